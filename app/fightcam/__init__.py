@@ -1,0 +1,1 @@
+"""Fight detection for Raspberry Pi cameras."""

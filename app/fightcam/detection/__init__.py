@@ -1,0 +1,1 @@
+"""From frames to scores, and from scores to episodes. Nothing here does I/O per frame."""

@@ -1,0 +1,30 @@
+"""The detector's verdict on one analysed frame."""
+
+from dataclasses import dataclass
+
+from fightcam.frames import Box
+
+ANALYSIS_HZ = 10.0
+"""The detector analyses about this many frames a second, whatever the source delivers."""
+
+MIN_USABLE_HZ = 5.0
+"""Below this a blow fits between two frames, and scores say little about fights."""
+
+
+@dataclass(frozen=True, slots=True)
+class Assessment:
+    time_s: float
+    score: float
+    """From 0 to 1, for the window that ends at `time_s`. It is 0 while not `ready`."""
+
+    box: Box | None = None
+    """The highest-scoring region, if anything moves."""
+
+    zone: str | None = None
+    """The zone that holds `box`, if zones are set."""
+
+    ready: bool = True
+    """False until the window has filled: after a start, a cut or a gap in the frames."""
+
+    rate_hz: float = ANALYSIS_HZ
+    """Frames analysed a second, lately."""

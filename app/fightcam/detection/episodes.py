@@ -1,0 +1,91 @@
+"""Turns a stream of scores into one start and one end per fight."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from fightcam.detection.assessment import Assessment
+from fightcam.frames import Box
+
+_TIME_SLACK_S = 1e-3  # timestamps are rounded by containers
+
+
+@dataclass(frozen=True, slots=True)
+class EpisodeRules:
+    threshold: float
+    min_duration_s: float = 0.2
+    """The score must stay at or above the threshold this long before the alert."""
+
+    release_s: float = 3.0
+    """The fight ends once the score has been below the threshold this long."""
+
+    cooldown_s: float = 5.0
+    """No alert this soon after a release. A fight that outlasts the cooldown is raised when it ends."""
+
+
+@dataclass(frozen=True, slots=True)
+class Episode:
+    start_s: float
+    """When the score first reached the threshold."""
+
+    alert_s: float
+    end_s: float | None
+    """When the score was last at the threshold; None while the fight goes on."""
+
+    score: float
+    """The highest score so far. `box` and `zone` belong to that moment."""
+
+    box: Box | None
+    zone: str | None
+
+
+class Episodes:
+    """Feed it assessments in time order. `rules` may be replaced at any moment."""
+
+    def __init__(self, rules: EpisodeRules) -> None:
+        self.rules = rules
+        self._candidate: Episode | None = None
+        self._raised = False
+        self._last_high_s = 0.0
+        self._released_s = -float("inf")
+
+    @property
+    def current(self) -> Episode | None:
+        """The fight that has been raised and has not ended."""
+        return self._candidate if self._raised else None
+
+    def push(self, assessment: Assessment) -> Episode | None:
+        """Returns an episode when it is raised (`end_s` is None) and again when it ends."""
+        now = assessment.time_s
+        if not (assessment.ready and assessment.score >= self.rules.threshold):
+            if not self._raised:
+                self._candidate = None
+            elif now - self._last_high_s + _TIME_SLACK_S >= self.rules.release_s:
+                self._released_s = now
+                return self.close()
+            return None
+
+        self._last_high_s = now
+        episode = self._candidate or Episode(now, now, None, -1.0, None, None)
+        if assessment.score > episode.score:
+            episode = replace(episode, score=assessment.score, box=assessment.box, zone=assessment.zone)
+        self._candidate = episode
+        lasted = now - episode.start_s + _TIME_SLACK_S >= self.rules.min_duration_s
+        cooled = now - self._released_s + _TIME_SLACK_S >= self.rules.cooldown_s
+        if self._raised or not (lasted and cooled):
+            return None
+        self._raised = True
+        self._candidate = replace(episode, alert_s=now)
+        return self._candidate
+
+    def close(self) -> Episode | None:
+        """Ends the current fight, if any: the footage is over, or the camera has failed."""
+        episode = self.current
+        self._candidate, self._raised = None, False
+        return replace(episode, end_s=self._last_high_s) if episode else None
+
+
+def find_episodes(assessments: Iterable[Assessment], rules: EpisodeRules) -> list[Episode]:
+    """Every fight in a finished piece of footage."""
+    episodes = Episodes(rules)
+    changes = [episode for assessment in assessments if (episode := episodes.push(assessment))]
+    return [episode for episode in (*changes, episodes.close()) if episode and episode.end_s is not None]

@@ -1,0 +1,17 @@
+"""Errors that a user can act on. The command line prints them as one line, without a traceback."""
+
+
+class FightcamError(Exception):
+    """Base of every error whose message is meant for the user."""
+
+
+class VideoError(FightcamError):
+    """A video file or stream cannot be read."""
+
+
+class ModelError(FightcamError):
+    """A model file is damaged, or is not for this job."""
+
+
+class DataError(FightcamError):
+    """Training or evaluation data cannot be used."""

@@ -1,0 +1,44 @@
+"""What every source yields, and the geometry that the rest of the program shares."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+Image = NDArray[np.uint8]
+Floats = NDArray[np.float32]
+
+Polygon = Sequence[tuple[float, float]]
+"""Corners as (x, y) fractions of the picture, from its top left."""
+
+
+class Box(NamedTuple):
+    """A rectangle in fractions of the picture."""
+
+    x: float
+    y: float
+    width: float
+    height: float
+
+
+@dataclass(frozen=True, slots=True)
+class Frame:
+    """One upright picture. Its pixels are never written again, so any thread may keep it."""
+
+    gray: Image
+    """Luma of any size. It may be a view with padded rows."""
+
+    time_s: float
+    """Seconds on the source's own clock, never the wall clock."""
+
+    to_bgr: Callable[[], Image] | None = None
+    """Makes the colour picture, which costs time, for sources that have one."""
+
+    def bgr(self) -> Image:
+        """A new BGR picture that the caller may draw on."""
+        if self.to_bgr is not None:
+            return self.to_bgr()
+        return np.asarray(cv2.cvtColor(self.gray, cv2.COLOR_GRAY2BGR), np.uint8)

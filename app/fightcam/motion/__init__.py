@@ -1,0 +1,1 @@
+"""Motion measurements: the native kernels, their NumPy reference and window features."""

@@ -1,0 +1,1 @@
+"""Per-person phases around a fight, after Blunsden and Fisher (2009)."""

@@ -1,0 +1,1 @@
+"""The running camera: its loop, arming and health."""

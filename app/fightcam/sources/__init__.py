@@ -1,0 +1,1 @@
+"""Where frames come from: the Pi camera, USB, RTSP, files and the simulated scene."""

@@ -1,0 +1,1 @@
+"""The page for aiming, tuning and reviewing the camera."""
