@@ -1,0 +1,7 @@
+/* What tiles.c shares with tiles_kernel.h. */
+#pragma once
+#include "tiles.h"
+
+struct fc_tiles_kernels {
+    int lanes;
+};
