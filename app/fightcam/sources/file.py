@@ -1,0 +1,112 @@
+"""Video files, read as fast as they decode."""
+
+import logging
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+import av
+from av.container import InputContainer
+
+from fightcam.errors import VideoError
+from fightcam.frames import Frame
+from fightcam.sources.decoding import to_frame
+
+log = logging.getLogger(__name__)
+
+VIDEO_SUFFIXES = frozenset(
+    ".264 .265 .3gp .asf .avi .dav .flv .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg "  # noqa: SIM905
+    ".mts .mxf .ogv .ts .vob .webm .wmv .y4m".split()
+)
+MAX_PIXELS = 8192 * 4320
+
+_TEXT_AS_VIDEO = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would render these as ANSI art
+_STATES_ITS_LENGTH = {"mov", "matroska", "avi", "flv", "asf"}
+_LENGTH_SLACK_S = 0.5
+
+
+def find_videos(folder: Path) -> list[Path]:
+    """Video files at any depth, in name order. Hidden ones, such as macOS's `._` twins, are left out."""
+    return sorted(
+        path
+        for path in folder.rglob("*")
+        if path.suffix.lower() in VIDEO_SUFFIXES
+        and not path.is_dir()
+        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
+    )
+
+
+def video_duration_s(path: Path) -> float | None:
+    """The length that the file states, if it states one."""
+    with _open(path) as (container, _):
+        return container.duration / av.time_base if container.duration else None
+
+
+def read_video(path: Path) -> Iterator[Frame]:
+    """Upright frames with rising times from 0. Raises VideoError, at the end if the file is cut off."""
+    with _open(path) as (container, stream):
+        step_s = 1 / float(stream.guessed_rate or 25)
+        offset_s, last_s, count = 0.0, -step_s, 0
+        for picture in _decode(path, container, stream):
+            stamp_s = picture.time
+            if stamp_s is not None and (count == 0 or stamp_s + offset_s < last_s - 1):
+                offset_s = last_s + step_s - stamp_s  # the start, or the join between two recordings
+            last_s = last_s + step_s if stamp_s is None else max(stamp_s + offset_s, last_s + 1e-3)
+            count += 1
+            yield to_frame(picture, last_s)
+        if count < 2:
+            raise VideoError(f"{path}: holds {'a single picture' if count else 'no picture'}, not a video")
+
+
+@contextmanager
+def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    try:
+        if path.is_file() and path.stat().st_size == 0:
+            raise VideoError(f"{path}: the file is empty")
+        # The prefix stops a name such as "cam:1.mp4" from being read as a protocol.
+        with av.open(f"file:{path}", metadata_errors="replace") as container:
+            stream = container.streams.best("video")
+            if not isinstance(stream, av.VideoStream) or container.format.name in _TEXT_AS_VIDEO:
+                raise VideoError(f"{path}: holds no video")
+            if stream.codec_context is None:
+                raise VideoError(f"{path}: no decoder for its video format")
+            if stream.width * stream.height > MAX_PIXELS:
+                raise VideoError(f"{path}: {stream.width}x{stream.height} is over the limit of 8192x4320")
+            yield container, stream
+    except OSError as error:
+        raise VideoError(f"{path}: {error.strerror}") from error
+    except av.FFmpegError as error:
+        raise VideoError(f"{path}: not a video, or cut off ({error.strerror})") from error
+
+
+def _decode(path: Path, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
+    reached_s, damaged, ends_torn = 0.0, 0, False
+    for packet in container.demux():
+        if packet.size:
+            ends_torn = packet.is_corrupt
+            stamp = packet.dts if packet.pts is None else packet.pts
+            if stamp is not None and packet.time_base is not None:
+                reached_s = max(reached_s, float((stamp + (packet.duration or 0)) * packet.time_base))
+        if packet.stream is not stream:
+            continue
+        pictures: Iterable[av.VideoFrame] = ()
+        try:
+            pictures = stream.decode(packet)
+        except av.InvalidDataError:
+            damaged += 1  # recorders drop data now and then; the next key frame mends the picture
+        yield from pictures
+
+    stated_s = _stated_length_s(container, stream)
+    if stated_s is not None and (ends_torn or reached_s < stated_s - _LENGTH_SLACK_S):
+        raise VideoError(f"{path}: cut off after {reached_s:.1f} of {stated_s:.1f} s")
+    if damaged:
+        log.warning("%s: skipped %d damaged frames", path, damaged)
+
+
+def _stated_length_s(container: InputContainer, stream: av.VideoStream) -> float | None:
+    name = container.format.name.split(",")[0]
+    if name == "avi" and stream.time_base:  # FFmpeg shrinks a short AVI's duration, but not its frame count
+        return float(stream.frames * stream.time_base)
+    if name in _STATES_ITS_LENGTH and container.duration:
+        return container.duration / av.time_base
+    return None
