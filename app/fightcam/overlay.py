@@ -1,0 +1,58 @@
+"""Draws what the detector sees onto a picture: motion heat, the alert's box and the score."""
+
+import cv2
+import numpy as np
+
+from fightcam.detection.assessment import Assessment
+from fightcam.frames import Box, Floats, Image
+
+_RED, _AMBER, _GREEN, _WHITE = (68, 68, 240), (40, 180, 250), (130, 200, 70), (245, 245, 245)
+_HEAT_OPACITY = 0.5
+_HEAT_COLOURS = np.linspace((60, 225, 255), (20, 80, 255), 256).astype(np.uint8)[:, None]
+_FONT = cv2.FONT_HERSHEY_SIMPLEX
+
+
+def draw_overlay(
+    bgr: Image, heat: Floats | None, assessment: Assessment | None, threshold: float, alerting: bool
+) -> Image:
+    """Draws on `bgr` and returns it. `heat` is a grid of any size, from 0 to 1, over the whole picture."""
+    scale = max(0.6, max(bgr.shape[:2]) / 640)
+    if heat is not None and heat.any():
+        _draw_heat(bgr, heat)
+    if assessment is not None:
+        if alerting and assessment.box is not None and assessment.score >= threshold:
+            _draw_box(bgr, assessment.box, scale)
+        _draw_score(bgr, assessment, threshold, alerting, scale)
+    return bgr
+
+
+def _draw_heat(bgr: Image, heat: Floats) -> None:
+    height, width = bgr.shape[:2]
+    levels = (heat.clip(0, 1) * 255).astype(np.uint8)
+    colours = cv2.resize(cv2.applyColorMap(levels, _HEAT_COLOURS), (width, height))
+    opacity = cv2.resize(levels * np.float32(_HEAT_OPACITY / 255), (width, height))
+    bgr[:] = cv2.blendLinear(colours, bgr, opacity, 1 - opacity)
+
+
+def _draw_box(bgr: Image, box: Box, scale: float) -> None:
+    height, width = bgr.shape[:2]
+    top_left = (round(box.x * width), round(box.y * height))
+    bottom_right = (round((box.x + box.width) * width) - 1, round((box.y + box.height) * height) - 1)
+    cv2.rectangle(bgr, top_left, bottom_right, _RED, round(2 * scale), cv2.LINE_AA)
+
+
+def _draw_score(bgr: Image, assessment: Assessment, threshold: float, alerting: bool, scale: float) -> None:
+    def at(x: float, y: float) -> tuple[int, int]:
+        return round(x * scale), round(y * scale)
+
+    (left, top), (right, bottom) = at(8, 8), at(138, 48)
+    bgr[top:bottom, left:right] //= 4
+    label = f"{'FIGHT' if alerting else 'score'} {assessment.score:.2f}" if assessment.ready else "warming up"
+    cv2.putText(bgr, label, at(16, 28), _FONT, 0.55 * scale, _WHITE, round(scale), cv2.LINE_AA)
+    colour = _RED if alerting else _AMBER if assessment.score >= threshold else _GREEN
+    start, length = 16, 114
+    cv2.rectangle(bgr, at(start, 36), at(start + length, 40), (90, 90, 90), -1)
+    cv2.rectangle(bgr, at(start, 36), at(start + length * assessment.score, 40), colour, -1)
+    cv2.line(
+        bgr, at(start + length * threshold, 33), at(start + length * threshold, 43), _WHITE, round(scale)
+    )
