@@ -1,0 +1,40 @@
+"""`fightcam check-config`."""
+
+import json
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import click
+
+from fightcam.config.loader import load_config
+from fightcam.config.schema import STREAM_SCHEMES, Config
+
+
+@click.command("check-config")
+@click.argument("file", type=click.Path(path_type=Path))
+@click.option("--json", "as_json", is_flag=True, help="Print every setting as it is read, secrets hidden.")
+def command(file: Path, as_json: bool) -> None:
+    """Name the key and line of each mistake in a YAML file. The exit status is 0 if there is none."""
+    config = load_config(file)
+    for warning in _warnings(config):
+        click.echo(f"warning: {warning}", err=True)
+    if not as_json:
+        click.echo(f"{file} is valid.")
+        return
+    settings = config.model_dump(mode="json")
+    if config.camera.source.startswith(STREAM_SCHEMES):
+        settings["camera"]["source"] = "**********"  # Cameras take passwords in any part of the address.
+    click.echo(json.dumps(settings, indent=2))
+
+
+def _warnings(config: Config) -> Iterator[str]:
+    """Not mistakes, as the file may be checked on another computer than the camera."""
+    files = {"detection.model": config.detection.model, "mqtt.ca_file": config.mqtt.ca_file}
+    if Path(config.camera.source).is_absolute():
+        files["camera.source"] = Path(config.camera.source)
+    for key, path in files.items():
+        if path is not None and not os.access(path, os.R_OK):
+            yield f"{key} names a file that cannot be read on this computer"
+    if config.mqtt.host is None and config.gpio.pin is None:
+        yield "no alert output is set, so a fight would alert nobody; set mqtt.host or gpio.pin"

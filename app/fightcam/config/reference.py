@@ -1,0 +1,154 @@
+"""Writes the commented example and the reference page from the schema.
+
+python -m fightcam.config.reference docs
+"""
+
+import json
+import re
+import sys
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from pydantic import BaseModel
+from pydantic.fields import FieldInfo
+from pydantic_core import to_jsonable_python
+
+from fightcam.config.loader import MAX_BYTES, section_in
+from fightcam.config.schema import Config
+
+_EXAMPLE_HEAD = """\
+# fightcam's settings. To use one, delete the # before its name and keep the spaces before it.
+# Put passwords in 'single quotes'. Save the file, then restart the camera.
+# It then says how it is doing in status.txt, beside this file.
+"""
+
+_PAGE_HEAD = f"""\
+# Configuration
+
+<!-- Made from app/fightcam/config/schema.py by: python -m fightcam.config.reference docs -->
+
+One YAML file holds every setting. [fightcam.yaml](fightcam.yaml) is the commented example that the
+installer puts in `/etc/fightcam`. The camera reads it when it starts.
+
+```console
+$ fightcam check-config fightcam.yaml
+error: fightcam.yaml, line 3: mqtt.prot: unknown key; did you mean port?
+fightcam.yaml, line 5: gpio.pin: must be a whole number
+```
+
+The exit status is 0 only for a valid file. No message shows a password.
+
+## How the file is read
+
+| You write | It means |
+|---|---|
+| `password: 0123`, `name: off`, `start: 22:30` | Exactly that text: the key decides the type |
+| `tls: off`, `no` or `false`; `on`, `yes` or `true` | False; true |
+| `pin: 017` | 17: numbers are decimal |
+| `host:`, `host: null`, or a section with no keys | Not set |
+| A byte-order mark, or Windows line ends | The same as without |
+| A duplicate or unknown key, a tab as indent, curly quotes | Refused, with key and line |
+| A password that YAML would cut short, such as `#abc` or `!abc` | Refused: put it in `'single quotes'` |
+
+The file is UTF-8, of at most {MAX_BYTES // 1000} kB.
+"""
+
+_BOUNDS = {
+    "minimum": "from {:g}",
+    "exclusiveMinimum": "above {:g}",
+    "maximum": "up to {:g}",
+    "multipleOf": "in steps of {:g}",
+    "maxItems": "up to {} entries",
+    "maxProperties": "up to {} entries",
+}
+# pydantic keeps its own names for bounds that follow a validator.
+_BOUNDS |= {"ge": "from {:g}", "gt": "above {:g}", "le": "up to {:g}", "multiple_of": "in steps of {:g}"}
+
+
+def example_text() -> str:
+    """Every key, commented out, so that a later version's defaults reach an unedited file."""
+    return _EXAMPLE_HEAD + "".join(f"{line}\n" for line in _example_lines(Config, ""))
+
+
+def reference_text() -> str:
+    return _PAGE_HEAD + "".join(f"{line}\n" for line in _page_lines(Config, ""))
+
+
+def _fields(section: type[BaseModel]) -> list[tuple[str, FieldInfo]]:
+    """In the schema's order, except that the inherited password keys follow what they unlock."""
+    names = [name for name in section.model_fields if not name.startswith("password")]
+    if "password" in section.model_fields:
+        place = names.index("username") + 1 if "username" in names else 0
+        names[place:place] = ["password", "password_file"]
+    return [(name, section.model_fields[name]) for name in names]
+
+
+def _as_yaml(value: Any) -> str:
+    """On one line, with quotes only where they are needed."""
+    return re.sub(r'"([A-Za-z/][\w./-]*)"', r"\1", json.dumps(to_jsonable_python(value)))
+
+
+def _comment(text: str | None, indent: str) -> list[str]:
+    prefix = f"{indent}# "
+    return textwrap.wrap(
+        text or "", 100, initial_indent=prefix, subsequent_indent=prefix, break_on_hyphens=False
+    )
+
+
+def _example_lines(section: type[BaseModel], indent: str) -> Iterator[str]:
+    for name, field in _fields(section):
+        inner = section_in(field.annotation)
+        if inner is not None and inner == field.annotation:
+            yield from ("", *_comment(inner.__doc__, indent), f"{indent}{name}:")
+            yield from _example_lines(inner, indent + "  ")
+            continue
+        if not indent:
+            yield ""
+        yield from _comment(field.description, indent)
+        if name == "password":
+            yield f"{indent}#{name}: ''"  # Never a sample that could end up as someone's password.
+        else:
+            yield f"{indent}#{name}: {_as_yaml(field.examples[0] if field.examples else field.default)}"
+
+
+def _allowed(schema: dict[str, Any]) -> str:
+    schema = schema | schema.get("anyOf", [{}])[0]
+    if choices := schema.get("enum") or schema.get("items", {}).get("enum"):
+        return ", ".join(f"`{choice}`" for choice in choices)
+    if schema.get("type") == "boolean":
+        return "`true`, `false`"
+    return " ".join(words.format(schema[bound]) for bound, words in _BOUNDS.items() if bound in schema)
+
+
+def _page_lines(section: type[BaseModel], prefix: str) -> Iterator[str]:
+    properties = section.model_json_schema()["properties"]
+    yield from ("", f"## `{prefix[:-1]}`" if prefix else "## Top level", "")
+    yield from (
+        _as_markdown(section.__doc__),
+        "",
+        "| Key | Default | Allowed | Meaning |",
+        "|---|---|---|---|",
+    )
+    for name, field in _fields(section):
+        if section_in(field.annotation) is field.annotation:
+            continue
+        is_unset = field.default_factory is not None or field.default in (None, (), {})
+        default = "" if is_unset else f"`{_as_yaml(field.default)}`"
+        meaning = _as_markdown(field.description)
+        if field.examples:
+            meaning += f" Example: `{_as_yaml(field.examples[0])}`"
+        yield f"| `{name}` | {default} | {_allowed(properties[name])} | {meaning} |"
+    for name, field in _fields(section):
+        if inner := section_in(field.annotation):
+            yield from _page_lines(inner, f"{prefix}{name}.")
+
+
+def _as_markdown(text: str | None) -> str:
+    return re.sub(r"([<|])", r"\\\1", " ".join((text or "").split()))
+
+
+if __name__ == "__main__":
+    (Path(sys.argv[1]) / "fightcam.yaml").write_text(example_text(), encoding="utf-8")
+    (Path(sys.argv[1]) / "configuration.md").write_text(reference_text(), encoding="utf-8")
