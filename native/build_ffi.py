@@ -8,8 +8,16 @@ from pathlib import Path
 from cffi import FFI
 
 NATIVE = Path("native")
-PUBLIC_HEADERS = ("backends.h", "tiles.h")
-COMPILE_FLAGS = ["-std=gnu11", "-O3", "-fno-math-errno", "-ffp-contract=fast", "-Wall", "-Wextra"]
+PUBLIC_HEADERS = ("backends.h", "paper.h", "tiles.h")
+COMPILE_FLAGS = [
+    "-std=gnu11",
+    "-O3",
+    "-fno-math-errno",
+    "-ffp-contract=fast",
+    "-fno-strict-aliasing",
+    "-Wall",
+    "-Wextra",
+]
 
 builder = FFI()
 for header in PUBLIC_HEADERS:
