@@ -132,6 +132,8 @@ def test_every_mistake_is_listed_with_its_key_and_line():
         ("mqtt:\n  username: \u201cme\u201d\n", 2, "mqtt.username", "curly"),
         ("mqtt:\n  username: me\u00a0\n", 2, "mqtt.username", "invisible"),
         ("mqtt:\n\u00a0\u00a0host: a\n", 2, "", "no-break space"),
+        ("gpio:\u00a0\n  pin: 1\n", 1, "gpio", "no-break space"),
+        ("```yaml\nname: a\n```\n", 1, "", "not part of the YAML"),
         ("gpio:\n  pin: off\n", 2, "gpio.pin", "whole number"),
         ("detection:\n  threshold: 0,8\n", 2, "detection.threshold", "point for decimals"),
         ("detection:\n  threshold: nan\n", 2, "detection.threshold", "must be"),

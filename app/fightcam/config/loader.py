@@ -170,8 +170,8 @@ class _Reader:
         if typed.startswith("&") and (is_password or not node.value):
             return f"YAML takes a leading & for an anchor; {_USE_QUOTES}"
         if node.style:
-            if is_password and not node.value.isprintable():
-                return f"holds a line break or a \\ escape; {_USE_QUOTES}, on one line"
+            if is_password and (node.style in "|>" or not node.value.isprintable()):
+                return f"starts with | or >, or holds a line break or a \\ escape; {_USE_QUOTES}"
             return None
         if "\n" in typed:
             return "runs on into the next line; check that line's indent, and the space after its colon"
@@ -206,6 +206,10 @@ def _syntax_mistakes(error: MarkedYAMLError, lines: list[str]) -> list[Mistake]:
     if "'\\t'" in problem:
         numbers += [number for number, line in enumerate(lines, 1) if re.match(r" *\t\s*[^#\s]", line)]
         advice = "holds a tab; YAML takes only spaces"
+    elif lines[numbers[0] - 1].startswith("```"):
+        advice = "the ``` is not part of the YAML; remove the line"
+    elif spaces := [number for number, line in enumerate(lines, 1) if re.match(r"[^#'\"]*\xa0", line)]:
+        numbers, advice = spaces, "holds a no-break space, as pasted text may; type the line again"
     elif "single document" in context:
         advice = "starts a second document; remove the line"
     elif "quoted" in context:

@@ -9,7 +9,7 @@ import sys
 import textwrap
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, get_origin
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -85,6 +85,11 @@ def _fields(section: type[BaseModel]) -> list[tuple[str, FieldInfo]]:
     return [(name, section.model_fields[name]) for name in names]
 
 
+def _subsection(field: FieldInfo) -> type[BaseModel] | None:
+    """A section proper, where section_in also finds the entries of a list."""
+    return None if get_origin(field.annotation) else section_in(field.annotation)
+
+
 def _as_yaml(value: Any) -> str:
     """On one line, with quotes only where they are needed."""
     return re.sub(r'"([A-Za-z/][\w./-]*)"', r"\1", json.dumps(to_jsonable_python(value)))
@@ -99,8 +104,7 @@ def _comment(text: str | None, indent: str) -> list[str]:
 
 def _example_lines(section: type[BaseModel], indent: str) -> Iterator[str]:
     for name, field in _fields(section):
-        inner = section_in(field.annotation)
-        if inner is not None and inner == field.annotation:
+        if inner := _subsection(field):
             yield from ("", *_comment(inner.__doc__, indent), f"{indent}{name}:")
             yield from _example_lines(inner, indent + "  ")
             continue
@@ -132,7 +136,7 @@ def _page_lines(section: type[BaseModel], prefix: str) -> Iterator[str]:
         "|---|---|---|---|",
     )
     for name, field in _fields(section):
-        if section_in(field.annotation) is field.annotation:
+        if _subsection(field):
             continue
         is_unset = field.default_factory is not None or field.default in (None, (), {})
         default = "" if is_unset else f"`{_as_yaml(field.default)}`"
