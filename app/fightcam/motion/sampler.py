@@ -1,0 +1,91 @@
+"""Picks the frames to analyse from a stream of any size and rate, and measures each against the last."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from fightcam.frames import Floats, Frame, Image
+from fightcam.motion.steady import aligned
+from fightcam.motion.tiles import TileStep
+
+MIN_STEP_S = 0.078
+"""Every nth frame is taken, which gives 7 to 12.5 a second. Picking the frames nearest to an exact rate
+would space them unevenly, and uneven steps look like acceleration."""
+
+MAX_STEP_S = 1.0
+"""After a longer gap the past says nothing about the present."""
+
+_AREA = 320 * 240
+_MAX_REPEAT_S = 0.26
+_REPEAT_ENERGY = 0.04  # of the pair before
+_CAMERA_MOVES = 0.3  # share of textured tiles
+_CUT_LIKENESS = 0.55
+
+
+def analysis_shape(height: int, width: int) -> tuple[int, int]:
+    """About the area of 320x240, in the picture's own proportions."""
+    scale = math.sqrt(_AREA / (height * width))
+    rows, columns = (min(max(round(side * scale / 16) * 16, 64), 1024) for side in (height, width))
+    return rows, columns
+
+
+def resized(gray: Image, shape: tuple[int, int]) -> Image:
+    """Halves while it can, which OpenCV does several times faster than a general area filter."""
+    height, width = shape
+    while gray.shape[0] >= 1.85 * height and gray.shape[1] >= 1.85 * width:
+        rows, columns = gray.shape[0] // 2, gray.shape[1] // 2
+        even = gray[: 2 * rows, : 2 * columns]
+        gray = np.asarray(cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA), np.uint8)
+    return gray if gray.shape == shape else np.asarray(cv2.resize(gray, (width, height)), np.uint8)
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    picture: Image
+    step_s: float
+    """Time since the sample before."""
+
+    measures: Floats | None
+    """The tile measures, valid until the next sample. None at the start, a gap or a cut."""
+
+
+class Sampler:
+    def __init__(self, backend: str | None = None) -> None:
+        self._backend = backend
+        self._tiles: TileStep | None = None
+        self._before: Image | None = None
+        self._before_s = 0.0
+        self._energy = 0.0
+
+    def reset(self) -> None:
+        self._before = None
+
+    def push(self, frame: Frame) -> Sample | None:
+        step_s = frame.time_s - self._before_s
+        if self._before is not None and 0 <= step_s < MIN_STEP_S:
+            return None
+        shape = analysis_shape(*frame.gray.shape)
+        picture = resized(frame.gray, shape)
+        if self._tiles is None or self._tiles.shape != shape:
+            self._tiles, self._before = TileStep(shape, self._backend), None
+        tiles = self._tiles
+
+        measures, energy = None, 0.0
+        if self._before is not None and 0 < step_s <= MAX_STEP_S:
+            change = tiles.compare(self._before, picture)
+            if change.energy < _REPEAT_ENERGY * self._energy and step_s < _MAX_REPEAT_S:
+                return None  # a repeat: wait for a new picture, so that its step covers the true time
+            energy = change.energy
+            if change.moving > _CAMERA_MOVES and (steadied := aligned(self._before, picture)) is not None:
+                change = tiles.compare(steadied, picture)
+                if change.energy > energy:
+                    change = tiles.compare(self._before, picture)
+            if change.likeness >= _CUT_LIKENESS:
+                measures, energy = tiles.measure(), change.energy
+        if measures is None:
+            tiles.reset()
+            energy = 0.0
+        self._before, self._before_s, self._energy = picture, frame.time_s, energy
+        return Sample(picture, step_s, measures)

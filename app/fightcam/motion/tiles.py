@@ -1,0 +1,52 @@
+"""The tile step: local spectra of a pair of frames. native/tiles.h defines the measures."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from fightcam.frames import Floats, Image
+from fightcam.motion.native import backend_named, ffi, lib, owned, pixel_rows
+
+
+class Change(NamedTuple):
+    moving: float
+    """The share of textured tiles that changed: high when the camera moves."""
+
+    energy: float
+    """Near 0 for a repeated frame."""
+
+    likeness: float
+    """The correlation of the two pictures: low across a cut."""
+
+
+def tile_grids(shape: tuple[int, int]) -> list[tuple[int, int]]:
+    """Rows and columns of tiles at each level."""
+    height, width = shape
+    step = lib.FC_TILE_STEP
+    return [((height >> level) // step - 1, (width >> level) // step - 1) for level in range(lib.FC_LEVELS)]
+
+
+class TileStep:
+    def __init__(self, shape: tuple[int, int], backend: str | None = None) -> None:
+        if any(side % 16 or not 64 <= side <= 1024 for side in shape):
+            raise ValueError(f"sides must be multiples of 16 from 64 to 1024, not {shape}")
+        self.shape = shape
+        self._state = owned(lib.fc_tiles_new(backend_named(backend), shape[1], shape[0]), lib.fc_tiles_free)
+        count = sum(rows * columns for rows, columns in tile_grids(shape))
+        self._measures = np.zeros((count, lib.FC_MEASURES), np.float32)
+        self._pointer = ffi.from_buffer("float[]", self._measures)
+
+    def reset(self) -> None:
+        lib.fc_tiles_reset(self._state)
+
+    def compare(self, before: Image, now: Image) -> Change:
+        """The cheap first pass. It may be repeated with another pair before `measure`."""
+        change = lib.fc_tiles_compare(
+            self._state, *pixel_rows(before, self.shape), *pixel_rows(now, self.shape)
+        )
+        return Change(change.moving, change.energy, change.likeness)
+
+    def measure(self) -> Floats:
+        """[tile, measure] for the pair compared last. The next call overwrites the array."""
+        lib.fc_tiles_measure(self._state, self._pointer)
+        return self._measures
