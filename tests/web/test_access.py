@@ -1,0 +1,49 @@
+from types import SimpleNamespace
+
+import pytest
+
+from fightcam.web.access import (
+    FAILURE_WINDOW_S,
+    FAILURES_IN_ALL,
+    FAILURES_PER_ADDRESS,
+    SESSION_S,
+    Access,
+    TooManyAttemptsError,
+)
+
+
+@pytest.fixture
+def clock():
+    return SimpleNamespace(now=0.0)
+
+
+@pytest.fixture
+def access(clock):
+    return Access("señal", lambda: clock.now)
+
+
+def test_wrong_passwords_lock_one_address_for_a_while(access, clock):
+    for _ in range(FAILURES_PER_ADDRESS):
+        assert not access.check_password("senal", "phone")
+    with pytest.raises(TooManyAttemptsError, match="5 min"):
+        access.check_password("señal", "phone")
+    assert access.check_password("señal", "laptop")
+    clock.now += FAILURE_WINDOW_S
+    assert access.check_password("señal", "phone")
+
+
+def test_many_addresses_share_one_limit_that_spares_open_sessions(access):
+    session = access.open_session()
+    for address in range(FAILURES_IN_ALL):
+        assert not access.check_password("", str(address))
+    with pytest.raises(TooManyAttemptsError):
+        access.check_password("señal", "laptop")
+    assert access.find_session(session.token) == session
+
+
+def test_a_session_ends_on_logout_or_with_age(access, clock):
+    first, second = access.open_session(), access.open_session()
+    access.close_session(first)
+    assert [access.find_session(session.token) for session in (first, second)] == [None, second]
+    clock.now += SESSION_S
+    assert access.find_session(second.token) is None

@@ -1,0 +1,160 @@
+import re
+from pathlib import Path
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fightcam.config.edit import EditConflictError, EditError, Tuning, save_tuning
+from fightcam.config.loader import ConfigError, load_config
+
+LEFT = [[0.0, 0.0], [0.5, 0.0], [0.5, 1.0]]
+RIGHT = [[0.5, 0.0], [1.0, 0.0], [1.0, 1.0]]
+
+COMMENTED = f"""\
+# Front door
+name: door
+detection:   # tuned in May
+  threshold: 0.80   # quiet enough
+  zones:
+    # where people queue
+    queue: {LEFT}  # left
+    "bar #2":
+      - [0.5, 0]   # top
+      - [1, 0]
+      - [1, 1]
+  ignore:
+    - {LEFT}   # the television
+    - {RIGHT}  # the fan
+  # release_s: 3
+web:
+  password: 0123   # keep
+  # port: 8080
+"""
+FILES = [
+    COMMENTED,
+    (Path(__file__).parents[2] / "docs/fightcam.yaml").read_text(),
+    "detection:\n  zones:\n  # later\n  threshold:\n# the end\nprivacy:\n  masks:\n",
+    "",
+    "# nothing set yet",
+    "---\n# nothing\n",
+    "name: a\n...\n",
+    "detection:  # later\n  # threshold: 0.8\nprivacy: ~\nweb:\n  password: 1e3",
+    "detection:\n    zones: {}  # none\n    ignore: []\n    threshold:\n    release_s: 4\n",
+    f"privacy:\n  masks:\n  - {LEFT}  # one\n  -  # two\n    - [0, 0]\n    - [1, 0]  # three\n    - [1, 1]\n",
+    f"detection: {{threshold: 0.7, zones: {{a: {LEFT}, b: {RIGHT}}}, release_s: 4}}  # inline\n",
+    f"detection:\n  ignore: [  # one\n    {LEFT},  # two\n    {RIGHT}\n  ]  # three\n",
+    f'{{"name": "a",\n "privacy": {{"masks": [{LEFT},  # one\n    {RIGHT}]}}}}\n',
+    "  name: a\n  privacy: {}\n",
+]
+
+
+def save(path, **changes):
+    before = Tuning.of(load_config(path))
+    return save_tuning(path, before.model_dump() | changes, before.revision)
+
+
+@pytest.fixture
+def path(tmp_path):
+    path = tmp_path / "fightcam.yaml"
+    path.write_text(COMMENTED)
+    return path
+
+
+def test_only_the_changed_value_is_touched(path):
+    save(path, threshold=0.65)
+    assert path.read_text() == COMMENTED.replace("0.80", "0.65")
+
+
+def test_a_moved_mask_keeps_its_comment_beside_it(path):
+    moved = [[0.1, 0.0], [0.5, 0.0], [0.5, 1.0]]
+    save(path, ignore=[moved, RIGHT])
+    assert path.read_text() == COMMENTED.replace(f"- {LEFT}", f"- {moved}")
+
+
+def test_a_new_section_goes_below_the_last_ones_comments(path):
+    save(path, masks=[LEFT])
+    assert path.read_text() == f"{COMMENTED}privacy:\n  masks:\n    - {LEFT}\n"
+
+
+def test_bom_line_ends_permissions_and_links_survive(path):
+    windows = COMMENTED.replace("\n", "\r\n").encode("utf-8-sig")
+    path.write_bytes(windows)
+    path.chmod(0o640)
+    link = path.with_name("link.yaml")
+    link.symlink_to(path)
+    save(link, threshold=0.65)
+    assert path.read_bytes() == windows.replace(b"0.80", b"0.65")
+    assert path.stat().st_mode & 0o777 == 0o640
+
+
+@pytest.mark.parametrize(
+    ("changes", "message"),
+    [
+        ({"threshold": 1.5}, "threshold"),
+        ({"threshold": float("nan")}, "threshold"),
+        ({"threshold": True}, "threshold"),
+        ({"masks": [[[0, 0], [1, 1]]]}, "masks"),
+        ({"ignore": [[[0, 0], [0.5, 0.5], [1, 1]]]}, "one line"),
+        ({"zones": {"": LEFT}}, "zones"),
+        ({"zones": {"a\nweb:": LEFT}}, "line break"),
+        ({"zones": {str(number): LEFT for number in range(17)}}, "zones"),
+        ({"password": "mine"}, "password"),
+    ],
+)
+def test_bad_values_are_refused_and_change_nothing(path, changes, message):
+    with pytest.raises(EditError, match=message):
+        save(path, **changes)
+    assert path.read_text() == COMMENTED
+
+
+def test_a_hand_edit_is_kept_or_reported(path):
+    loaded = Tuning.of(load_config(path))
+    path.write_text(COMMENTED.replace("name: door", "name: gate"))
+    saved = save_tuning(path, loaded.model_dump() | {"threshold": 0.5}, loaded.revision)
+    assert load_config(path).name == "gate"
+
+    path.write_text(COMMENTED.replace("0.80", "0.9"))
+    with pytest.raises(EditConflictError):
+        save_tuning(path, saved.model_dump(), saved.revision)
+    path.write_text("nmae: door")
+    with pytest.raises(ConfigError, match="nmae"):
+        save_tuning(path, saved.model_dump(), saved.revision)
+
+
+@pytest.mark.parametrize("key", ["ignore", "masks"])
+def test_a_value_shared_through_an_anchor_is_not_edited(path, key):
+    text = f"detection:\n  ignore: &tv\n    - {LEFT}\nprivacy:\n  masks: *tv\n"
+    path.write_text(text)
+    with pytest.raises(EditError, match="anchors"):
+        save(path, **{key: [RIGHT]})
+    assert path.read_text() == text
+
+
+polygons = st.sampled_from([LEFT, RIGHT, [[1e-05, 0.25], [1, 0], [0.75, 0.75], [0, 1]]])
+names = st.sampled_from(["queue", "bar #2", "a", "b", "null", "1", "<<", "é: 🍺", '"\\']) | st.text(
+    st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=8
+)
+changes = st.fixed_dictionaries(
+    {},
+    optional={
+        "threshold": st.none() | st.floats(0.01, 1),
+        "zones": st.dictionaries(names, polygons, max_size=3),
+        "ignore": st.lists(polygons, max_size=3),
+        "masks": st.lists(polygons, max_size=3),
+    },
+)
+
+
+@settings(derandomize=True, deadline=None, max_examples=100)
+@given(st.sampled_from(FILES), st.lists(changes, min_size=1, max_size=2))
+def test_any_edit_reads_back_and_keeps_every_comment(tmp_path_factory, text, edits):
+    path = tmp_path_factory.getbasetemp() / "edited.yaml"
+    path.write_text(text)
+    wanted = load_config(path)
+    for edit in edits:
+        wanted = Tuning.model_validate(Tuning.of(wanted).model_dump() | edit).applied_to(wanted)
+        save(path, **edit)
+        assert load_config(path) == wanted
+    for comment in re.findall(r"# .*", text):
+        assert comment in path.read_text()
