@@ -44,7 +44,7 @@ class InstalledBuild:
 
 
 class DriverBuild:
-    """Feeds tests/motion/driver.c."""
+    """Feeds native/tools/driver.c."""
 
     def __init__(self, command: Sequence[str]) -> None:
         self._command = command
@@ -75,7 +75,7 @@ def _compile_driver(how: str, folder: Path) -> list[str]:
             (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{tool} is not installed")
     with chdir(ROOT):
         flags = runpy.run_path("native/build_ffi.py")["COMPILE_FLAGS"]
-    sources = [ROOT / "tests/motion/driver.c", *ROOT.glob("native/*.c")]
+    sources = [ROOT / "native/tools/driver.c", *ROOT.glob("native/*.c")]
     program = folder / f"driver-{how}"
     options = [*flags, *extra_flags, "-Werror", "-I", ROOT / "native"]
     subprocess.run([compiler, *options, *sources, "-lm", "-o", program], check=True)

@@ -1,6 +1,7 @@
 /* Runs a kernel outside Python, so that the same checks reach emulated and sanitised builds.
  *
  *   driver BACKEND STRIDE paper NOISE_FLOOR
+ *   driver BACKEND STRIDE tiles WIDTH HEIGHT TILE_COUNT
  *
  * Reads packed frames from standard input and writes each result's bytes to standard output. */
 #include <stdio.h>
@@ -8,6 +9,7 @@
 #include <string.h>
 
 #include "paper.h"
+#include "tiles.h"
 
 static const fc_backend *backend_named(const char *name) {
     for (int i = 0; fc_backend_at(i); i++)
@@ -38,8 +40,29 @@ static void run_paper(const fc_backend *backend, int stride, char **arguments) {
     fc_paper_free(paper);
 }
 
+static void run_tiles(const fc_backend *backend, int stride, char **arguments) {
+    const int width = atoi(arguments[0]), height = atoi(arguments[1]);
+    const size_t size = sizeof(float) * FC_MEASURES * (size_t)atoi(arguments[2]);
+    fc_tiles *tiles = fc_tiles_new(backend, width, height);
+    uint8_t *frames[2] = {new_frame(width, height, stride), new_frame(width, height, stride)};
+    float *measures = malloc(size);
+    for (int i = 0; read_frame(frames[i % 2], width, height, stride); i++) {
+        if (i == 0) continue;
+        const fc_change change = fc_tiles_compare(tiles, frames[1 - i % 2], stride, frames[i % 2], stride);
+        fc_tiles_measure(tiles, measures);
+        fwrite(&change, sizeof change, 1, stdout);
+        fwrite(measures, size, 1, stdout);
+    }
+    free(measures);
+    free(frames[0]);
+    free(frames[1]);
+    fc_tiles_free(tiles);
+}
+
 int main(int count, char **arguments) {
-    if (count < 5 || strcmp(arguments[3], "paper")) return EXIT_FAILURE;
-    run_paper(backend_named(arguments[1]), atoi(arguments[2]), arguments + 4);
+    const bool paper = count == 5 && !strcmp(arguments[3], "paper");
+    const bool tiles = count == 7 && !strcmp(arguments[3], "tiles");
+    if (!paper && !tiles) return EXIT_FAILURE;
+    (paper ? run_paper : run_tiles)(backend_named(arguments[1]), atoi(arguments[2]), arguments + 4);
     return EXIT_SUCCESS;
 }
