@@ -11,8 +11,8 @@
 
 # Where the picture comes from.
 camera:
-  # picamera, demo (a simulated scene), a USB camera such as /dev/video0, an rtsp:// address, or a
-  # video file (played in real time, then fightcam exits).
+  # picamera, demo (a simulated scene, repeated), a USB camera such as /dev/video0, an rtsp://
+  # address, or a video file (played in real time, then fightcam exits).
   #source: picamera
   # The RTSP camera's user.
   #username: viewer
@@ -35,6 +35,8 @@ camera:
   #focus_m: 4.0
   # Seconds without a frame before the camera counts as failed.
   #timeout_s: 3.0
+  # Seconds without a new picture before it counts as frozen.
+  #frozen_s: 10.0
 
 # What counts as a fight. Polygons are lists of [x, y] corners, as fractions from the top left.
 detection:

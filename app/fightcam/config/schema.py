@@ -3,6 +3,7 @@
 Validate with `Config.model_validate(data, context={"folder": folder_of_the_file})`.
 """
 
+import os
 import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
@@ -51,8 +52,8 @@ class CameraConfig(SectionWithPassword):
         default="picamera",
         min_length=1,
         repr=False,
-        description="picamera, demo (a simulated scene), a USB camera such as /dev/video0, an rtsp:// "
-        "address, or a video file (played in real time, then fightcam exits).",
+        description="picamera, demo (a simulated scene, repeated), a USB camera such as /dev/video0, "
+        "an rtsp:// address, or a video file (played in real time, then fightcam exits).",
     )
     username: str | None = Field(default=None, description="The RTSP camera's user.", examples=["viewer"])
     password: SecretStr | None = _password("The RTSP camera's password.", variable)
@@ -82,15 +83,23 @@ class CameraConfig(SectionWithPassword):
     timeout_s: Number = Field(
         default=3.0, ge=0.5, le=20, description="Seconds without a frame before the camera counts as failed."
     )
+    frozen_s: Number = Field(
+        default=10.0, ge=0.5, le=3600, description="Seconds without a new picture before it counts as frozen."
+    )
 
     @field_validator("source")
     @classmethod
     def _known_source(cls, source: str, info: ValidationInfo) -> str:
         if source in ("picamera", "demo") or source.startswith(STREAM_SCHEMES):
             return source
-        if "://" in source:
-            raise ValueError("the only addresses supported are rtsp:// and rtsps://")
-        return str(beside_config(Path(source), info).absolute())
+        path = beside_config(Path(source), info).absolute()
+        is_device = path.is_relative_to("/dev")
+        is_named_like_a_file = re.fullmatch(r"[^:@]+\.\d?[A-Za-z][A-Za-z0-9]{1,4}", source)
+        if not (is_device or is_named_like_a_file or os.path.isfile(path)):  # noqa: PTH113 (never raises)
+            raise ValueError(
+                "must be picamera, demo, a device under /dev, an rtsp:// address or a video file"
+            )
+        return str(path)
 
 
 class DetectionConfig(Section):
@@ -258,8 +267,8 @@ class ArmingConfig(Section):
     schedule: tuple[ArmedPeriod, ...] = Field(
         default=(),
         max_length=64,
-        description="Armed only in these stretches; with none, always. A command holds until the schedule next "
-        "changes. The schedule never disarms while the clock is unsynchronised.",
+        description="Armed only in these stretches; with none, always. A command holds until the schedule "
+        "next changes. The schedule never disarms while the clock is unsynchronised.",
         examples=[[{"days": ["fri", "sat"], "start": "22:30", "end": "04:00"}]],
     )
     timezone: str | None = Field(

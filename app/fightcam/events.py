@@ -1,0 +1,64 @@
+"""What the camera tells the world."""
+
+import secrets
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel, ConfigDict
+
+from fightcam.frames import Box, Frame
+
+EventType = Literal["fight_start", "fight_end", "pre_fight"]
+EndReason = Literal["over", "disarmed", "camera_fault", "stopped", "interrupted"]
+
+Trace = list[tuple[float, float]]
+"""Pairs of seconds after the alert (negative before it) and score."""
+
+ID_PATTERN = r"\d{8}-\d{6}-[0-9a-f]{8}"
+
+
+def new_event_id(time: datetime) -> str:
+    """The time is there for people. The random part keeps ids apart when the clock is wrong."""
+    return f"{time:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
+
+
+class Event(BaseModel):
+    """The JSON on the `event` topic. A fight's start and end share their `id`."""
+
+    model_config = ConfigDict(frozen=True)
+
+    id: str
+    event_type: EventType
+    camera: str
+    time: datetime
+    score: float
+    box: Box | None = None
+    zone: str | None = None
+    threshold: float | None = None
+    duration_s: float | None = None
+    """On `fight_end`, unless the camera was interrupted and so does not know."""
+
+    reason: EndReason | None = None
+    test: bool = False
+    simulated: bool = False
+    delayed: bool = False
+    clock_synced: bool = True
+
+
+@dataclass(frozen=True, slots=True)
+class Alert:
+    """An event on its way to the outputs, with what some of them need beside it."""
+
+    event: Event
+    raised_at: float
+    """On the monotonic clock."""
+
+    frame: Frame | None = None
+    """The picture at that moment, not yet masked."""
+
+    start_s: float = 0.0
+    alert_s: float = 0.0
+    """When the fight began and when it was raised, on the frames' clock."""
+
+    trace: Trace | None = None

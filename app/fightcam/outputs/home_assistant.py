@@ -1,0 +1,81 @@
+"""The discovery message that makes the camera a device in Home Assistant."""
+
+from importlib.metadata import version
+from typing import Any
+
+from fightcam.config.schema import Config
+
+# Home Assistant ignores an empty result, so a late event triggers nothing.
+_UNLESS_DELAYED = "{% if not value_json.delayed %}{{ value }}{% endif %}"
+
+
+def base_topic(config: Config) -> str:
+    return f"fightcam/{config.name}"
+
+
+def discovery_topic(config: Config) -> str:
+    return f"{config.mqtt.discovery_prefix}/device/fightcam_{config.name}/config"
+
+
+def discovery_message(config: Config) -> dict[str, Any]:
+    base, device = base_topic(config), f"fightcam_{config.name}"
+    commands, snapshots = config.mqtt.allow_commands, config.mqtt.send_snapshots
+    components: dict[str, dict[str, Any]] = {}
+
+    def add(key: str, platform: str, name: str, wanted: bool = True, **settings: Any) -> None:
+        components[key] = {"platform": platform}  # alone, this removes the entity if it was there before
+        if wanted:
+            components[key] |= {"unique_id": f"{device}_{key}", "name": name, **settings}
+
+    add("fight", "binary_sensor", "Fight", state_topic=f"{base}/fight", device_class="safety")
+    add(
+        "event",
+        "event",
+        "Event",
+        state_topic=f"{base}/event",
+        event_types=["fight_start", "fight_end", "pre_fight"],
+        value_template=_UNLESS_DELAYED,
+    )
+    add("snapshot", "image", "Snapshot", snapshots, image_topic=f"{base}/snapshot", content_type="image/jpeg")
+    armed = {"state_topic": f"{base}/armed", "icon": "mdi:shield"}
+    add("armed", "switch", "Armed", commands, command_topic=f"{base}/armed/set", **armed)
+    add("armed_state", "binary_sensor", "Armed", not commands, **armed)
+    add(
+        "threshold",
+        "number",
+        "Threshold",
+        commands,
+        state_topic=f"{base}/threshold",
+        command_topic=f"{base}/threshold/set",
+        min=0.001,
+        max=1,
+        step=0.001,
+        mode="box",
+        entity_category="config",
+    )
+    add(
+        "threshold_state",
+        "sensor",
+        "Threshold",
+        not commands,
+        state_topic=f"{base}/threshold",
+        entity_category="diagnostic",
+    )
+    add(
+        "health",
+        "binary_sensor",
+        "Health",
+        state_topic=f"{base}/health",
+        device_class="problem",
+        value_template="{{ 'OFF' if value_json.status == 'ok' else 'ON' }}",
+        json_attributes_topic=f"{base}/health",
+        entity_category="diagnostic",
+    )
+    software = {"sw_version": version("fightcam")}
+    return {
+        "device": {"identifiers": [device], "name": config.name, "model": "fightcam", **software},
+        "origin": {"name": "fightcam", **software},
+        "availability_topic": f"{base}/available",
+        "qos": 1,
+        "components": components,
+    }

@@ -1,0 +1,98 @@
+"""A thread behind a bounded queue, so that no output can stall the camera or another output."""
+
+import logging
+import queue
+import threading
+import time
+from collections.abc import Callable
+
+from fightcam.errors import FightcamError
+from fightcam.health import Health
+
+log = logging.getLogger(__name__)
+
+Job = Callable[[], object]
+
+_CAPACITY = 1000
+_STUCK_S = 30.0
+
+
+class OutputError(FightcamError):
+    """A broker, a GPIO line or a disk cannot be used."""
+
+
+class Worker:
+    """Public methods of a subclass queue jobs and return at once. The rest run on the worker's thread."""
+
+    def __init__(self, name: str, health: Health) -> None:
+        self.name = name
+        self._health = health
+        self._jobs: queue.Queue[Job] = queue.Queue(_CAPACITY)
+        self._closing = threading.Event()
+        self._busy_since: float | None = None
+        self._thread = threading.Thread(target=self._work, name=name, daemon=True)
+
+    def start(self) -> None:
+        self._thread.start()
+
+    def submit(self, job: Job, unless_waiting: int = _CAPACITY) -> bool:
+        """Jobs that may be lost, such as frames, pass a small limit and so leave room for events."""
+        if self._jobs.qsize() >= unless_waiting:
+            return False
+        try:
+            self._jobs.put_nowait(job)
+        except queue.Full:
+            return False
+        return True
+
+    def close(self, timeout_s: float = 8.0) -> None:
+        """Finishes what is queued. A worker that hangs is left behind."""
+        self._closing.set()
+        self.submit(lambda: None)
+        self._thread.join(timeout_s)
+
+    def report_if_stuck(self) -> None:
+        since = self._busy_since
+        stuck = since is not None and time.monotonic() - since > _STUCK_S
+        self._health.report(
+            f"{self.name}_stuck", f"The {self.name} task does not respond." if stuck else None
+        )
+
+    def _tick(self) -> float:
+        """Runs after every job. Returns how many seconds it can wait for the next."""
+        return 60.0
+
+    def _finish(self) -> None:
+        """Runs last."""
+
+    def _fault(self, message: str | None) -> None:
+        self._health.report(self.name, message)
+
+    def _work(self) -> None:
+        wait_s = 0.0
+        while not (self._closing.is_set() and self._jobs.empty()):
+            self._guarded(self._next_job(wait_s))
+            asked_s = self._guarded(self._tick)
+            wait_s = max(asked_s, 0.0) if isinstance(asked_s, float) else 1.0
+        self._guarded(self._finish)
+
+    def _next_job(self, wait_s: float) -> Job:
+        try:
+            return self._jobs.get(timeout=wait_s)
+        except queue.Empty:
+            return lambda: None
+
+    def _guarded(self, job: Job) -> object:
+        self._busy_since = time.monotonic()
+        try:
+            return job()
+        except FightcamError as error:
+            self._fault(str(error))
+        except Exception as error:
+            message = f"Unexpected {type(error).__name__}; the log has the details."
+            if self._health.problems.get(self.name) != message:
+                log.exception("%s failed", self.name)
+            self._fault(message)
+        finally:
+            self._busy_since = None
+        return None

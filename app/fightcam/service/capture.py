@@ -1,0 +1,135 @@
+"""Reads the camera on a thread of its own, and reopens it when it fails."""
+
+import logging
+import threading
+import time
+from collections import deque
+from contextlib import closing
+from typing import NamedTuple
+
+from fightcam.errors import FightcamError
+from fightcam.frames import Frame
+from fightcam.sources.live import Source
+
+log = logging.getLogger(__name__)
+
+# Network cameras deliver in bursts, so a little may wait. Beyond that the oldest frames are dropped.
+_MAX_WAITING_S = 0.35
+_MAX_WAITING_FRAMES = 24
+_MAX_WAITING_PIXELS = 4_000_000
+_FIRST_RETRY_S = 0.5
+_LAST_RETRY_S = 5.0
+
+
+class Delivery(NamedTuple):
+    frame: Frame
+    opening: int
+    """Counts how often the camera has been opened. Times from two openings cannot be compared."""
+
+
+class Capture:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self.frames = 0
+        self.dropped = 0
+        self.error: str | None = None
+        """Why the last opening failed, until a frame arrives."""
+
+        self.ended = False
+        self.frame_at: float | None = None
+        self.asked_at = self.active_at = time.monotonic()
+        """Monotonic times: of the last frame, of the request for this source, of the thread's last move."""
+
+        self._waiting: deque[Delivery] = deque()
+        self._changed = threading.Condition()
+        self._interrupt = threading.Event()
+        self._closing = False
+        self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
+
+    def start(self) -> None:
+        self.asked_at = self.active_at = time.monotonic()
+        self._thread.start()
+
+    def take(self, timeout_s: float) -> Delivery | None:
+        with self._changed:
+            if not self._changed.wait_for(lambda: self._waiting, timeout_s):
+                return None
+            self._changed.notify()
+            return self._waiting.popleft()
+
+    @property
+    def exhausted(self) -> bool:
+        return self.ended and not self._waiting
+
+    def reopen(self, source: Source | None = None) -> None:
+        with self._changed:
+            self.source = source or self.source
+            self.frame_at, self.asked_at = None, time.monotonic()
+            self._waiting.clear()
+            self._interrupt.set()
+            self._changed.notify()
+
+    def close(self, timeout_s: float = 2.0) -> bool:
+        """False if the camera hangs."""
+        self._closing = True
+        self.reopen()
+        self._thread.join(timeout_s)
+        return not self._thread.is_alive()
+
+    def _run(self) -> None:
+        opening, retry_s = 0, _FIRST_RETRY_S
+        while True:
+            with self._changed:
+                if self._closing:
+                    return
+                self._interrupt.clear()
+                source = self.source
+            opening += 1
+            self.active_at, frames_before = time.monotonic(), self.frames
+            error = self._read(source, opening)
+            if self._interrupt.is_set():
+                continue
+            self.error = error if source.finite else error or f"{source.name} has stopped."
+            if source.finite:
+                self.ended = True
+                return
+            retry_s = _FIRST_RETRY_S if self.frames > frames_before else min(2 * retry_s, _LAST_RETRY_S)
+            self.active_at = time.monotonic()
+            self._interrupt.wait(retry_s)
+
+    def _read(self, source: Source, opening: int) -> str | None:
+        try:
+            with closing(source.frames()) as frames:
+                for frame in frames:
+                    if not self._put(Delivery(frame, opening), source.can_wait):
+                        break
+        except FightcamError as error:
+            return str(error)
+        except Exception as error:  # drivers raise what they like, and reopening often helps
+            message = f"{source.name} failed with {type(error).__name__}; the log has the details."
+            if message != self.error:
+                log.exception("the camera failed")
+            return message
+        return None
+
+    def _put(self, delivery: Delivery, can_wait: bool) -> bool:
+        frame, waiting = delivery.frame, self._waiting
+        with self._changed:
+            if can_wait:
+                self._changed.wait_for(lambda: len(waiting) < _MAX_WAITING_FRAMES or self._interrupt.is_set())
+            if self._interrupt.is_set():
+                return False
+            room = min(_MAX_WAITING_FRAMES, _MAX_WAITING_PIXELS // frame.gray.size)
+            while (
+                waiting
+                and not can_wait
+                and (len(waiting) >= room or abs(frame.time_s - waiting[0].frame.time_s) > _MAX_WAITING_S)
+            ):
+                waiting.popleft()
+                self.dropped += 1
+            waiting.append(delivery)
+            self.frames += 1
+            self.frame_at = self.active_at = time.monotonic()
+            self.error = None
+            self._changed.notify()
+        return True

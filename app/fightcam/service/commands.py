@@ -1,0 +1,151 @@
+"""What commands have changed, beside what the file says: armed or not, and the threshold.
+
+The latest word wins. A command outranks the schedule until the schedule next changes, and outranks the
+file until the same setting is edited there. It survives a restart, but not the closing of its channel.
+"""
+
+import logging
+from collections.abc import Callable
+from datetime import datetime
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+
+from fightcam.clock import WallClock
+from fightcam.config.schema import Config
+from fightcam.health import Health
+from fightcam.outputs.journal import COMMANDS_FILE
+from fightcam.service.schedule import next_change, scheduled
+
+log = logging.getLogger(__name__)
+
+COMMANDS_VERSION = 1
+
+Channel = Literal["mqtt", "web"]
+
+
+class _Arming(BaseModel):
+    armed: bool
+    channel: Channel
+    schedule: str
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
+
+
+class _Threshold(BaseModel):
+    value: float = Field(gt=0, le=1)
+    replaces: float
+
+
+class _Versioned(BaseModel):
+    version: int = COMMANDS_VERSION
+
+
+class _Saved(_Versioned):
+    camera: str
+    arming: _Arming | None = None
+    threshold: _Threshold | None = None
+
+
+class Commands:
+    """For the loop's thread only."""
+
+    def __init__(
+        self,
+        config: Config,
+        threshold: float,
+        clock: WallClock,
+        health: Health,
+        save: Callable[[bytes], None],
+    ) -> None:
+        """`threshold` is the file's, or else the model's."""
+        self._clock = clock
+        self._health = health
+        self._save: Callable[[bytes], None] | None = save
+        self._state = self._load(config) or _Saved(camera=config.name)
+        self._given_in_this_run = False
+        self.configure(config, threshold)
+
+    def configure(self, config: Config, threshold: float) -> None:
+        self._config, self._threshold = config, threshold
+        channels = {"mqtt": config.mqtt.host and config.mqtt.allow_commands, "web": config.web.password}
+        arming, override = self._state.arming, self._state.threshold
+        if arming and (not channels[arming.channel] or arming.schedule != config.arming.model_dump_json()):
+            self._update(arming=None)
+        if override and (not channels["mqtt"] or override.replaces != threshold):
+            self._update(threshold=None)
+
+    @property
+    def threshold(self) -> float:
+        return self._state.threshold.value if self._state.threshold else self._threshold
+
+    @property
+    def threshold_source(self) -> Literal["command", "file", "model"]:
+        if self._state.threshold:
+            return "command"
+        return "model" if self._config.detection.threshold is None else "file"
+
+    def set_threshold(self, value: float | None) -> None:
+        override = None if value is None else _Threshold(value=value, replaces=self._threshold)
+        self._update(threshold=override)
+
+    def set_armed(self, armed: bool, channel: Channel) -> None:
+        self._given_in_this_run = True
+        schedule = self._config.arming.model_dump_json()
+        self._update(arming=_Arming(armed=armed, channel=channel, schedule=schedule))
+
+    def armed(self) -> tuple[bool, str]:
+        """Whether alerts are raised now, and why, in words."""
+        has_schedule = bool(self._config.arming.schedule)
+        trusted = not has_schedule or self._clock.synchronised()
+        warning = "The clock is not synchronised, so the schedule is ignored and the camera stays armed."
+        self._health.report("clock", None if trusted else warning)
+        now = self._clock.now()
+        if has_schedule and trusted:
+            self._expire(now)
+        command = self._state.arming
+        # Without a clock there is no telling whether a command from before the restart has run out.
+        if command and (trusted or self._given_in_this_run):
+            channel = "over MQTT" if command.channel == "mqtt" else "on the web page"
+            limit = ", until the schedule next changes" if has_schedule else ""
+            return command.armed, f"{'Armed' if command.armed else 'Disarmed'} {channel}{limit}."
+        if not has_schedule or not trusted:
+            return True, "Armed."
+        armed = scheduled(self._config.arming, now)
+        return armed, f"{'Armed' if armed else 'Disarmed'} by the schedule."
+
+    def _expire(self, now: datetime) -> None:
+        command = self._state.arming
+        if command is None:
+            return
+        if command.since is None and self._given_in_this_run:
+            span = {"since": now, "until": next_change(self._config.arming, now)}
+            self._update(arming=command.model_copy(update=span))
+        elif (
+            command.since is None
+            or (command.since - now).total_seconds() > 60  # the clock was wrong when it was given
+            or (command.until and now >= command.until)
+        ):
+            self._update(arming=None)
+
+    def _update(self, **changes: object) -> None:
+        state = self._state.model_copy(update={"camera": self._config.name, **changes})
+        if state != self._state and self._save:
+            self._save(state.model_dump_json().encode())
+        self._state = state
+
+    def _load(self, config: Config) -> _Saved | None:
+        path = config.storage.path / COMMANDS_FILE
+        try:
+            content = path.read_bytes()
+            if _Versioned.model_validate_json(content).version > COMMANDS_VERSION:
+                self._health.report("commands", f"{path} is from a newer fightcam, so it is not used.")
+                self._save = None
+                return None
+            state = _Saved.model_validate_json(content)
+        except OSError:  # usually there is none; the journal reports a disk that has failed
+            return None
+        except ValidationError:
+            log.warning("%s is damaged, so earlier commands are forgotten", path)
+            return None
+        return state if state.camera == config.name else None

@@ -1,0 +1,83 @@
+"""Lets a command on the same computer reach the running camera, which holds the GPIO line.
+
+The socket is abstract, so it needs no writable folder and leaves nothing behind. It has no permissions
+either, so the camera checks who asks.
+"""
+
+import hashlib
+import json
+import logging
+import os
+import socket
+import socketserver
+import struct
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import Any, Literal
+
+from fightcam.config.schema import Config
+from fightcam.errors import FightcamError
+
+log = logging.getLogger(__name__)
+
+Request = Literal["status", "test-alarm"]
+
+_ANSWER_S = 15.0
+
+
+def _address(config: Config) -> bytes:
+    key = os.fsencode(f"{config.name}:{config.storage.path.resolve()}")
+    return b"\0fightcam-" + hashlib.sha256(key).hexdigest()[:32].encode()
+
+
+def _peer_user(connection: socket.socket) -> int:
+    _, user, _ = struct.unpack("3i", connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12))
+    return user
+
+
+@contextmanager
+def listen(config: Config, answer: Callable[[str], dict[str, Any]]) -> Iterator[None]:
+    class Handler(socketserver.StreamRequestHandler):
+        timeout = 2
+
+        def handle(self) -> None:
+            request = self.rfile.readline(64).decode(errors="replace").strip()
+            try:
+                if _peer_user(self.connection) not in (0, os.geteuid()):
+                    raise FightcamError("the camera is running as another user; use sudo")
+                reply = answer(request)
+            except FightcamError as error:
+                reply = {"error": str(error)}
+            self.wfile.write(json.dumps(reply).encode())
+
+    try:
+        server = socketserver.UnixStreamServer(_address(config), Handler)
+    except OSError as error:
+        log.warning("another fightcam seems to run with this name and storage.path: %s", error.strerror)
+        yield
+        return
+    with server:
+        threading.Thread(target=server.serve_forever, args=(0.25,), name="control", daemon=True).start()
+        try:
+            yield
+        finally:
+            server.shutdown()
+
+
+def ask(config: Config, request: Request) -> dict[str, Any] | None:
+    """None if no camera runs with this name and storage.path."""
+    with socket.socket(socket.AF_UNIX) as connection:
+        connection.settimeout(_ANSWER_S)
+        try:
+            connection.connect(_address(config))
+            connection.sendall(f"{request}\n".encode())
+            with connection.makefile("rb") as stream:
+                reply: dict[str, Any] = json.load(stream)
+        except ConnectionRefusedError:
+            return None
+        except (OSError, ValueError) as error:
+            raise FightcamError("the running camera does not answer") from error
+    if "error" in reply:
+        raise FightcamError(reply["error"])
+    return reply

@@ -1,0 +1,48 @@
+"""Copies stored clips out, in the folders that `fightcam train` takes."""
+
+import shutil
+from collections.abc import Iterable
+from pathlib import Path
+
+from fightcam.annotate import VideoWriter
+from fightcam.outputs.store import StoredEvent
+from fightcam.sources.file import read_video
+
+FOLDERS = {"fight": "fight", "false_alarm": "normal"}
+
+_LEAD_S = 2.0  # the score rises once the detector's window is full of fighting
+
+
+def export_marked(events: Iterable[StoredEvent], folder: Path) -> list[Path]:
+    """Writes `fight/<id>.mp4` or `normal/<id>.mp4` for each marked event that has a clip.
+
+    Exporting again into the same folder follows marks that have changed.
+    """
+    written = []
+    for event in events:
+        if event.label is None or event.clip is None:
+            continue
+        target = folder / FOLDERS[event.label] / event.clip.name
+        target.parent.mkdir(parents=True, exist_ok=True)
+        export_clip(event, target)
+        for other in set(FOLDERS.values()) - {target.parent.name}:
+            (folder / other / target.name).unlink(missing_ok=True)
+        written.append(target)
+    return written
+
+
+def export_clip(event: StoredEvent, target: Path) -> None:
+    """A fight loses its calm pre-roll and post-roll, which would teach a model that calm is fighting."""
+    assert event.clip is not None
+    if event.label != "fight" or event.clip_start_s is None:
+        shutil.copyfile(event.clip, target)
+        return
+    duration_s = event.latest.duration_s
+    first_s = max(0.0, event.clip_start_s - _LEAD_S)
+    last_s = float("inf") if duration_s is None else max(event.clip_start_s + duration_s, first_s + _LEAD_S)
+    with VideoWriter(target) as writer:
+        for frame in read_video(event.clip):
+            if frame.time_s > last_s:
+                break
+            if frame.time_s >= first_s:
+                writer.write(frame.bgr(), frame.time_s)

@@ -1,0 +1,172 @@
+"""From the camera's frames to assessments, and whether the camera can be believed."""
+
+import math
+import time
+from collections import deque
+from dataclasses import dataclass
+from typing import Protocol
+
+from fightcam.config.schema import CameraConfig
+from fightcam.detection.assessment import MIN_USABLE_HZ, Assessment
+from fightcam.errors import FightcamError
+from fightcam.frames import Floats, Frame
+from fightcam.health import Health
+from fightcam.service.capture import Capture, Delivery
+from fightcam.service.scores import ScoreHistory
+from fightcam.service.sight import MESSAGES, Sight
+from fightcam.sources.live import Source
+
+HANG_S = 45.0
+"""Longer than any source takes to give up by itself."""
+
+_OPENING_S = 15.0
+_MAX_STEP_S = 2.0
+_RATE_WINDOW_S = 5.0
+_REOPEN_FROZEN_S = 60.0
+_HEAT_WANTED_S = 2.0
+_HEAT_EVERY_S = 0.15
+
+
+class CameraHangs(FightcamError):
+    """The driver does not return. Only the end of the process frees the camera."""
+
+
+class FightDetector(Protocol):
+    def push(self, frame: Frame) -> Assessment | None: ...
+    def reset(self) -> None: ...
+    def heat(self) -> Floats: ...
+
+
+@dataclass(slots=True)
+class StageTime:
+    calls: int = 0
+    total_s: float = 0.0
+
+    def add(self, since: float) -> float:
+        now = time.perf_counter()
+        self.calls += 1
+        self.total_s += now - since
+        return now
+
+
+class _Rate:
+    def __init__(self) -> None:
+        self._times: deque[float] = deque(maxlen=1000)
+        self.hz = 0.0
+
+    def update(self, now_s: float, happened: bool, span_s: float) -> None:
+        if happened:
+            self._times.append(now_s)
+        while self._times and self._times[0] < now_s - _RATE_WINDOW_S:
+            self._times.popleft()
+        self.hz = len(self._times) / min(max(span_s, 1.0), _RATE_WINDOW_S)
+
+
+class Watch:
+    """Runs on the loop's thread. Other threads may read its attributes, and call `want_heat`."""
+
+    def __init__(self, source: Source, detector: FightDetector, config: CameraConfig, health: Health) -> None:
+        self.capture = Capture(source)
+        self.detector = detector
+        self.config = config
+        self.scores = ScoreHistory()
+        self.frame: Frame | None = None
+        self.assessment: Assessment | None = None
+        self.heat: Floats | None = None
+        self.analysed = 0
+        self.frame_rate, self.analysis_rate = _Rate(), _Rate()
+        self.stages = {"picture_checks": StageTime(), "detector": StageTime(), "outputs": StageTime()}
+        self.failed = False
+        """No fight can be seen going on or ending, so nothing may stay switched on."""
+
+        self._health = health
+        self._sight = Sight()
+        self._opening = 0
+        self._source_s = self._time_s = self._restarted_s = self._assessed_s = 0.0
+        self._taken_at: float | None = None
+        self._reopened_s = self._heat_s = -math.inf
+        self._heat_wanted_until = 0.0
+
+    def want_heat(self) -> None:
+        self._heat_wanted_until = time.monotonic() + _HEAT_WANTED_S
+
+    def step(self, timeout_s: float) -> tuple[Frame | None, Assessment | None]:
+        """Frames come back on a clock that starts at 0, and never jumps or goes back."""
+        delivery = self.capture.take(timeout_s)
+        if delivery is None:
+            self._check_silence()
+            return None, None
+        self._health.report("camera", None)
+        started = time.perf_counter()
+        self.frame = frame = self._retime(delivery)
+        self._check_picture(frame)
+        started = self.stages["picture_checks"].add(started)
+        assessment = self.detector.push(frame)
+        if assessment is not None:
+            self.stages["detector"].add(started)
+            self._note(assessment)
+        self._check_rate(assessment is not None)
+        unassessed = self._time_s - self._assessed_s > _RATE_WINDOW_S
+        self.failed = self._sight.problem == "frozen" or unassessed
+        return frame, assessment
+
+    def _retime(self, delivery: Delivery) -> Frame:
+        frame, now = delivery.frame, time.monotonic()
+        step_s = frame.time_s - self._source_s
+        reopened = delivery.opening != self._opening
+        if reopened or not 0 <= step_s <= _MAX_STEP_S:
+            step_s = 0.0 if self._taken_at is None else now - self._taken_at
+            self.detector.reset()
+        self._time_s += step_s
+        if reopened:
+            self._restarted_s = self._assessed_s = self._time_s
+        self._opening, self._source_s, self._taken_at = delivery.opening, frame.time_s, now
+        return Frame(frame.gray, self._time_s, frame.to_bgr)
+
+    def _check_picture(self, frame: Frame) -> None:
+        before = self._sight.problem
+        self._sight.push(frame, self.config.frozen_s)
+        problem = self._sight.problem
+        if problem != before:
+            for code, message in MESSAGES.items():
+                self._health.report(code, message if code == problem else None)
+            if before == "frozen":
+                self.detector.reset()  # the jump to the present is not motion
+        due = frame.time_s - self._reopened_s >= _REOPEN_FROZEN_S
+        if problem == "frozen" and due and not self.capture.source.finite:
+            self._reopened_s = frame.time_s
+            self.capture.reopen()
+
+    def _note(self, assessment: Assessment) -> None:
+        self.assessment, self._assessed_s = assessment, self._time_s
+        self.analysed += 1
+        self.scores.add(assessment)
+        if time.monotonic() > self._heat_wanted_until:
+            self.heat = None
+        elif self._time_s - self._heat_s >= _HEAT_EVERY_S:
+            self.heat, self._heat_s = self.detector.heat(), self._time_s
+
+    def _check_rate(self, analysed: bool) -> None:
+        span_s = self._time_s - self._restarted_s
+        self.frame_rate.update(self._time_s, True, span_s)
+        self.analysis_rate.update(self._time_s, analysed, span_s)
+        if span_s < _RATE_WINDOW_S:
+            return
+        if self.analysis_rate.hz < MIN_USABLE_HZ - 0.25:
+            message = f"Under {MIN_USABLE_HZ:g} frames a second are analysed, so fights will be missed."
+            self._health.report("too_slow", f"{message} The camera or this computer is too slow.")
+        elif self.analysis_rate.hz >= MIN_USABLE_HZ:
+            self._health.report("too_slow", None)
+
+    def _check_silence(self) -> None:
+        capture, now = self.capture, time.monotonic()
+        frame_at, error = capture.frame_at, capture.error
+        if capture.ended:
+            return
+        if now - capture.active_at > HANG_S:
+            raise CameraHangs(f"{capture.source.name} hangs; fightcam must be restarted to free it")
+        deadline = capture.asked_at + _OPENING_S if frame_at is None else frame_at + self.config.timeout_s
+        if error or now > deadline:
+            self._health.report("camera", error or f"No pictures arrive from {capture.source.name}.")
+            self.failed, self.frame, self.assessment, self.heat = True, None, None, None
+            self.frame_rate.hz = self.analysis_rate.hz = 0.0
