@@ -1,0 +1,55 @@
+"""Puts the page's routes together, behind the login."""
+
+from flask import Flask, Response, g, jsonify, render_template, request
+from flask.typing import ResponseReturnValue
+from werkzeug.exceptions import HTTPException
+
+from fightcam.errors import FightcamError
+from fightcam.service.core import Service
+from fightcam.web.access import Access
+from fightcam.web.live import live_routes
+from fightcam.web.login import login_routes
+from fightcam.web.metrics import metrics_routes
+from fightcam.web.review import review_routes
+from fightcam.web.tune import tune_routes
+
+MAX_REQUEST_BYTES = 128_000  # room for every polygon that the schema allows
+
+_HEADERS = {
+    "Content-Security-Policy": (
+        "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; object-src 'none'"
+    ),
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+def create_app(service: Service, password: str) -> Flask:
+    app = Flask(__package__)
+    app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
+    app.json.sort_keys = False  # type: ignore[attr-defined]
+    # Cookies ignore ports, so cameras behind one proxy or tunnel need a name each.
+    app.register_blueprint(login_routes(Access(password), f"fightcam-{service.config.name}"))
+    for routes in (live_routes, tune_routes, review_routes, metrics_routes):
+        app.register_blueprint(routes(service))
+
+    @app.get("/")
+    def index() -> str:
+        return render_template("index.html", name=service.config.name, csrf_token=g.session.csrf_token)
+
+    @app.after_request
+    def add_headers(response: Response) -> Response:
+        response.headers.update(_HEADERS)
+        response.headers["Cache-Control"] = "no-cache" if request.endpoint == "static" else "no-store"
+        return response
+
+    @app.errorhandler(HTTPException)
+    def refuse(error: HTTPException) -> ResponseReturnValue:
+        return jsonify(error=error.description), error.code or 500
+
+    @app.errorhandler(FightcamError)
+    def explain(error: FightcamError) -> ResponseReturnValue:
+        return jsonify(error=str(error)), 409
+
+    return app

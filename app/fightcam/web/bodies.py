@@ -1,0 +1,18 @@
+"""Reads a request's JSON."""
+
+from typing import TypeVar
+
+from flask import abort, request
+from pydantic import BaseModel, ValidationError
+
+from fightcam.config.mistakes import key_name
+
+Body = TypeVar("Body", bound=BaseModel)
+
+
+def read_body(kind: type[Body]) -> Body:
+    try:
+        return kind.model_validate_json(request.get_data(), strict=True)
+    except ValidationError as failure:
+        error = failure.errors()[0]
+        abort(400, f"{key_name(error['loc']) or 'request'}: {error['msg']}")

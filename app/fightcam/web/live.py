@@ -1,0 +1,120 @@
+"""The Live view: picture, scores, health, arming and the test alarm."""
+
+import math
+import threading
+import time
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from flask import Blueprint, Response, abort, request
+from pydantic import BaseModel
+
+from fightcam.frames import Frame, Image, Polygon
+from fightcam.outputs.pictures import masked_picture, to_jpeg
+from fightcam.overlay import draw_overlay
+from fightcam.service.core import Service, View
+from fightcam.service.status import Status
+from fightcam.web.bodies import read_body
+from fightcam.web.scores import peaks
+
+_PICTURE_SIDE = 800
+_MIN_PICTURE_STEP_S = 0.09
+_TRACE_S = 60.0
+
+
+class _Arming(BaseModel):
+    armed: bool
+
+
+class _Picture(NamedTuple):
+    tag: str
+    jpeg: bytes
+
+
+class _Pictures:
+    """Draws on a viewer's thread, and only when asked. However many are watching, they share each picture."""
+
+    def __init__(self, service: Service) -> None:
+        self._service = service
+        self._lock = threading.Lock()
+        self._picture: _Picture | None = None
+        self._drawn_at = -math.inf
+        self._masks: Sequence[Polygon] = ()
+
+    def latest(self) -> _Picture | None:
+        with self._lock:
+            now, masks = time.monotonic(), self._service.config.privacy.masks
+            if now - self._drawn_at >= _MIN_PICTURE_STEP_S or masks != self._masks:
+                view = self._service.view(_PICTURE_SIDE)
+                self._drawn_at, self._masks = now, masks
+                self._picture = _Picture(f"{view.time_s:.3f}", to_jpeg(_draw(view, masks))) if view else None
+            return self._picture
+
+
+def _draw(view: View, masks: Sequence[Polygon]) -> Image:
+    warm = draw_overlay(view.picture, view.heat, None, view.threshold, view.alerting)
+    # Heat would show where people move behind a mask, so the masks go on again.
+    picture = masked_picture(Frame(warm[..., 0], view.time_s, lambda: warm), masks)
+    return draw_overlay(picture, None, view.assessment, view.threshold, view.alerting)
+
+
+def live_routes(service: Service) -> Blueprint:
+    routes = Blueprint("live", __name__, url_prefix="/api")
+    pictures = _Pictures(service)
+
+    @routes.get("/picture")
+    def picture() -> Response:
+        latest = pictures.latest()
+        if latest is None:
+            abort(503, "There is no picture from the camera.")
+        if latest.tag == request.args.get("after"):
+            return Response(status=204)
+        return Response(latest.jpeg, mimetype="image/jpeg", headers={"X-Picture": latest.tag})
+
+    @routes.get("/state")
+    def state() -> dict[str, Any]:
+        status = service.status()
+        times, scores = service.scores.recent(_TRACE_S).T
+        seeing = status.score is not None and len(times) > 0
+        return {
+            "name": status.name,
+            "armed": status.armed,
+            "arming": status.armed_reason,
+            "alerting": status.fight is not None,
+            "testing": status.fight is not None and status.fight.test,
+            "score": status.score,
+            "threshold": status.rules.threshold,
+            "scores": peaks(times, scores, times[-1] - _TRACE_S, times[-1]) if seeing else [],
+            "span_s": _TRACE_S,
+            "problems": list(status.problems.values()),
+            "warnings": status.warnings,
+            "facts": _facts(status),
+        }
+
+    @routes.put("/armed")
+    def arm() -> dict[str, Any]:
+        service.set_armed(read_body(_Arming).armed)
+        return state()
+
+    @routes.post("/test-alarm")
+    def test_alarm() -> dict[str, Any]:
+        return {"id": service.test_alarm().id}
+
+    return routes
+
+
+def _facts(status: Status) -> list[tuple[str, str]]:
+    broker = {None: "not set", True: "connected", False: "not connected"}[status.broker_connected]
+    if status.events_waiting:
+        broker += f", messages waiting: {status.events_waiting}"
+    hours, minutes = divmod(int(status.uptime_s) // 60, 60)
+    facts = [
+        ("Camera", status.source),
+        ("Analysing", f"{status.analysis_rate_hz:.0f} frames a second"),
+        ("Frames dropped", f"{status.dropped_frames:,}"),
+        ("MQTT broker", broker),
+        ("Running for", f"{hours} h {minutes} min" if hours else f"{minutes} min"),
+    ]
+    if status.temperature_c is not None:
+        facts.append(("Temperature", f"{status.temperature_c:.0f} °C"))
+    return facts

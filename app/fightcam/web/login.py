@@ -1,0 +1,99 @@
+"""The login, and the guard that stands before every route."""
+
+import ipaddress
+import logging
+
+from flask import Blueprint, Response, abort, g, jsonify, make_response, redirect, render_template, request
+from flask.typing import ResponseReturnValue
+
+from fightcam.web.access import SESSION_S, Access, TooManyAttemptsError, same_secret
+
+_log = logging.getLogger(__name__)
+
+# A route is private unless it is named here.
+_PUBLIC = ("static", "login.form", "login.log_in")
+
+
+def login_routes(access: Access, cookie_name: str) -> Blueprint:
+    routes = Blueprint("login", __name__)
+
+    @routes.before_app_request
+    def guard() -> ResponseReturnValue | None:
+        changes_something = request.method not in ("GET", "HEAD")
+        if changes_something and _is_cross_site():
+            abort(403, "The request came from another site, or a proxy has changed its Host header.")
+        if request.endpoint in _PUBLIC:
+            return None
+        g.session = access.find_session(request.cookies.get(cookie_name, ""))
+        if g.session is None:
+            if request.endpoint == "metrics.scrape":
+                return check_scraper()
+            return redirect("login") if request.path == "/" else abort(401, "Log in first.")
+        if changes_something and not same_secret(
+            request.headers.get("X-CSRF-Token", ""), g.session.csrf_token
+        ):
+            abort(403, "This page is out of date. Reload it.")
+        return None
+
+    def check_scraper() -> ResponseReturnValue | None:
+        given = request.authorization
+        try:
+            if given and check_password(given.password or given.token or ""):
+                return None
+        except TooManyAttemptsError as error:
+            return jsonify(error=str(error)), 429, {"Retry-After": str(error.wait_s)}
+        return jsonify(error="Log in first."), 401, {"WWW-Authenticate": 'Basic realm="fightcam"'}
+
+    def check_password(password: str) -> bool:
+        address = _client_address()
+        if not (right := access.check_password(password, address)):
+            _log.warning("web: wrong password from %r", address)
+        return right
+
+    @routes.get("/login")
+    def form() -> str:
+        return render_template("login.html")
+
+    @routes.post("/login")
+    def log_in() -> ResponseReturnValue:
+        try:
+            if not check_password(request.form.get("password", "")):
+                return render_template("login.html", error="That is not the password."), 403
+        except TooManyAttemptsError as error:
+            return render_template("login.html", error=str(error)), 429, {"Retry-After": str(error.wait_s)}
+        response = make_response(redirect("./", 303))
+        response.set_cookie(
+            cookie_name,
+            access.open_session().token,
+            max_age=SESSION_S,
+            httponly=True,
+            samesite="Lax",
+            secure=(request.origin or "").startswith("https://"),  # as the browser sees it, past any proxy
+        )
+        return response
+
+    @routes.post("/api/logout")
+    def log_out() -> Response:
+        access.close_session(g.session)
+        response = jsonify()
+        response.delete_cookie(cookie_name)
+        return response
+
+    return routes
+
+
+def _is_cross_site() -> bool:
+    """Browsers send Sec-Fetch-Site only over TLS or to localhost, but Origin with every change."""
+    if site := request.headers.get("Sec-Fetch-Site"):
+        return site != "same-origin"
+    return request.origin is not None and request.origin.partition("://")[2] != request.host
+
+
+def _client_address() -> str:
+    """Only a proxy on this machine is believed about who is calling."""
+    peer = request.remote_addr or ""
+    return (
+        request.access_route[-1][:64]
+        if request.access_route and ipaddress.ip_address(peer).is_loopback
+        else peer
+    )

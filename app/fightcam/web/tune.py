@@ -1,0 +1,70 @@
+"""The Tune view: reading and saving zones, masks and the threshold, and trying a threshold out."""
+
+from dataclasses import replace
+from typing import Any
+
+from flask import Blueprint, abort, request
+from pydantic import BaseModel
+
+from fightcam.config.edit import EditConflictError, Tuning, save_tuning
+from fightcam.errors import FightcamError
+from fightcam.service.core import Service
+from fightcam.web.bodies import read_body
+from fightcam.web.scores import alert_times, peaks
+
+
+class _Edit(BaseModel):
+    values: dict[str, Any]
+    revision: str
+
+
+def tune_routes(service: Service) -> Blueprint:
+    routes = Blueprint("tune", __name__, url_prefix="/api")
+
+    @routes.get("/settings")
+    def settings() -> dict[str, Any]:
+        tuning, status, path = Tuning.of(service.config), service.status(), service.config_path
+        return {
+            "values": tuning.model_dump(),
+            "revision": tuning.revision,
+            "file": path and path.name,
+            "model_threshold": status.model_threshold,
+            "commanded_threshold": status.rules.threshold if status.threshold_source == "command" else None,
+        }
+
+    @routes.put("/settings")
+    def save() -> dict[str, Any]:
+        if service.config_path is None:
+            abort(409, "Not saved: fightcam was started without a YAML file. Start it with --config.")
+        edit, old_threshold = read_body(_Edit), service.config.detection.threshold
+        try:
+            saved = save_tuning(service.config_path, edit.values, edit.revision)
+        except EditConflictError as error:
+            abort(409, f"Not saved: {error}. Discard your changes to load the new ones.")
+        except FightcamError as error:
+            abort(422, f"Not saved: {error}")
+        try:
+            service.reload()
+            if saved.threshold != old_threshold:
+                service.forget_threshold_command()
+        except FightcamError as error:
+            abort(409, f"Saved, but not applied: {error}")
+        return settings()
+
+    @routes.get("/what-if")
+    def what_if() -> dict[str, Any]:
+        threshold = request.args.get("threshold", 0.0, type=float)
+        if not 0 < threshold <= 1:
+            abort(400, "threshold: must be a number above 0, up to 1")
+        times, scores = service.scores.recent().T
+        if len(times) < 2 or times[0] == times[-1]:
+            return {"scores": [], "span_s": 0, "alerts": []}
+        first_s, span_s = times[0], times[-1] - times[0]
+        alerts = alert_times(times, scores, replace(service.status().rules, threshold=threshold))
+        return {
+            "scores": peaks(times, scores, first_s, times[-1]),
+            "span_s": span_s,
+            "alerts": [round((time_s - first_s) / span_s, 4) for time_s in alerts],
+        }
+
+    return routes
