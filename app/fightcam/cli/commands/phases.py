@@ -1,0 +1,104 @@
+import csv
+import json
+import logging
+import sys
+from pathlib import Path
+
+import click
+
+from fightcam.errors import DataError, ModelError
+from fightcam.phases.caviar import is_caviar, read_caviar
+from fightcam.phases.drawing import write_annotated, write_timeline
+from fightcam.phases.model import load_phase_model
+from fightcam.phases.recording import record
+from fightcam.phases.stretches import PHASES, AnnotatedTracks, Stretch, find_stretches
+from fightcam.sources.file import read_video
+from fightcam.training.phases.table import COLUMNS, read_phase_table
+
+log = logging.getLogger(__name__)
+
+_FILE = click.Path(dir_okay=False, path_type=Path)
+_PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+
+
+@click.command()
+@click.argument("file", type=_FILE)
+@click.option("--tracks", type=_FILE, help="CAVIAR XML, or a CSV file with boxes, in place of the tracker.")
+@click.option("--model", "model_path", type=_FILE, help="A model from `train --method phases`.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON line for each stretch of a track.")
+@click.option("--csv", "as_csv", is_flag=True, help="Print a CSV file of phases, to correct and train on.")
+@click.option("--annotate", type=_FILE, help="Write an MP4 file that shows each track and its phase.")
+@click.option("--plot", type=_FILE, help="Write a timeline (.png, .svg or .pdf). Needs the train extra.")
+def command(
+    file: Path,
+    tracks: Path | None,
+    model_path: Path | None,
+    as_json: bool,
+    as_csv: bool,
+    annotate: Path | None,
+    plot: Path | None,
+) -> None:
+    """Label each person's track: normal, pre_fight, fight or post_fight.
+
+    FILE is a video from a still camera, or a CAVIAR XML file of tracks.
+    """
+    is_video = not is_caviar(file)
+    if as_json and as_csv:
+        raise click.UsageError("choose either --json or --csv")
+    if not is_video and (tracks or annotate):
+        raise click.UsageError("--tracks and --annotate need a video as FILE")
+    _check_target("--annotate", annotate, (".mp4",), file)
+    _check_target("--plot", plot, _PLOT_SUFFIXES, file)
+    model = load_phase_model(model_path, is_video)
+    if model.needs_pixels != is_video:
+        wanted = "video" if model.needs_pixels else "tracks without video"
+        raise ModelError(f"{model.model.name}: was trained on {wanted}, which {file} is not")
+
+    if is_video:
+        recording = record(read_video(file), _given_tracks(tracks, file) if tracks else None)
+    else:
+        recording = read_caviar(file).recording()
+    phases = model.smoothed(recording, model.probabilities(recording))
+    stretches = find_stretches(recording, phases)
+    _print(stretches, file, as_json, as_csv)
+    if plot:
+        write_timeline(stretches, recording.duration_s, file.name, plot)
+    if annotate:
+        write_annotated(file, recording, phases, annotate)
+
+
+def _check_target(option: str, target: Path | None, suffixes: tuple[str, ...], source: Path) -> None:
+    if target is None:
+        return
+    if target.suffix.lower() not in suffixes:
+        raise click.BadParameter(f"the name must end in {' or '.join(suffixes)}", param_hint=option)
+    if not target.parent.is_dir():
+        raise click.BadParameter(f"no folder named {target.parent}", param_hint=option)
+    if target.exists() and target.samefile(source):
+        raise click.BadParameter("this would overwrite FILE", param_hint=option)
+
+
+def _given_tracks(tracks: Path, video: Path) -> AnnotatedTracks:
+    if is_caviar(tracks):
+        return AnnotatedTracks(read_caviar(tracks).stretches)
+    annotation = read_phase_table(tracks, tracks.parent).get(video.resolve())
+    if annotation is None or annotation.stretches[0].box is None:
+        raise DataError(f"{tracks}: has no rows with track, x, y, width and height for {video}")
+    return AnnotatedTracks(annotation.stretches)
+
+
+def _print(stretches: list[Stretch], file: Path, as_json: bool, as_csv: bool) -> None:
+    rows = [(stretch.track, PHASES[stretch.phase], stretch.start_s, stretch.end_s) for stretch in stretches]
+    if not rows:
+        log.info("%s: nobody moves", file)
+    if as_json:
+        for row in rows:
+            click.echo(json.dumps(dict(zip(COLUMNS[1:], row, strict=True))))
+    elif as_csv:
+        # A spreadsheet would run a name that starts with = as a formula.
+        name = str(file) if str(file)[0].isalnum() or file.is_absolute() else f"./{file}"
+        csv.writer(sys.stdout, lineterminator="\n").writerows([COLUMNS, *((name, *row) for row in rows)])
+    elif rows:
+        click.echo("track  phase       start_s    end_s")
+        for track, phase, start_s, end_s in rows:
+            click.echo(f"{track:5}  {phase:10} {start_s:8.1f} {end_s:8.1f}")

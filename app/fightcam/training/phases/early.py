@@ -1,0 +1,55 @@
+"""Violent or not, from the first part of a clip that is taken as one whole sequence."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fightcam.frames import Floats
+from fightcam.phases.features import sequence_features
+from fightcam.phases.recording import Recording
+from fightcam.training.phases.examples import Example, principals
+from fightcam.training.phases.fitting import Settings, learn_dictionary, select_features
+from fightcam.training.phases.hierarchy import boost
+
+FRACTIONS = (0.3, 0.5, 1.0)
+
+_ROUNDS = 300
+_STRETCHES = (0.9, 1.0, 1.1)  # training clips are also cut a little sooner and later
+
+
+def early_scores(
+    train: Sequence[Example], test: Sequence[Example], settings: Settings
+) -> NDArray[np.float64]:
+    """A row for each test clip and a column for each of `FRACTIONS`. Above 0 means violent.
+
+    This is the hierarchy's fork between normal and the rest, trained on openings of the same share.
+    """
+    dictionary = learn_dictionary([take for example in train for take in example.takes])
+
+    def describe(recording: Recording, fraction: float) -> Floats | None:
+        opening = recording.until(fraction * recording.duration_s)
+        if not (people := principals(opening)):
+            return None
+        return select_features(
+            sequence_features(opening, dictionary, people), True, len(dictionary), settings
+        )
+
+    scores = np.full((len(test), len(FRACTIONS)), -2.0)  # the lowest margin, if nobody has moved yet
+    for column, fraction in enumerate(FRACTIONS):
+        described = [
+            (rows, example.clip.is_fight)
+            for example in train
+            for take in example.takes
+            for cut in {min(fraction * stretch, 1) for stretch in _STRETCHES}
+            if (rows := describe(take.recording, cut)) is not None
+        ]
+        violent = np.array([is_fight for rows, is_fight in described for _ in rows], bool)
+        if len(set(violent)) < 2:
+            continue
+        weights = 1 / np.bincount(violent)[violent.astype(int)]
+        model = boost(np.concatenate([rows for rows, _ in described]), violent, weights, _ROUNDS)
+        for row, example in enumerate(test):
+            if (rows := describe(example.plain.recording, fraction)) is not None:
+                scores[row, column] = model.decision_function(rows).mean()
+    return scores

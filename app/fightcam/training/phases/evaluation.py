@@ -1,0 +1,162 @@
+"""Measures the whole training procedure on scenes that it has not seen."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fightcam.errors import DataError
+from fightcam.phases.features import sequence_features
+from fightcam.phases.live import warning_times
+from fightcam.phases.model import PhaseModel
+from fightcam.phases.stretches import FIGHT, NORMAL, PHASES, PRE_FIGHT, Phases, first_start_s
+from fightcam.progress import with_progress
+from fightcam.training.folds import scene_folds
+from fightcam.training.metrics import AlarmRate, Classification, Share, classification
+from fightcam.training.phases.early import FRACTIONS, early_scores
+from fightcam.training.phases.examples import UNKNOWN, Example
+from fightcam.training.phases.fitting import Settings, fit, sequences_of
+
+Confusion = NDArray[np.int64]
+"""A row for each true phase, a column for each answer."""
+
+OTHER_THRESHOLDS = (0.5, 0.8)
+"""Fixed points of comparison for the threshold that each fold chooses."""
+
+
+@dataclass(slots=True)
+class Warnings:
+    false: dict[str, AlarmRate] = field(default_factory=dict)
+    """By set, over its normal clips."""
+
+    fights: int = 0
+    """Clips in which a pre-fight phase leads to a fight."""
+
+    before_blow_s: list[float] = field(default_factory=list)
+    """For each of them that was warned of in time."""
+
+    before_alert_s: list[float] = field(default_factory=list)
+    """For each of them that raised both a warning and a fight alert. Negative if the alert came first."""
+
+
+@dataclass(slots=True)
+class Report:
+    folds: int
+    trees: Counter[str] = field(default_factory=Counter)
+    confusions: dict[str, dict[str, Confusion]] = field(default_factory=dict)
+    """By set, and then by the way of labelling."""
+
+    clips: dict[str, dict[str, dict[float, Classification]]] = field(default_factory=dict)
+    """Violent or not: by set, by method, and by the share of each clip that was seen."""
+
+    warnings: dict[str, Warnings] = field(default_factory=dict)
+    """By threshold."""
+
+
+def recalls(confusion: Confusion) -> dict[str, Share]:
+    shares = {name: Share(int(confusion[i, i]), int(confusion[i].sum())) for i, name in enumerate(PHASES)}
+    related = confusion[NORMAL + 1 :]
+    shares["fight_related"] = Share(int(related[:, NORMAL + 1 :].sum()), int(related.sum()))
+    shares["accuracy"] = Share(int(confusion.trace()), int(confusion.sum()))
+    return shares
+
+
+def evaluate(
+    examples: Sequence[Example], settings: Settings, folds: int, alert_s: Callable[[Path], float]
+) -> Report:
+    """`alert_s` gives the time of the fight detector's first alert in a clip, or infinity."""
+    splits = scene_folds([example.clip for example in examples], folds)
+    report = Report(len(splits))
+    suspicion: dict[int, list[float]] = {}
+    for train, test in with_progress(splits, "Folds"):
+        try:
+            model = fit([examples[index] for index in train], settings)
+        except DataError as error:
+            raise DataError(f"without scene {examples[test[0]].clip.scene}: {error}") from error
+        report.trees[model.model.card.details["tree"]] += 1
+        for index in test:
+            example = examples[index]
+            if model.window is None:
+                _score_sequences(report, model, example)
+                continue
+            recording = example.plain.recording
+            probabilities = model.probabilities(recording)
+            answers = {
+                "window": probabilities.argmax(axis=1),
+                "smoothed": model.smoothed(recording, probabilities),
+            }
+            if not model.window.after_s:
+                beliefs = model.beliefs(recording, probabilities)
+                answers["live"] = beliefs.argmax(axis=1)
+                seen = (recording.times_s <= fraction * recording.duration_s for fraction in FRACTIONS)
+                suspicion[index] = [1 - beliefs[rows, NORMAL].min(initial=1) for rows in seen]
+                if (chosen := model.model.card.threshold) is not None:
+                    for name, limit in {"chosen": chosen, **{str(t): t for t in OTHER_THRESHOLDS}}.items():
+                        times_s = warning_times(recording.times_s, beliefs[:, PRE_FIGHT], limit)
+                        _score_warnings(
+                            report.warnings.setdefault(name, Warnings()), example, times_s, alert_s
+                        )
+            for name, said in answers.items():
+                _count(report, example, name, example.plain.phases, said)
+    if examples[0].has_pixels:
+        _score_clips(report, examples, suspicion, settings)
+    return report
+
+
+def _count(report: Report, example: Example, name: str, truth: Phases, said: Phases) -> None:
+    of_set = report.confusions.setdefault(example.clip.set, {})
+    confusion = of_set.setdefault(name, np.zeros((len(PHASES), len(PHASES)), np.int64))
+    np.add.at(confusion, (truth[truth != UNKNOWN], said[truth != UNKNOWN]), 1)
+
+
+def _score_sequences(report: Report, model: PhaseModel, example: Example) -> None:
+    take = example.plain
+    if sequences := sequences_of(take):
+        said = model.predict(sequence_features(take.recording, model.dictionary, sequences)).argmax(axis=1)
+        _count(report, example, "sequences", take.phases[[rows.start for rows in sequences]], said)
+
+
+def _score_warnings(
+    tally: Warnings, example: Example, times_s: list[float], alert_s: Callable[[Path], float]
+) -> None:
+    clip, blow_s = example.clip, first_start_s(example.stretches, FIGHT)
+    if not clip.is_fight:
+        rate = tally.false.get(clip.set, AlarmRate(0, 0))
+        tally.false[clip.set] = AlarmRate(
+            rate.count + len(times_s), rate.seconds + example.plain.recording.duration_s
+        )
+    elif (onset_s := first_start_s(example.stretches, PRE_FIGHT)) < blow_s < math.inf:
+        tally.fights += 1
+        warned_s = next((time_s for time_s in times_s if time_s >= onset_s), math.inf)
+        if warned_s < blow_s:
+            tally.before_blow_s.append(blow_s - warned_s)
+        if warned_s < math.inf and (alerted_s := alert_s(clip.path)) < math.inf:
+            tally.before_alert_s.append(alerted_s - warned_s)
+
+
+def _score_clips(
+    report: Report, examples: Sequence[Example], suspicion: Mapping[int, list[float]], settings: Settings
+) -> None:
+    sets: dict[str, list[int]] = defaultdict(list)
+    for index, example in enumerate(examples):
+        sets[example.clip.set].append(index)
+    for name, indices in sets.items():
+        members = [examples[index] for index in indices]
+        truth = [example.clip.is_fight for example in members]
+        if len(set(truth)) < 2:
+            continue
+        methods = {}
+        if suspicion:
+            methods["live"] = np.array([suspicion[index] for index in indices]) - 0.5
+        elif len({example.clip.scene for example in members}) > 1:
+            methods["sequences"] = scores = np.empty((len(members), len(FRACTIONS)))
+            for train, test in scene_folds([example.clip for example in members], report.folds):
+                scores[test] = early_scores([members[i] for i in train], [members[i] for i in test], settings)
+        report.clips[name] = {
+            method: {share: classification(truth, scores[:, i], 0) for i, share in enumerate(FRACTIONS)}
+            for method, scores in methods.items()
+        }

@@ -1,0 +1,89 @@
+"""The CSV file of phases for a user's own videos. docs/phases.md describes its columns."""
+
+import math
+from collections import defaultdict
+from dataclasses import dataclass, field
+from itertools import pairwise
+from pathlib import Path
+
+from fightcam.errors import DataError
+from fightcam.frames import Box
+from fightcam.phases.stretches import PHASES, TIME_SLACK_S, Stretch
+from fightcam.training.dataset import read_rows
+
+COLUMNS = ("file", "track", "phase", "start_s", "end_s")
+_REQUIRED = ("file", "phase", "start_s", "end_s")
+
+
+@dataclass(slots=True)
+class Annotation:
+    scene: str = ""
+    stretches: list[Stretch] = field(default_factory=list)
+
+
+def is_phase_table(path: Path) -> bool:
+    """Tells it from a clips.csv."""
+    return path.is_file() and "phase" in next(read_rows(path, ("file",)), (0, {}))[1]
+
+
+def read_phase_table(table: Path, folder: Path) -> dict[Path, Annotation]:
+    """By each video's resolved path. Names are relative to `folder`."""
+    annotations: dict[Path, Annotation] = {}
+    people: dict[tuple[Path, int | None], list[tuple[int, Stretch]]] = defaultdict(list)
+    for line, row in read_rows(table, _REQUIRED):
+        try:
+            path = folder / row["file"].replace("\\", "/")
+            if not path.is_file():
+                raise ValueError(f"no file named {row['file']!r} in {folder}")
+            path, stretch = path.resolve(), _read_stretch(row)
+            annotation = annotations.setdefault(path, Annotation(row.get("scene", "")))
+            if row.get("scene") == "" or annotation.scene != row.get("scene", ""):
+                raise ValueError("scene must be filled in, and the same on every row of a video")
+            if annotation.stretches and _form(stretch) != _form(annotation.stretches[0]):
+                raise ValueError("give track, and the box, on every row of a video or on none")
+        except ValueError as error:
+            raise DataError(f"{table}, line {line}: {error}") from error
+        annotation.stretches.append(stretch)
+        people[path, stretch.track].append((line, stretch))
+
+    for rows in people.values():
+        for (line, first), (other, second) in pairwise(sorted(rows, key=lambda row: row[1].start_s)):
+            if second.start_s < first.end_s - TIME_SLACK_S:
+                raise DataError(f"{table}, line {other}: overlaps line {line} in time")
+    if not annotations:
+        raise DataError(f"{table}: no rows below the header")
+    return annotations
+
+
+def _form(stretch: Stretch) -> tuple[bool, bool]:
+    return stretch.track is None, stretch.box is None
+
+
+def _read_stretch(row: dict[str, str]) -> Stretch:
+    phase = row["phase"].lower().replace("-", "_").replace(" ", "_")
+    if phase not in PHASES:
+        raise ValueError(f"phase is {row['phase']!r}; write one of {', '.join(PHASES)}")
+    start_s, end_s = _number(row, "start_s"), _number(row, "end_s")
+    if end_s <= start_s:
+        raise ValueError("end_s must be later than start_s")
+    track = _number(row, "track") if row.get("track") else None
+    if track is not None and not (track.is_integer() and track < 1 << 31):
+        raise ValueError(f"track is {row['track']!r}; write a whole number")
+    box = None
+    if any(row.get(name) for name in Box._fields):
+        box = Box(*(_number(row, name) for name in Box._fields))
+        if track is None or min(box[2:]) < 1e-3 or max(box.x + box.width, box.y + box.height) > 1.01:
+            raise ValueError("a box needs a track, and x, y, width and height as fractions of the picture")
+    return Stretch(None if track is None else int(track), PHASES.index(phase), start_s, end_s, box)
+
+
+def _number(row: dict[str, str], column: str) -> float:
+    """A decimal comma is fine: no value here is large enough to need a thousands separator."""
+    text = row.get(column, "")
+    try:
+        value = float(text.replace(",", "."))
+    except ValueError:
+        value = math.nan
+    if not 0 <= value < math.inf:
+        raise ValueError(f"{column} is {text!r}; write a number of 0 or more, such as 1.5")
+    return value
