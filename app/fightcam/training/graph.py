@@ -82,6 +82,12 @@ class Graph:
         """1.0 where a > b, otherwise 0.0."""
         return self.op("CAST", self.op("GREATER", a, b, dtype="bool"))
 
+    def largest(self, x: int, count: int) -> int:
+        """The `count` largest values of each row, largest first."""
+        values = self.op("TOPK_V2", x, self.constant(count, "int32"))
+        self._operators[-1].outputs.append(self._tensor([], "int32"))
+        return values
+
     def sigmoid(self, x: int) -> int:
         return self.op("LOGISTIC", x)
 
