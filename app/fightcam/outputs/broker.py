@@ -86,7 +86,7 @@ class Connection:
 
     def close(self) -> None:
         if self._will_topic and self._client.is_connected():  # a clean goodbye cancels the will
-            self._client.publish(self._will_topic, "offline", retain=True)
+            self._client.publish(self._will_topic, "offline", qos=1, retain=True)
         self._client.disconnect()
         self._client.loop_stop()
 

@@ -205,7 +205,6 @@ class Mqtt(Worker):
         if self._connection is not None:
             with suppress(OutputError):
                 self._retain(self._connection, "fight", "OFF")
-                self._retain(self._connection, "available", "offline")
         self._drop_connection()
 
     def _finish(self) -> None:

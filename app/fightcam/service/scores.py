@@ -6,7 +6,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fightcam.detection.assessment import ANALYSIS_HZ, Assessment
-from fightcam.detection.episodes import Episode, EpisodeRules, find_episodes
 
 HISTORY_S = 3600.0
 
@@ -32,12 +31,3 @@ class ScoreHistory:
             since_s = self._rows[split - 1, 0] - seconds
             parts = (part[np.searchsorted(part[:, 0], since_s) :] for part in (older, self._rows[:split]))
             return np.concatenate(list(parts))
-
-    def replay(self, rules: EpisodeRules) -> list[Episode]:
-        """The alerts that these rules would have raised."""
-        rows = self.recent()
-        times, high = rows[:, 0], rows[:, 1] >= rules.threshold
-        # Low scores matter only until they have ended a fight. Skipping the rest keeps this off the GIL.
-        since_high_s = times - np.maximum.accumulate(np.where(high, times, -np.inf))
-        matters = high | np.append(False, since_high_s[:-1] <= rules.release_s)[: len(high)]
-        return find_episodes((Assessment(*row) for row in rows[matters].tolist()), rules)

@@ -19,7 +19,7 @@ _LOOK_EVERY_S = 0.5
 _LASTING_S = 3.0
 _DARK_LEVEL = 40
 _WHITE_LEVEL = 230
-_FLAT_LEVELS = 1.0
+_FLAT_LEVELS = 1.5  # an empty lawn gives 1.8, and street scenes over 15
 _THUMBNAIL = (32, 24)
 _REMEMBERED_PICTURES = 600
 

@@ -49,9 +49,7 @@ def open_source(camera: CameraConfig) -> Source:
     if name.startswith("/dev/"):
         return Source(name, _turned(partial(usb_frames, camera), rotation))
     if not Path(name).is_file():
-        raise VideoError(
-            f"{name}: no such file; camera.source takes picamera, demo, a device, rtsp:// or a file"
-        )
+        raise VideoError(f"{name}: no such file")
     return Source(name, _turned(lambda: in_real_time(read_video(Path(name))), rotation), finite=True)
 
 

@@ -21,15 +21,21 @@ from fightcam.service.alerts import NO_OUTPUT, has_output
 from fightcam.service.caretaker import looked_after
 from fightcam.service.config_file import config_in_force
 from fightcam.service.core import Service
+from fightcam.sources.live import open_source
 
 log = logging.getLogger(__name__)
 
 
 def _check_source(_context: click.Context, _option: click.Parameter, source: str | None) -> str | None:
-    try:
-        return source if source is None else CameraConfig(source=source).source
-    except ValidationError:
-        raise click.BadParameter("must be picamera, demo, a device, an rtsp:// address or a file") from None
+    """Checked here, or a mistake in it would be blamed on the file."""
+    if source is not None:
+        try:
+            open_source(CameraConfig(source=source))
+        except ValidationError:
+            raise click.BadParameter(
+                "must be picamera, demo, a device, an rtsp:// address or a file"
+            ) from None
+    return source
 
 
 @click.command()

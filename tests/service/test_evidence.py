@@ -1,0 +1,324 @@
+import shutil
+import sqlite3
+import threading
+from contextlib import closing
+from datetime import timedelta
+from types import SimpleNamespace
+
+import av
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fightcam.config.schema import EvidenceConfig
+from fightcam.frames import Frame
+from fightcam.outputs import disks, journal, recorder
+from fightcam.outputs.clips import GrowingClip, finish_clip
+from fightcam.outputs.pictures import masked_picture, to_jpeg
+from fightcam.outputs.retention import Kept, choose_to_delete
+from fightcam.outputs.store import EventStore
+from fightcam.outputs.worker import OutputError
+from fightcam.service.export import export_marked
+from fightcam.sources.file import read_video
+from support.camera import CALM, FIGHT, Camera, FakeClock, Scene, footage
+from support.waiting import wait_for
+
+ON = {"enabled": True, "pre_roll_s": 0.2, "post_roll_s": 0.1, "min_free_mb": 5}
+RIGHT_HALF = [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]
+
+
+@pytest.fixture(autouse=True)
+def _prompt_checks(monkeypatch):
+    monkeypatch.setattr(recorder, "_CHECK_S", 0.05)
+    monkeypatch.setattr(journal, "_CHECK_S", 0.05)
+
+
+def recorded_fight(camera):
+    event_id = camera.fight().id
+    return wait_for(
+        lambda: (event := camera.service.store.get(event_id)) and event.clip and event.end and event
+    )
+
+
+def play(folder, monkeypatch, *stretches, **sections):
+    """Faster than real time, so the recorder's queues must be long enough to drop nothing."""
+    monkeypatch.setattr(recorder, "_MAX_WAITING_FRAMES", 900)
+    monkeypatch.setattr(recorder, "_MAX_WAITING_JPEGS", 900)
+    with Camera(folder, source=footage(*stretches), **sections) as camera:
+        camera.join()
+    return camera.service.store
+
+
+def painted(clip):
+    return [bool(frame.gray[4, 4] > 128) for frame in read_video(clip)]
+
+
+def test_nothing_is_recorded_unless_the_owner_turns_it_on(tmp_path, monkeypatch):
+    (event,) = play(tmp_path, monkeypatch, (2, CALM), (1, FIGHT), (2, CALM)).recent()
+    assert (event.snapshot, event.clip, event.end.duration_s) == (None, None, 0.9)
+    assert sorted(path.name for path in (tmp_path / "store").iterdir()) == ["events.db", "lock"]
+
+
+def test_a_clip_has_its_pre_roll_post_roll_and_masks(tmp_path, monkeypatch):
+    evidence = ON | {"pre_roll_s": 3.05, "post_roll_s": 1.95}
+    stretches = ((6, CALM), (2, FIGHT), (6, CALM))
+    store = play(tmp_path, monkeypatch, *stretches, evidence=evidence, privacy={"masks": [RIGHT_HALF]})
+    (event,) = store.recent()
+
+    assert painted(event.clip) == [False] * 29 + [True] * 20 + [False] * 20
+    assert (event.clip_start_s, event.clip_alert_s) == pytest.approx((2.9, 3.0))
+    with av.open(str(event.snapshot)) as snapshot:
+        pictures = [next(snapshot.decode()).to_ndarray(format="bgr24")]
+    pictures += [frame.bgr() for frame in read_video(event.clip)]
+    assert all(picture[:, 82:].max() < 16 and picture[:, :72].mean() > 100 for picture in pictures)
+    with av.open(str(event.clip)) as clip:
+        codec = clip.streams.video[0].codec_context
+        assert (codec.name, codec.pix_fmt) == ("h264", "yuv420p")
+        assert clip.duration / 1e6 == pytest.approx(6.9, abs=0.15)
+    content = event.clip.read_bytes()
+    assert content.index(b"moov") < content.index(b"mdat") and b"moof" not in content
+    trace = dict(store.trace(event.id))
+    assert (trace[-1.0], trace[0.0]) == pytest.approx((CALM, FIGHT), abs=0.01)
+    assert {path.stat().st_mode & 0o007 for path in (event.clip, event.snapshot, store.path)} == {0}
+
+
+def test_a_long_fight_has_a_bounded_clip(tmp_path, monkeypatch):
+    store = play(
+        tmp_path, monkeypatch, (1, CALM), (9, FIGHT), evidence=ON | {"pre_roll_s": 0, "max_clip_s": 1.95}
+    )
+    assert painted(store.recent()[0].clip) == [True] * 21
+
+
+def test_marked_clips_are_exported_for_training(tmp_path, monkeypatch):
+    stretches = ((8, CALM), (2, FIGHT)) * 3
+    store = play(
+        tmp_path, monkeypatch, *stretches, (3, CALM), evidence=ON | {"pre_roll_s": 5, "post_roll_s": 2}
+    )
+    _, false_alarm, fight = store.recent()
+    assert store.mark(fight.id, "false_alarm") and not store.mark("nothing", "fight")
+    export_marked(store.marked(), tmp_path / "out")
+    store.mark(fight.id, "fight")
+    store.mark(false_alarm.id, "false_alarm")
+    export_marked(store.marked(), tmp_path / "out")
+
+    files = {str(path.relative_to(tmp_path / "out")) for path in (tmp_path / "out").glob("*/*")}
+    assert files == {f"fight/{fight.id}.mp4", f"normal/{false_alarm.id}.mp4"}
+    frames = painted(tmp_path / "out/fight" / fight.clip.name)
+    assert sum(frames) >= 19 and len(frames) <= 41 and frames[-1]
+    assert [event.id for event in store.recent(1, before=false_alarm.number)] == [fight.id]
+
+
+@pytest.mark.parametrize("kept", [0, 0.001, 0.01, 0.3, 0.62, 0.99, 1])
+def test_a_clip_cut_off_anywhere_is_rescued_up_to_there(tmp_path, kept):
+    part, scene = tmp_path / "a.part", Scene()
+    clip = GrowingClip(part)
+    for index in range(60):
+        clip.write(index / 10, to_jpeg(scene.draw(161, 121)))
+    clip.close()
+    content = part.read_bytes()
+    part.write_bytes(content[: round(len(content) * kept)])
+    finish_clip(part)
+    assert [path.name for path in tmp_path.iterdir()] == (["a.mp4"] if kept > 0.1 else [])
+    if kept > 0.1:
+        assert len(painted(tmp_path / "a.mp4")) == pytest.approx(60 * kept, abs=10)
+
+
+def test_overlapping_masks_leave_no_gap_when_shrunk():
+    frame = Frame(np.full((960, 1280), 255, np.uint8), 0)
+    picture = masked_picture(frame, [RIGHT_HALF, [[0.6, 0.2], [0.9, 0.2], [0.9, 0.9]]], 640)
+    assert picture.shape == (480, 640, 3) and not picture[:, 320:].any() and picture[:, :318].all()
+
+
+def test_a_new_mask_also_covers_the_pre_roll(tmp_path):
+    with Camera(tmp_path, evidence=ON | {"pre_roll_s": 30}) as camera:
+        camera.watch()
+        camera.edit(privacy={"masks": [RIGHT_HALF]})
+        assert not camera.service.view().picture[:, 80:].any()
+        event = recorded_fight(camera)
+    assert all(frame.bgr()[:, 82:].max() < 16 for frame in read_video(event.clip))
+
+
+def test_nothing_is_written_while_nothing_happens(tmp_path):
+    def files():
+        return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in tmp_path.rglob("*")}
+
+    with Camera(tmp_path, evidence=ON) as camera:
+        status = tmp_path / "status.txt"
+        wait_for(
+            lambda: (
+                status.exists() and "working" in status.read_text() and (tmp_path / "store/media").exists()
+            )
+        )
+        wait_for(lambda: camera.service._alerts.journal.owns_store)
+        camera.watch()
+        before = files()
+        camera.watch(60)
+        assert files() == before
+
+
+def test_alerts_never_wait_for_a_disk_that_hangs(tmp_path, monkeypatch, broker, heard, board):
+    disk_answers = threading.Event()
+    monkeypatch.setattr(
+        disks.Folder, "check", lambda _, real=disks.Folder.check: disk_answers.wait() and real(_)
+    )
+    with Camera(tmp_path, evidence=ON, mqtt=broker.settings, gpio={"pin": 17, "mode": "hold"}) as camera:
+        start = camera.fight()
+        wait_for(lambda: len(heard.events()) == 2 and board.levels() == [0, 1, 0])
+        disk_answers.set()
+        wait_for(lambda: (event := camera.service.store.get(start.id)) and event.clip)
+    assert camera.service.store.waiting() == []
+
+
+def test_a_full_disk_stops_recording_but_not_alerts(tmp_path, monkeypatch, broker, heard):
+    with Camera(tmp_path, evidence=ON, mqtt=broker.settings) as camera:
+        earlier = recorded_fight(camera)
+        with monkeypatch.context() as patch:
+            # SQLite's own limit on the file's size fails a write just as a full disk does.
+            def connect(*arguments, real=sqlite3.connect, **options):
+                db = real(*arguments, **options)
+                db.execute("PRAGMA max_page_count = 1")
+                return db
+
+            patch.setattr(sqlite3, "connect", connect)
+            patch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=0))
+            wait_for(lambda: heard.health()["problems"] == ["evidence", "storage"])
+            unrecorded = []
+            while "database or disk is full" not in camera.problems["storage"]:
+                unrecorded.append(camera.fight().id)
+            wait_for(lambda: len(heard.events()) == 2 + 2 * len(unrecorded))
+        wait_for(lambda: heard.health()["status"] == "ok")
+        later = recorded_fight(camera)
+    stored = camera.service.store.recent()[::-1]
+    assert [event.id for event in stored] == [earlier.id, *unrecorded, later.id]
+    assert stored[0].clip and not stored[1].clip
+
+
+@pytest.mark.parametrize(("section", "code"), [("evidence", "evidence"), ("storage", "storage")])
+def test_a_usb_disk_that_drops_out_is_not_replaced_by_the_sd_card(tmp_path, broker, heard, section, code):
+    usb, unplugged = tmp_path / "usb", tmp_path / "unplugged"
+    sections = {"evidence": ON, "mqtt": broker.settings}
+    sections[section] = sections.get(section, {}) | {"path": "usb/fightcam"}
+    with Camera(tmp_path, **sections) as camera:
+        recorded_fight(camera)
+        usb.rename(unplugged)
+        usb.mkdir()  # the bare mount point
+        wait_for(lambda: code in heard.health()["problems"])
+        camera.fight()
+        wait_for(lambda: len(heard.events()) == 4)
+        camera.watch()
+        assert list(usb.iterdir()) == []
+        unplugged.rename(usb)
+        wait_for(lambda: not camera.problems)
+        recorded_fight(camera)
+    assert len(camera.service.store.recent()) == 3
+
+
+def test_a_disk_that_is_missing_at_boot_is_waited_for(tmp_path, monkeypatch):
+    fstab = tmp_path / "fstab"
+    fstab.write_text(
+        f"# disks\n/dev/sda2 / ext4 defaults 0 1\nUUID=1 {tmp_path}/my\\040disk ext4 nofail 0 2\n"
+    )
+    monkeypatch.setattr(disks, "FSTAB", fstab)
+    monkeypatch.setattr(disks, "_PLACES_FOR_DISKS", (tmp_path / "media",))
+    monkeypatch.setattr(disks, "on_system_disk", lambda _: True)
+    folders = [
+        disks.Folder(tmp_path / place / "clips", "evidence.path") for place in ("my disk", "media/usb")
+    ]
+    for folder in folders:
+        with pytest.raises(OutputError, match="is not mounted"):
+            folder.check()
+    assert list(tmp_path.iterdir()) == [fstab]
+    assert disks.Folder(tmp_path / "elsewhere", "evidence.path").check() > 0
+
+    monkeypatch.setattr(disks, "on_system_disk", lambda _: False)
+    assert all(folder.check() > 0 for folder in folders)
+
+
+@pytest.mark.parametrize("days", [365, -365])
+def test_a_clock_that_jumps_a_year_changes_no_duration_and_loses_no_clip(tmp_path, days):
+    clock = FakeClock()
+    with Camera(tmp_path, clock=clock, evidence=ON) as camera:
+        recorded_fight(camera)
+        camera.start_fight()
+        clock.time += timedelta(days=days)
+        assert 0 < camera.end_fight().duration_s < 100
+        recorded_fight(camera)
+    clock.time -= timedelta(days=days)  # and back to the very second of the first clip
+    with Camera(tmp_path, clock=clock, evidence=ON) as camera:
+        last = recorded_fight(camera)
+        recorded_fight(camera)
+    events = camera.service.store.recent()
+    assert len({event.clip for event in events if event.clip}) == 5 and events[1].id == last.id
+
+
+def test_old_clips_go_unless_marked_even_once_recording_is_off(tmp_path):
+    clock = FakeClock()
+    with Camera(tmp_path, clock=clock, evidence=ON) as camera:
+        marked, plain = recorded_fight(camera), recorded_fight(camera)
+        camera.service.store.mark(marked.id, "fight")
+    own = plain.clip.with_name("holiday.mp4")
+    own.touch()
+    clock.time += timedelta(days=2)  # switched off for a weekend
+    with Camera(tmp_path, clock=clock, evidence={"max_age_days": 1.5}):
+        wait_for(lambda: not plain.snapshot.exists())
+    assert set(own.parent.iterdir()) == {own, marked.clip, marked.snapshot}
+
+
+def test_the_list_of_events_is_bounded_and_spares_marked_ones(tmp_path, monkeypatch):
+    stretches = ((0.5, CALM), (0.5, FIGHT))
+    store = play(tmp_path, monkeypatch, *stretches * 2, evidence=ON)
+    plain, marked = store.recent()
+    store.mark(marked.id, "fight")
+    play(tmp_path, monkeypatch, *stretches * 12, storage={"max_events": 10})
+    assert [event.number for event in store.recent()] == [*range(14, 5, -1), 1]
+    assert marked.clip.exists() and not plain.clip.exists()
+
+
+@given(
+    st.lists(st.tuples(st.integers(1, 9), st.integers(0, 4), st.booleans()), max_size=12),
+    st.integers(1, 60),
+    st.integers(0, 60),
+)
+def test_retention_meets_its_limits_and_deletes_no_more(items, max_size_mb, free_mb):
+    kept = [Kept(str(index), mb * 10**6, days * 86400, mark) for index, (mb, days, mark) in enumerate(items)]
+    config = EvidenceConfig(enabled=True, max_size_mb=max_size_mb, max_age_days=3, min_free_mb=30)
+    doomed = [kept[int(name)] for name in choose_to_delete(kept, config, free_mb * 10**6)]
+    total_mb = sum(mb for mb, _, _ in items)
+
+    def within_limits(gone):
+        freed_mb = sum(item.size_bytes for item in gone) / 10**6
+        left = [item for item in kept if item not in gone]
+        return (
+            total_mb - freed_mb <= max_size_mb
+            and (free_mb + freed_mb >= 30 or free_mb + total_mb < 30)
+            and all(item.marked or item.age_s <= 3 * 86400 for item in left)
+        )
+
+    assert within_limits(doomed) and not (doomed and within_limits(doomed[:-1]))
+    if any(item.marked for item in doomed):
+        assert all(item.marked or item in doomed for item in kept)
+
+
+def test_a_newer_or_damaged_store_is_left_alone_and_alerts_go_on(tmp_path):
+    store = EventStore(tmp_path / "store", tmp_path)
+    store.path.parent.mkdir()
+    with closing(sqlite3.connect(store.path)) as db:
+        db.execute("PRAGMA user_version = 2")
+    for content, complaint in [(store.path.read_bytes(), "newer fightcam"), (b"x" * 999, "not a database")]:
+        store.path.write_bytes(content)
+        with pytest.raises(OutputError, match=complaint):
+            store.recent()
+        with Camera(tmp_path) as camera:
+            camera.fight()
+        assert complaint in camera.problems["storage"] and store.path.read_bytes() == content
+
+
+def test_a_second_camera_keeps_out_of_the_firsts_store(tmp_path):
+    with Camera(tmp_path / "a") as first:
+        start = first.start_fight()
+        wait_for(lambda: first.service.store.get(start.id))
+        with Camera(tmp_path / "b", name="yard", storage={"path": "../a/store"}) as second:
+            second.fight()
+        assert "Another fightcam" in second.problems["storage"]
+        assert [event.end for event in first.service.store.recent()] == [None]

@@ -1,0 +1,180 @@
+"""The real service on a scripted scene.
+
+The score is painted into the picture's corner and read back by `PaintedDetector`, so a script passes
+through any source: a file, RTSP or the Pi camera.
+"""
+
+import json
+import threading
+import time
+from contextlib import ExitStack
+from datetime import UTC, datetime
+
+import cv2
+import numpy as np
+
+from fightcam.detection.assessment import Assessment
+from fightcam.files import write_atomically
+from fightcam.frames import Box, Frame
+from fightcam.service.caretaker import looked_after
+from fightcam.service.core import Service
+from fightcam.service.setup import Parts
+from fightcam.sources.live import Source, open_source
+from support.waiting import wait_for
+
+CALM, FIGHT = 0.1, 0.9
+QUICK = {"min_duration_s": 0.05, "release_s": 0.1, "cooldown_s": 0}
+_PATCH = 16
+
+
+class Scene:
+    """A chequered room with sensor noise. Set `score` at any moment."""
+
+    def __init__(self, score=CALM, seed=0):
+        self.score = score
+        self._random = np.random.default_rng(seed)
+
+    def draw(self, width=160, height=120):
+        rows, columns = np.ogrid[:height, :width]
+        gray = (90 + 60 * ((rows * 6 // height + columns * 8 // width) % 2)).astype(np.uint8)
+        gray += self._random.integers(0, 24, gray.shape, np.uint8)
+        gray[:_PATCH, :_PATCH] = round(255 * self.score)
+        return cv2.cvtColor(gray, cv2.COLOR_GRAY2BGR)
+
+    def frame(self, time_s):
+        picture = self.draw()
+        return Frame(picture[..., 0], time_s, picture.copy)
+
+    def frames(self):
+        while True:
+            time.sleep(0.02)
+            yield self.frame(time.monotonic())
+
+
+def footage(*stretches, fps=10):
+    """A source of (seconds, score) stretches that plays as fast as it is taken, and ends."""
+
+    def frames():
+        scores = [score for seconds, score in stretches for _ in range(round(seconds * fps))]
+        scene = Scene()
+        for index, scene.score in enumerate(scores):
+            yield scene.frame(index / fps)
+
+    return Source("footage", frames, finite=True, can_wait=True)
+
+
+class PaintedDetector:
+    def __init__(self):
+        self.resets = 0
+        self.times_s = []
+        self.may_go_on = threading.Event()
+        self.may_go_on.set()
+
+    def push(self, frame):
+        self.may_go_on.wait()
+        self.times_s.append(frame.time_s)
+        score = float(frame.gray[2 : _PATCH - 2, 2 : _PATCH - 2].mean()) / 255
+        return Assessment(frame.time_s, score, Box(0.2, 0.3, 0.3, 0.5))
+
+    def reset(self):
+        self.resets += 1
+
+    def heat(self):
+        return np.linspace(0, 1, 48, dtype=np.float32).reshape(6, 8)
+
+
+class FakeClock:
+    def __init__(self, time=datetime(2027, 3, 5, 12, tzinfo=UTC), synced=True):
+        self.time, self.synced = time, synced
+
+    def now(self):
+        return self.time
+
+    def synchronised(self):
+        return self.synced
+
+
+def write_config(folder, **sections):
+    """JSON is YAML. Storage is inside `folder`, and episodes are quick."""
+    folder.mkdir(parents=True, exist_ok=True)
+    config = {"name": "door", **sections}
+    config["storage"] = {"path": "store"} | sections.get("storage", {})
+    config["detection"] = QUICK | sections.get("detection", {})
+    write_atomically(folder / "fightcam.yaml", json.dumps(config, indent=1, default=str).encode())
+    return folder / "fightcam.yaml"
+
+
+class Camera:
+    """Runs the service on a thread. Without `source` or a camera.source it watches `scene`."""
+
+    def __init__(self, folder, *, scene=None, source=None, clock=None, keep_file=False, **sections):
+        self.folder, self.sections = folder, sections
+        self.scene = scene or Scene()
+        self.detector = PaintedDetector()
+        self.events = []
+        self.error = None
+        if not keep_file:
+            write_config(folder, **sections)
+        if "source" not in sections.get("camera", {}):
+            source = source or Source("the scene", self.scene.frames)
+        parts = Parts(lambda camera: source or open_source(camera), lambda detection: (self.detector, 0.5))
+        self.service = Service(
+            folder / "fightcam.yaml", on_event=self.events.append, parts=parts, clock=clock
+        )
+        self._thread = threading.Thread(target=self._run, daemon=True)
+        self._stack = ExitStack()
+
+    def __enter__(self):
+        self._stack.enter_context(looked_after(self.service))
+        self._thread.start()
+        return self
+
+    def __exit__(self, *_):
+        self.service.stop()
+        self.join()
+        self._stack.close()
+
+    def _run(self):
+        try:
+            self.service.run()
+        except Exception as error:
+            self.error = error
+
+    def join(self):
+        wait_for(lambda: not self._thread.is_alive())
+
+    @property
+    def problems(self):
+        return self.service.health.problems
+
+    @property
+    def kinds(self):
+        return [event.event_type for event in self.events]
+
+    def edit(self, **sections):
+        """As the owner would: the service has to notice."""
+        self.sections |= sections
+        old = self.service.config
+        write_config(self.folder, **self.sections)
+        wait_for(lambda: self.service.config is not old)
+
+    def watch(self, frames=10):
+        """Returns once this many more frames have been analysed."""
+        wanted = len(self.detector.times_s) + frames
+        wait_for(lambda: len(self.detector.times_s) > wanted)
+
+    def start_fight(self):
+        return self._until("fight_start", FIGHT)
+
+    def end_fight(self):
+        return self._until("fight_end", CALM)
+
+    def fight(self):
+        """Returns the start."""
+        start = self.start_fight()
+        self.end_fight()
+        return start
+
+    def _until(self, kind, score):
+        seen, self.scene.score = len(self.events), score
+        return wait_for(lambda: next((e for e in self.events[seen:] if e.event_type == kind), None))

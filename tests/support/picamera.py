@@ -1,0 +1,154 @@
+"""A strict stand-in for picamera2 0.3 and libcamera: it refuses what the real ones refuse."""
+
+import atexit
+import enum
+import threading
+import time
+from types import SimpleNamespace
+
+import cv2
+import numpy as np
+
+AfModeEnum = enum.IntEnum("AfModeEnum", "Manual Auto Continuous", start=0)
+AeFlickerModeEnum = enum.IntEnum("AeFlickerModeEnum", "Off Manual Auto", start=0)
+
+
+class Transform:
+    def __init__(self, *, hflip=False, vflip=False):
+        self.hflip, self.vflip = hflip, vflip
+
+
+class FakePiCamera:
+    """`draw(width, height)` gives each BGR picture. Rows are padded to a multiple of `alignment`."""
+
+    def __init__(self, draw, *, alignment=128, motorised_lens=True):
+        self.draw = draw
+        self.alignment = alignment
+        self.controls = {"FrameDurationLimits", "AeFlickerMode", "AeFlickerPeriod", "NoiseReductionMode"}
+        if motorised_lens:
+            self.controls |= {"AfMode", "LensPosition"}
+        self.attached = True
+        self.delivering = True
+        self.may_close = threading.Event()
+        self.may_close.set()
+        self.openings = 0
+        self.in_use = False
+        self.configuration = None
+
+    def modules(self):
+        """For `sys.modules`."""
+        device = self
+
+        class Picamera2(_Picamera2):
+            def __init__(self):
+                super().__init__(device)
+
+            @staticmethod
+            def global_camera_info():
+                return [{"Model": "imx708", "Num": 0}] if device.attached else []
+
+        controls = SimpleNamespace(AfModeEnum=AfModeEnum, AeFlickerModeEnum=AeFlickerModeEnum)
+        return {
+            "picamera2": SimpleNamespace(Picamera2=Picamera2),
+            "libcamera": SimpleNamespace(Transform=Transform, controls=controls),
+        }
+
+
+class _Picamera2:
+    sensor_resolution = (4608, 2592)
+
+    def __init__(self, device):
+        if not device.attached:
+            raise IndexError("list index out of range")
+        if device.in_use:
+            raise RuntimeError("Camera __init__ sequence did not complete.")
+        device.in_use, device.openings = True, device.openings + 1
+        self._device = device
+        self.camera_controls = dict.fromkeys(device.controls)
+        self._config = None
+        self._started = self._job_pending = False
+        self._held = 0
+        self._time_ns = time.monotonic_ns()
+        atexit.register(self.close)
+
+    def create_video_configuration(self, *, main, lores, raw, transform, buffer_count, controls):
+        controls = {"FrameDurationLimits": (33333, 33333)} | controls
+        streams = {"main": dict(main), "lores": dict(lores), "raw": dict(raw)}
+        return {**streams, "transform": transform, "buffer_count": buffer_count, "controls": controls}
+
+    def configure(self, config):
+        if self._started:
+            raise RuntimeError("Camera must be stopped before configuring")
+        for stream in (config["main"], config["lores"], config["raw"]):
+            if type(stream["size"]) is not tuple or any(side % 2 for side in stream["size"]):
+                raise RuntimeError("width and height should be even")
+        if any(low > high for low, high in zip(config["lores"]["size"], config["main"]["size"], strict=True)):
+            raise RuntimeError("lores stream dimensions may not exceed main stream")
+        if config["lores"]["format"] != "YUV420":
+            raise RuntimeError("lores stream must be YUV")
+        assert isinstance(config["transform"], Transform)
+        controls = config["controls"]
+        for name in controls.keys() - self._device.controls:
+            raise RuntimeError(f"Control {name} is not advertised by libcamera")
+        assert all(type(limit) is int for limit in controls["FrameDurationLimits"])
+        assert "LensPosition" not in controls or controls["AfMode"] is AfModeEnum.Manual
+        assert "AeFlickerPeriod" not in controls or controls["AeFlickerMode"] is AeFlickerModeEnum.Manual
+        self._config = self._device.configuration = config
+
+    def camera_configuration(self):
+        return self._config
+
+    def start(self):
+        assert self._config is not None
+        self._started = True
+
+    def capture_request(self, wait=None):
+        assert self._started and type(wait) is float, "without a timeout, a bad cable hangs this for ever"
+        assert self._held < self._config["buffer_count"], "every buffer is held, so the camera stalls"
+        if not self._device.delivering:
+            time.sleep(min(wait, 1.0))
+            self._job_pending = True
+            raise TimeoutError
+        frame_us = self._config["controls"]["FrameDurationLimits"][0]
+        time.sleep(frame_us / 1e6)
+        self._time_ns += frame_us * 1000
+        self._held += 1
+        return _Request(self, self._planes(), self._time_ns)
+
+    def _planes(self):
+        width, height = self._config["lores"]["size"]
+        flips = self._config["transform"]
+        picture = self._device.draw(width, height)[:: -1 if flips.vflip else 1, :: -1 if flips.hflip else 1]
+        padded = np.random.default_rng().integers(
+            0, 256, (height, width + -width % self._device.alignment, 3)
+        )
+        padded[:, :width] = picture
+        return cv2.cvtColor(padded.astype(np.uint8), cv2.COLOR_BGR2YUV_I420)
+
+    def cancel_all_and_flush(self):
+        self._job_pending = False
+
+    def close(self):
+        assert not self._job_pending, "closing waits for ever behind a capture that timed out"
+        self._device.may_close.wait()
+        atexit.unregister(self.close)
+        self._started = self._device.in_use = False
+
+
+class _Request:
+    def __init__(self, camera, planes, time_ns):
+        self._camera, self._planes, self._time_ns = camera, planes, time_ns
+
+    def make_array(self, name):
+        assert name == "lores" and self._planes is not None
+        return self._planes.copy()
+
+    def get_metadata(self):
+        assert self._planes is not None
+        return {"SensorTimestamp": self._time_ns}
+
+    def release(self):
+        if self._planes is None:
+            raise RuntimeError("CompletedRequest: lock now has negative ref_count")
+        self._planes = None
+        self._camera._held -= 1

@@ -1,0 +1,58 @@
+"""The real command line in a process of its own, with a fake GPIO board.
+
+    python -m support.process BOARD_FOLDER real|painted|hanging ARGUMENTS...
+
+`painted` reads scores from the picture. `hanging` adds a Pi camera that fails and then never closes.
+"""
+
+import os
+import subprocess
+import sys
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+
+
+@contextmanager
+def fightcam(board, *arguments, mode="painted", env=None, **options):
+    command = [sys.executable, "-m", "support.process", board.folder, mode, *map(str, arguments)]
+    env = (
+        os.environ | {"PYTHONPATH": str(Path(__file__).parents[1]), "OPENBLAS_NUM_THREADS": "1"} | (env or {})
+    )
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE} | options
+    with subprocess.Popen(command, env=env, text=True, **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+def finished(board, *arguments, timeout_s=120, **options):
+    with fightcam(board, *arguments, **options) as process:
+        output, errors = process.communicate(timeout=timeout_s)
+    return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
+
+
+def _main(folder, mode):
+    from fightcam.cli.app import main
+    from fightcam.cli.commands import run
+    from fightcam.service import watch
+    from fightcam.service.setup import Parts
+    from support.camera import PaintedDetector, Scene
+    from support.gpio import FakeBoard
+    from support.picamera import FakePiCamera
+
+    FakeBoard(folder).install()
+    if mode != "real":
+        run.Service = partial(run.Service, parts=Parts(detector=lambda _: (PaintedDetector(), 0.5)))
+    if mode == "hanging":
+        device = FakePiCamera(Scene().draw)
+        device.delivering = False
+        device.may_close.clear()
+        sys.modules.update(device.modules())
+        watch.HANG_S = 2.0
+    main()
+
+
+if __name__ == "__main__":
+    _main(sys.argv.pop(1), sys.argv.pop(1))

@@ -1,0 +1,111 @@
+"""An RTSP camera on loopback: live H.264 over interleaved RTP (RFC 2326, RFC 6184), with faults on demand."""
+
+import base64
+import re
+import socketserver
+import struct
+import threading
+import time
+from contextlib import suppress
+from fractions import Fraction
+
+import av
+
+_FPS = 20
+_PAYLOAD_BYTES = 1400
+_SDP = (
+    "v=0\r\no=- 0 0 IN IP4 127.0.0.1\r\ns=camera\r\nc=IN IP4 127.0.0.1\r\nt=0 0\r\n"
+    "m=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000\r\na=fmtp:96 packetization-mode=1\r\na=control:video\r\n"
+)
+
+
+class RtspCamera(socketserver.ThreadingTCPServer):
+    """`draw(width, height)` gives each BGR picture. Every connection starts its timestamps afresh."""
+
+    daemon_threads = True
+
+    def __init__(self, draw, login=None):
+        super().__init__(("127.0.0.1", 0), _Session)
+        self.draw, self.login = draw, login
+        self.plays = 0
+        self.session = None
+        """The newest. Set its `stalled`, `frozen` or `ticks`."""
+
+        self.closing = False
+
+    @property
+    def address(self):
+        return f"127.0.0.1:{self.server_address[1]}/live"
+
+    def __enter__(self):
+        threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self.closing = True
+        self.shutdown()
+        self.server_close()
+
+
+class _Session(socketserver.StreamRequestHandler):
+    stalled = frozen = False
+    ticks = 900_000_000
+    _sequence = 0
+
+    def handle(self):
+        with suppress(OSError):
+            if self._negotiate():
+                self.server.session, self.server.plays = self, self.server.plays + 1
+                self._play()
+
+    def _negotiate(self):
+        while line := self.rfile.readline().decode():
+            headers = {}
+            while header := self.rfile.readline().decode().strip():
+                name, _, value = header.partition(": ")
+                headers[name] = value
+            method, login = line.split()[0], self.server.login
+            status, extra, body = "200 OK", "", ""
+            if login and headers.get("Authorization") != f"Basic {base64.b64encode(login.encode()).decode()}":
+                status, extra = "401 Unauthorized", 'WWW-Authenticate: Basic realm="camera"\r\n'
+            elif method == "DESCRIBE":
+                extra, body = f"Content-Type: application/sdp\r\nContent-Length: {len(_SDP)}\r\n", _SDP
+            elif method == "SETUP":
+                extra = "Transport: RTP/AVP/TCP;unicast;interleaved=0-1\r\nSession: 1\r\n"
+            self.wfile.write(f"RTSP/1.0 {status}\r\nCSeq: {headers['CSeq']}\r\n{extra}\r\n{body}".encode())
+            if method == "PLAY" and status == "200 OK":
+                return True
+        return False
+
+    def _play(self):
+        encoder = av.CodecContext.create("libx264", "w")
+        encoder.width, encoder.height, encoder.pix_fmt = 320, 240, "yuv420p"
+        encoder.time_base, encoder.thread_count = Fraction(1, _FPS), 1
+        encoder.options = {"preset": "ultrafast", "tune": "zerolatency", "g": "10"}
+        picture = None
+        while not self.server.closing:
+            time.sleep(1 / _FPS)
+            if self.stalled:
+                continue
+            if picture is None or not self.frozen:
+                picture = self.server.draw(encoder.width, encoder.height)
+            self.ticks += 90_000 // _FPS
+            for packet in encoder.encode(av.VideoFrame.from_ndarray(picture, "bgr24")):
+                units = re.split(b"\0?\0\0\1", bytes(packet))[1:]
+                payloads = [payload for unit in units for payload in _fragments(unit)]
+                for index, payload in enumerate(payloads, 1):
+                    self._send(payload, is_last=index == len(payloads))
+
+    def _send(self, payload, is_last):
+        self._sequence += 1
+        header = struct.pack(">BBHII", 0x80, 96 | is_last << 7, self._sequence % 2**16, self.ticks % 2**32, 1)
+        self.wfile.write(struct.pack(">cBH", b"$", 0, len(header) + len(payload)) + header + payload)
+
+
+def _fragments(unit):
+    if len(unit) <= _PAYLOAD_BYTES:
+        yield unit
+        return
+    for start in range(1, len(unit), _PAYLOAD_BYTES):
+        flags = (start == 1) << 7 | (start + _PAYLOAD_BYTES >= len(unit)) << 6
+        yield bytes([unit[0] & 0xE0 | 28, flags | unit[0] & 0x1F]) + unit[start : start + _PAYLOAD_BYTES]
