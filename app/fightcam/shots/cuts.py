@@ -1,0 +1,111 @@
+"""Marks the frames that begin a shot, in one pass and with under a second of video in hand."""
+
+from collections import deque
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from scenedetect import AdaptiveDetector, FrameTimecode
+
+from fightcam.frames import Frame, Image
+from fightcam.motion.sampler import resized
+
+_MAX_PIXELS = 640 * 512
+_THUMBNAIL_SHAPE = (48, 64)
+_COLOUR_EVERY_S = 0.4
+
+_CUT_CHANGE = 15.0  # mean change of luma, in gray levels
+_CUT_RATIO = 2.5  # over the mean change of the neighbouring frames
+_NEIGHBOURS = 3  # each side; enough that the two cuts of a one-frame shot do not hide each other
+_REPEAT_CHANGE = 2.0
+_LONGEST_REPEAT_S = 0.25
+_BLANK_RANGE, _NO_LONGER_BLANK_RANGE = 12, 18  # two levels, so that noise cannot flip between them
+
+
+@dataclass(slots=True)
+class Still:
+    """A small copy of a frame."""
+
+    time_s: float
+    gray: Image
+    bgr: Image | None
+    """Colour costs time, so only a few frames a second have it. The first of each shot does."""
+
+    blank: bool
+    """One flat tone, such as the black in the middle of a fade."""
+
+    starts_shot: bool
+
+
+def mark_cuts(frames: Iterable[Frame]) -> Iterator[Still]:
+    """A shot starts at a hard cut, and where the picture turns blank or comes back."""
+    cuts = _HardCuts()
+    waiting: deque[Still] = deque()
+    previous: Still | None = None
+    coloured_s = -np.inf
+    for frame in frames:
+        gray = _shrunk(frame.gray)
+        thumbnail = resized(gray, _THUMBNAIL_SHAPE)
+        blank = bool(
+            np.ptp(thumbnail) <= (_NO_LONGER_BLANK_RANGE if previous and previous.blank else _BLANK_RANGE)
+        )
+        starts = previous is None or blank != previous.blank or gray.shape != previous.gray.shape
+        if starts:  # so that this change cannot hide a smaller cut just after it
+            cuts.finish()
+            cuts = _HardCuts()
+        previous = Still(frame.time_s, gray, None, blank, starts)
+        if cuts.push(previous, thumbnail) or starts or frame.time_s - coloured_s >= _COLOUR_EVERY_S:
+            previous.bgr, coloured_s = _shrunk(frame.bgr()), frame.time_s
+        waiting.append(previous)
+        while waiting[0] is not cuts.undecided[0]:
+            yield waiting.popleft()
+    cuts.finish()
+    yield from waiting
+
+
+def _shrunk(picture: Image) -> Image:
+    """By halves, which is several times faster than by any other factor."""
+    while picture.shape[0] * picture.shape[1] > _MAX_PIXELS:
+        rows, columns = picture.shape[0] // 2, picture.shape[1] // 2
+        even = picture[: 2 * rows, : 2 * columns]
+        picture = np.asarray(cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA), np.uint8)
+    return np.ascontiguousarray(picture)
+
+
+class _HardCuts:
+    """PySceneDetect's adaptive detector, which weighs a frame's change against its neighbours'.
+
+    Repeated frames are kept from it: between them, any movement would look like a cut. It is also led in
+    and out with copies of the end frames, since it decides nothing about a frame that lacks neighbours.
+    """
+
+    def __init__(self) -> None:
+        self.undecided: deque[Still] = deque(maxlen=_NEIGHBOURS)
+        self._detector = AdaptiveDetector(_CUT_RATIO, 0, _NEIGHBOURS, _CUT_CHANGE, luma_only=True)
+        self._thumbnail: Image = np.empty(0, np.uint8)
+        self._count = 0
+
+    def push(self, still: Still, thumbnail: Image) -> bool:
+        """Sets `starts_shot` on an earlier still if need be. Returns whether this one may yet be a cut."""
+        if not self.undecided:
+            self._thumbnail = thumbnail
+            for _ in range(_NEIGHBOURS):
+                self._feed(still)
+            return False
+        change = float(cv2.absdiff(thumbnail, self._thumbnail).mean())
+        if change >= _REPEAT_CHANGE or still.time_s - self.undecided[-1].time_s >= _LONGEST_REPEAT_S:
+            self._thumbnail = thumbnail
+            self._feed(still)
+        return change >= _CUT_CHANGE
+
+    def finish(self) -> None:
+        for _ in range(len(self.undecided)):
+            self._feed(self.undecided[-1])
+
+    def _feed(self, still: Still) -> None:
+        picture = cv2.cvtColor(self._thumbnail, cv2.COLOR_GRAY2BGR)
+        if self._detector.process_frame(FrameTimecode(self._count, fps=25.0), picture):
+            self.undecided[0].starts_shot = True
+        self._count += 1
+        self.undecided.append(still)

@@ -1,0 +1,66 @@
+"""The members of the fusion, and the vector that each one takes from a passage."""
+
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+import cv2
+import numpy as np
+
+from fightcam.frames import Floats, Image
+from fightcam.shots.appearance import colour_histogram, gabor_energies
+from fightcam.shots.motion import MOTION_DEFINITION, describe_motion
+from fightcam.shots.passages import KEY_FRAME_PIXELS, Passage
+from fightcam.shots.sift import bags_of_words, dense_sift, harris_sift
+
+MOTION = "motion"
+SOURCE_OF = {
+    "colour": "colour",
+    "texture": "texture",
+    "harris_hard": "harris",
+    "harris_fuzzy": "harris",
+    "dense_hard": "dense",
+    "dense_fuzzy": "dense",
+    MOTION: MOTION,
+}
+"""Each member's measurement. A hard and a fuzzy bag share their SIFT descriptors and their vocabulary."""
+
+MEMBERS = tuple(SOURCE_OF)
+PAPER_MEMBERS = tuple(member for member in MEMBERS if member != MOTION)
+SIFT_SOURCES = ("harris", "dense")
+
+_APPEARANCE_DEFINITION = {"version": 1, "key_frame_pixels": KEY_FRAME_PIXELS}
+
+Measurements = Mapping[str, np.ndarray]
+
+
+def definition(members: Iterable[str]) -> dict[str, Any]:
+    """What a model or a cache must agree with, to use these members."""
+    return {member: MOTION_DEFINITION if member == MOTION else _APPEARANCE_DEFINITION for member in members}
+
+
+def _grays(passage: Passage) -> list[Image]:
+    return [np.asarray(cv2.cvtColor(key, cv2.COLOR_BGR2GRAY), np.uint8) for key in passage.key_frames]
+
+
+_MEASURE: dict[str, Callable[[Passage], np.ndarray]] = {
+    "colour": lambda passage: np.mean([colour_histogram(key) for key in passage.key_frames], axis=0),
+    "texture": lambda passage: np.mean([gabor_energies(gray) for gray in _grays(passage)], axis=0),
+    "harris": lambda passage: np.concatenate([harris_sift(gray) for gray in _grays(passage)]),
+    "dense": lambda passage: np.concatenate([dense_sift(gray) for gray in _grays(passage)]),
+    MOTION: lambda passage: describe_motion(passage.frames),
+}
+
+
+def measure(passage: Passage, members: Iterable[str]) -> Measurements:
+    """The part of the work that needs no training, for these members alone."""
+    return {source: _MEASURE[source](passage) for source in {SOURCE_OF[member] for member in members}}
+
+
+def describe(measurements: Measurements, vocabularies: Mapping[str, np.ndarray]) -> dict[str, Floats]:
+    """By member. SIFT descriptors that have a vocabulary become its two bags."""
+    described = {source: values for source, values in measurements.items() if source not in SIFT_SOURCES}
+    for source, vocabulary in vocabularies.items():
+        described[f"{source}_hard"], described[f"{source}_fuzzy"] = bags_of_words(
+            measurements[source], vocabulary
+        )
+    return described

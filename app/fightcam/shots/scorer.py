@@ -1,0 +1,49 @@
+"""Scores passages with a trained model."""
+
+from pathlib import Path
+
+import numpy as np
+
+from fightcam.detection.model import Model, load_model, shipped_model_path
+from fightcam.errors import ModelError
+from fightcam.shots.descriptors import MEMBERS, SIFT_SOURCES, SOURCE_OF, definition, describe, measure
+from fightcam.shots.passages import Passage
+
+KIND = "shots"
+LABELS = ["normal", "violent"]
+
+
+def vocabulary_name(source: str) -> str:
+    return f"vocabulary/{source}"
+
+
+class Scorer:
+    """The model's graph takes its members' descriptors side by side, in the order of MEMBERS.
+
+    A member that earned no weight is absent from the model, so it is never computed.
+    """
+
+    def __init__(self, model: Model) -> None:
+        self.model = model
+        self.members = [member for member in MEMBERS if member in model.card.features]
+        if model.card.labels != LABELS:
+            raise ModelError(f"{model.name}: its labels are {model.card.labels}, not {LABELS}")
+        if not self.members or model.card.features != definition(self.members):
+            raise ModelError(f"{model.name}: was trained on other features; train it again with this version")
+        sources = {SOURCE_OF[member] for member in self.members}.intersection(SIFT_SOURCES)
+        self._vocabularies = {
+            source: model.array(vocabulary_name(source)).astype(np.float32) for source in sources
+        }
+
+    def score(self, passage: Passage) -> float:
+        """From 0 to 1."""
+        if passage.blank:
+            return 0.0
+        described = describe(measure(passage, self.members), self._vocabularies)
+        row = np.concatenate([described[member] for member in self.members])
+        return float(self.model.predict(row[None])[0, 0])
+
+
+def load_scorer(path: Path | None = None) -> Scorer:
+    """With the shipped model unless `path` is given."""
+    return Scorer(load_model(path or shipped_model_path(KIND), KIND))

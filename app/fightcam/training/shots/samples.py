@@ -1,0 +1,70 @@
+"""Labelled clips as measured passages, cut by the same code that cuts a film."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fightcam.errors import DataError
+from fightcam.shots.descriptors import MEMBERS, SOURCE_OF, Measurements, definition, measure
+from fightcam.shots.passages import passages
+from fightcam.sources.file import read_video
+from fightcam.training.cache import Arrays, cached_features
+from fightcam.training.dataset import Clip
+
+_LENGTHS = "lengths_s"
+
+
+@dataclass(frozen=True, slots=True)
+class Sample:
+    """One passage, which takes its label from its clip."""
+
+    clip: Clip
+    length_s: float
+    measurements: Measurements
+
+
+def load_samples(clips: Sequence[Clip]) -> list[Sample]:
+    """Every passage that is not blank."""
+    samples = []
+    stored = cached_features([clip.path for clip in clips], _measure_clip, {"shots": definition(MEMBERS)})
+    for clip, arrays in zip(clips, stored, strict=True):
+        if not len(arrays[_LENGTHS]):
+            raise DataError(f"{clip.path}: every frame is blank; leave this clip out")
+        for index, length_s in enumerate(arrays[_LENGTHS].tolist()):
+            measurements = {source: arrays[f"{source}_{index}"] for source in SOURCE_OF.values()}
+            samples.append(Sample(clip, length_s, measurements))
+    return samples
+
+
+def _measure_clip(path: Path) -> Arrays:
+    arrays: Arrays = {}
+    lengths_s: list[float] = []
+    for passage in passages(read_video(path)):
+        if not passage.blank:
+            arrays |= {f"{name}_{len(lengths_s)}": value for name, value in measure(passage, MEMBERS).items()}
+            lengths_s.append(passage.end_s - passage.start_s)
+    return arrays | {_LENGTHS: np.array(lengths_s)}
+
+
+def balancing_weights(samples: Sequence[Sample]) -> NDArray[np.float64]:
+    """With a mean of 1. The two labels count alike, and so do the sets that hold a label, however large."""
+    seconds: dict[tuple[bool, str], float] = defaultdict(float)
+    for sample in samples:
+        seconds[sample.clip.is_fight, sample.clip.set] += sample.length_s
+    sets = Counter(is_fight for is_fight, _ in seconds)
+    weights = np.array(
+        [s.length_s / seconds[s.clip.is_fight, s.clip.set] / sets[s.clip.is_fight] for s in samples]
+    )
+    return weights / weights.mean()
+
+
+def by_clip(samples: Sequence[Sample], scores: np.ndarray) -> dict[Clip, float]:
+    """A clip scores as its highest passage does."""
+    highest: dict[Clip, float] = {}
+    for sample, score in zip(samples, scores.tolist(), strict=True):
+        highest[sample.clip] = max(score, highest.get(sample.clip, score))
+    return highest
