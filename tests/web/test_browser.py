@@ -1,0 +1,213 @@
+"""The owner's flows in headless Chromium. Set FIGHTCAM_SCREENSHOTS to a folder to keep pictures of them."""
+
+import os
+import shutil
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from playwright.sync_api import expect, sync_playwright
+
+from fightcam.config.loader import load_config
+from support.page import MODEL_THRESHOLD, PASSWORD
+from support.waiting import wait_for
+
+SCREENS = {
+    "phone": {"viewport": {"width": 375, "height": 740}, "has_touch": True, "is_mobile": True},
+    "desktop": {"viewport": {"width": 1280, "height": 800}},
+}
+MARKUP = '<img src=x onerror="alert(1)">'
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture(params=SCREENS)
+def screen(request):
+    return request.param
+
+
+@pytest.fixture
+def look(screen):
+    def look(page, name):
+        assert page.evaluate("document.documentElement.scrollWidth") <= SCREENS[screen]["viewport"]["width"]
+        if folder := os.environ.get("FIGHTCAM_SCREENSHOTS"):
+            page.screenshot(path=Path(folder) / f"{screen}-{name}.png", full_page=name in ("live", "tune"))
+
+    return look
+
+
+@pytest.fixture
+def page(browser, screen, camera):
+    """Logged in. A script error, a blocked resource or a request to another host fails the test."""
+    faults = []
+    with browser.new_context(**SCREENS[screen]) as context:
+        page = context.new_page()
+        page.on("pageerror", faults.append)
+        page.on("console", lambda message: "Content Security" in message.text and faults.append(message))
+        page.on("request", lambda sent: sent.url.startswith((camera.url, "data:")) or faults.append(sent))
+        page.goto(camera.url)
+        page.get_by_label("Password").fill(PASSWORD)
+        press(page, "Log in")
+        expect(page.locator("#status")).to_have_text("Armed")
+        yield page
+    assert faults == []
+
+
+def press(page, name):
+    page.get_by_role("button", name=name, exact=True).click()
+
+
+def stroke(page, screen, *points):
+    """Touches or clicks the picture at the first point and lets go at the last. Points are fractions."""
+    page.evaluate("scrollTo(0, 0)")
+    box = page.locator("#drawing").bounding_box()
+    path = [{"x": box["x"] + x * box["width"], "y": box["y"] + y * box["height"]} for x, y in points]
+    if screen == "phone":
+        device = page.context.new_cdp_session(page)
+        steps = [("touchStart", path[:1]), *(("touchMove", [point]) for point in path[1:]), ("touchEnd", [])]
+        for kind, touches in steps:
+            device.send("Input.dispatchTouchEvent", {"type": kind, "touchPoints": touches})
+    else:
+        page.mouse.move(**path[0])
+        page.mouse.down()
+        for point in path[1:]:
+            page.mouse.move(**point)
+        page.mouse.up()
+
+
+def brightness(page, canvas, x, y):
+    script = "(c, [x, y]) => c.getContext('2d').getImageData(x * c.width, y * c.height, 1, 1).data[1]"
+    return page.locator(canvas).evaluate(script, [x, y])
+
+
+def test_watching_arming_and_testing(page, camera, look):
+    wait_for(lambda: brightness(page, "#live-picture", 0.1, 0.7) > 60)
+    camera.queue(*[0.9] * 5000)
+    expect(page.locator("#status")).to_have_text("Fight")
+    expect(page.locator("#score")).to_have_text("0.90")
+    look(page, "live")
+
+    press(page, "Disarm")
+    expect(page.locator("#status")).to_have_text("Disarmed")
+    assert not camera.service.status().armed
+    press(page, "Test alarm")
+    look(page, "test-alarm")
+    press(page, "Raise it")
+    wait_for(lambda: camera.service.status().events["test"] == 1)
+    press(page, "Arm")
+    wait_for(lambda: camera.service.status().armed)
+
+    camera.unplugged = True
+    expect(page.locator("#problems")).to_contain_text("The test camera is unplugged.")
+    expect(page.locator("#live-view .no-picture")).to_have_text("There is no picture from the camera.")
+    page.context.set_offline(True)
+    expect(page.locator("#status")).to_have_text("No connection")
+    look(page, "offline")
+    page.context.set_offline(False)
+
+    press(page, "Log out")
+    page.get_by_label("Password").fill("wrong")
+    press(page, "Log in")
+    expect(page.get_by_role("alert")).to_have_text("That is not the password.")
+    look(page, "login")
+
+
+def test_tuning(page, camera, screen, look):
+    camera.play(*[0.6] * 5, *[0.1] * 15, *[0.45] * 5, 0.1)
+    page.get_by_role("link", name="Tune").click()
+    expect(page.locator("#what-if")).to_contain_text("0 alerts")
+    page.get_by_label("Threshold", exact=True).fill("0.4")
+    expect(page.locator("#what-if")).to_contain_text("2 alerts")
+    page.get_by_label("Threshold", exact=True).fill("0.5")
+    expect(page.locator("#what-if")).to_contain_text("1 alert.")
+
+    press(page, "Add zone")
+    for corner in ((0.3, 0.4), (0.7, 0.4), (0.5, 0.9), (0.3, 0.4)):
+        stroke(page, screen, corner)
+    stroke(page, screen, (0.5, 0.9), (0.6, 0.9), (0.8, 0.9))  # move a corner
+    stroke(page, screen, (0.55, 0.65), (0.4, 0.8), (0.3, 0.9))  # pull a new one out of an edge
+    page.get_by_label("Zone name").fill(MARKUP)
+    press(page, "Add privacy mask")
+    stroke(page, screen, (0.01, 0.6), (0.1, 0.7), (0.2, 0.8))
+    press(page, "Add ignore mask")
+    stroke(page, screen, (0.6, 0.1), (0.7, 0.2), (0.9, 0.3))
+    stroke(page, screen, (0.75, 0.2), (0.85, 0.2), (0.95, 0.2))  # move it up against the edge
+    look(page, "tune")
+    assert camera.service.status().rules.threshold == 0.7
+    press(page, "Save")
+    expect(page.locator("#toast")).to_have_text("Saved and applied.")
+
+    config = load_config(camera.path)
+    assert camera.service.config == config
+    assert camera.service.status().rules.threshold == 0.5
+    assert "threshold: 0.5  # quiet enough" in camera.path.read_text()
+    drawn = [config.detection.zones[MARKUP], *config.privacy.masks, *config.detection.ignore]
+    wanted = [
+        [(0.3, 0.4), (0.7, 0.4), (0.8, 0.9), (0.3, 0.9)],
+        [(0, 0.6), (0.2, 0.6), (0.2, 0.8), (0, 0.8)],
+        [(0.7, 0.1), (1, 0.1), (1, 0.3), (0.7, 0.3)],
+    ]
+    np.testing.assert_allclose(drawn, wanted, atol=0.01)
+    expect(page.locator("#drawing text")).to_have_text(MARKUP)
+    wait_for(lambda: brightness(page, "#tune-picture", 0.1, 0.7) < 8)
+
+    camera.edit("threshold: 0.5", "threshold: 0.65")
+    expect(page.locator("#threshold-value")).to_have_text("0.65")
+    page.get_by_role("button", name="Use the model's threshold").click()
+    page.get_by_role("button", name="Remove").first.click()
+    press(page, "Save")
+    wait_for(lambda: camera.service.status().rules.threshold == MODEL_THRESHOLD)
+    assert camera.service.config.detection.zones == {}
+
+
+@pytest.mark.parametrize("screen", ["desktop"])
+def test_a_hand_edit_is_not_overwritten(page, camera):
+    page.get_by_role("link", name="Tune").click()
+    page.get_by_label("Threshold", exact=True).fill("0.5")
+    camera.edit("threshold: 0.7", "threshold: 0.9")
+    press(page, "Save")
+    expect(page.locator("#save-state")).to_contain_text("changed elsewhere")
+    wait_for(lambda: camera.service.status().rules.threshold == 0.9)
+    press(page, "Discard")
+    expect(page.locator("#threshold-value")).to_have_text("0.90")
+
+
+def test_reviewing(page, camera, look):
+    camera.zone = MARKUP
+    first = camera.fight()
+    page.get_by_role("link", name="Review").click()
+    cards = page.locator("#events button")
+    expect(cards).to_have_count(1)
+    second = camera.fight()
+    expect(cards).to_have_count(2)
+    expect(cards.last).to_contain_text(MARKUP)
+
+    for card, mark in ((cards.last, "A fight"), (cards.first, "False alarm")):
+        card.click()
+        video = page.locator("video")
+        video.evaluate("video => video.play()")
+        wait_for(lambda video=video: video.evaluate("video => video.currentTime > 0 && video.videoWidth"))
+        expect(page.locator("#event-trace")).to_be_visible()
+        press(page, mark)
+        expect(page.get_by_role("button", name=mark, exact=True)).to_have_attribute("aria-pressed", "true")
+        look(page, "event")
+        press(page, "Close")
+    look(page, "review")
+
+    with page.expect_download() as download:
+        press(page, "Export 2 marked clips")
+    assert download.value.suggested_filename == "door-marked.zip"
+    names = zipfile.ZipFile(download.value.path()).namelist()
+    assert sorted(names) == [f"fight/{first.id}.mp4", f"normal/{second.id}.mp4"]
+    page.get_by_label("Show").select_option("fight")
+    expect(cards).to_have_count(1)
+    page.get_by_label("Show").select_option("unmarked")
+    expect(page.locator("#review-note")).to_contain_text("no events")
