@@ -38,7 +38,7 @@ def _draw_box(bgr: Image, box: Box, scale: float) -> None:
     height, width = bgr.shape[:2]
     top_left = (round(box.x * width), round(box.y * height))
     bottom_right = (round((box.x + box.width) * width) - 1, round((box.y + box.height) * height) - 1)
-    cv2.rectangle(bgr, top_left, bottom_right, _RED, round(2 * scale), cv2.LINE_AA)
+    cv2.rectangle(bgr, top_left, bottom_right, _RED, max(2, round(2 * scale)), cv2.LINE_AA)
 
 
 def _draw_score(bgr: Image, assessment: Assessment, threshold: float, alerting: bool, scale: float) -> None:

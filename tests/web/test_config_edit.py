@@ -97,7 +97,6 @@ def test_bom_line_ends_permissions_and_links_survive(path):
         ({"masks": [[[0, 0], [1, 1]]]}, "masks"),
         ({"ignore": [[[0, 0], [0.5, 0.5], [1, 1]]]}, "one line"),
         ({"zones": {"": LEFT}}, "zones"),
-        ({"zones": {"a\nweb:": LEFT}}, "line break"),
         ({"zones": {str(number): LEFT for number in range(17)}}, "zones"),
         ({"password": "mine"}, "password"),
     ],
@@ -132,9 +131,9 @@ def test_a_value_shared_through_an_anchor_is_not_edited(path, key):
 
 
 polygons = st.sampled_from([LEFT, RIGHT, [[1e-05, 0.25], [1, 0], [0.75, 0.75], [0, 1]]])
-names = st.sampled_from(["queue", "bar #2", "a", "b", "null", "1", "<<", "é: 🍺", '"\\']) | st.text(
-    st.characters(categories=["L", "N", "P", "S"]), min_size=1, max_size=8
-)
+names = st.sampled_from(
+    ["queue", "bar #2", "a", "b", "null", "1", "<<", "a\nweb:", "\u200c\x85", "é: 🍺", '"\\']
+) | st.text(st.characters(codec="utf-8"), min_size=1, max_size=8)
 changes = st.fixed_dictionaries(
     {},
     optional={

@@ -7,7 +7,7 @@ import threading
 from pathlib import Path
 from typing import Any, Self
 
-from pydantic import Field, ValidationError, field_validator
+from pydantic import Field, ValidationError
 from ruamel.yaml.error import YAMLError
 
 from fightcam.config.fields import Corners, Number, Section
@@ -50,13 +50,6 @@ class Tuning(Section):
     @property
     def revision(self) -> str:
         return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
-
-    @field_validator("zones")
-    @classmethod
-    def _names_fit_a_line(cls, zones: dict[str, Corners]) -> dict[str, Corners]:
-        if any(not name.isprintable() for name in zones):
-            raise ValueError("a name holds a line break or an invisible character")
-        return zones
 
     def applied_to(self, config: Config) -> Config:
         """Raises ValidationError for what the schema refuses."""

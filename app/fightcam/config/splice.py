@@ -174,7 +174,10 @@ def _flow(value: Any) -> str:
 
 
 def _key(key: str) -> str:
-    return key if re.fullmatch(r"[A-Za-z][\w-]*", key) else json.dumps(key, ensure_ascii=False)
+    if re.fullmatch(r"[A-Za-z][\w-]*", key):
+        return key
+    quoted = json.dumps(key, ensure_ascii=False)
+    return "".join(letter if letter.isprintable() else f"\\U{ord(letter):08x}" for letter in quoted)
 
 
 def _indented(lines: list[str], column: int) -> str:

@@ -63,7 +63,7 @@ function facts(event) {
     event.ended ? (event.duration_s === null ? "interrupted" : duration(event.duration_s)) : "going on",
     event.zone,
     event.simulated && "simulated",
-    !event.clock_synced && "the clock was not set",
+    !event.clock_synced && "clock not synchronised",
   ].filter(Boolean).join(" · ");
 }
 
