@@ -17,8 +17,10 @@ import click
 from fightcam.training.dataset import load_clips
 
 _REEL_CLIPS = 30
-_TO_480P = "scale=854:480:force_original_aspect_ratio=decrease:force_divisible_by=2,"
+_TO_480P = (
+    "scale=854:480:force_original_aspect_ratio=decrease:force_divisible_by=2,"
     "pad=854:480:-1:-1,setsar=1,fps=25"
+)
 
 
 def ffmpeg(*arguments: object) -> None:
