@@ -25,8 +25,8 @@ camera:
   #width: 640
   # Pi and USB cameras: pixels.
   #height: 480
-  # Pi camera: frames a second. More gives smoother clips.
-  #fps: 10
+  # Pi camera: frames a second. Fewer are brighter at night, but blurred.
+  #fps: 20
   # Degrees to turn the picture clockwise so that people stand upright.
   #rotation: 0
   # Pi camera: the mains frequency, if lamps make the picture flicker.

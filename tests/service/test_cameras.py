@@ -58,7 +58,7 @@ def test_the_pi_camera_gets_a_fixed_rate_flicker_and_focus(pi_camera):
 
     device = pi_camera(Scene().draw, motorised_lens=False)
     take(1)
-    assert device.configuration["controls"] == {"FrameDurationLimits": (100000, 100000)}
+    assert device.configuration["controls"] == {"FrameDurationLimits": (50000, 50000)}
 
 
 @pytest.mark.parametrize(

@@ -71,6 +71,13 @@ def test_killed_during_an_event(tmp_path, board, broker, heard):
     assert len(list(read_video(clip))) > 1
 
 
+def test_releasing_the_relay_follows_an_edit_made_while_switched_off(tmp_path, board):
+    Camera(tmp_path, gpio={"pin": 17})
+    config = write_config(tmp_path, gpio={"pin": 17, "active_low": True})
+    assert invoke("run", "--release-relay", "--config", config).exit_code == 0
+    assert board.levels() == [1]
+
+
 def test_sigterm_ends_the_fight_and_a_password_starts_the_page(tmp_path, board):
     from urllib.request import ProxyHandler, build_opener
 

@@ -110,14 +110,15 @@ def test_marked_clips_are_exported_for_training(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("kept", [0, 0.001, 0.01, 0.3, 0.62, 0.99, 1])
-def test_a_clip_cut_off_anywhere_is_rescued_up_to_there(tmp_path, kept):
+@pytest.mark.parametrize("zeroed", [False, True])
+def test_a_clip_cut_off_anywhere_is_rescued_up_to_there(tmp_path, kept, zeroed):
     part, scene = tmp_path / "a.part", Scene()
     clip = GrowingClip(part)
     for index in range(60):
         clip.write(index / 10, to_jpeg(scene.draw(161, 121)))
     clip.close()
     content = part.read_bytes()
-    part.write_bytes(content[: round(len(content) * kept)])
+    part.write_bytes(content[: round(len(content) * kept)].ljust(len(content) * zeroed, b"\0"))
     finish_clip(part)
     assert [path.name for path in tmp_path.iterdir()] == (["a.mp4"] if kept > 0.1 else [])
     if kept > 0.1:

@@ -1,5 +1,6 @@
 """Reloading, status.txt, the watchdog, the early warning and the face that the page uses."""
 
+import os
 import socket
 import threading
 from types import SimpleNamespace
@@ -49,6 +50,15 @@ def test_a_file_that_is_wiped_does_not_turn_alerts_off(tmp_path, damage):
     damage(tmp_path / "fightcam.yaml")
     camera = Camera(tmp_path, keep_file=True)
     assert camera.service.config.gpio.pin == 4 and "config" in camera.problems
+
+
+def test_settings_from_a_pipe_are_read_once(tmp_path):
+    os.mkfifo(tmp_path / "fightcam.yaml")
+    threading.Thread(
+        target=(tmp_path / "fightcam.yaml").write_text, args=["name: piped"], daemon=True
+    ).start()
+    service = Camera(tmp_path, keep_file=True).service
+    assert (service.config.name, service.config_path) == ("piped", None)
 
 
 def test_with_no_good_version_the_camera_does_not_start(tmp_path):

@@ -26,7 +26,7 @@ from fightcam.config.fields import (
 from fightcam.detection.episodes import EpisodeRules
 
 CONFIG_VERSION = 1
-STREAM_SCHEMES = ("rtsp://", "rtsps://")
+RTSP = "rtsp://"
 
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = get_args(Day)
@@ -64,7 +64,10 @@ class CameraConfig(SectionWithPassword):
         default=480, ge=120, le=1080, multiple_of=2, description="Pi and USB cameras: pixels."
     )
     fps: Integer = Field(
-        default=10, ge=10, le=30, description="Pi camera: frames a second. More gives smoother clips."
+        default=20,
+        ge=10,
+        le=30,
+        description="Pi camera: frames a second. Fewer are brighter at night, but blurred.",
     )
     rotation: Annotated[Literal[0, 90, 180, 270], BeforeValidator(_digits)] = Field(
         default=0, description="Degrees to turn the picture clockwise so that people stand upright."
@@ -90,7 +93,7 @@ class CameraConfig(SectionWithPassword):
     @field_validator("source")
     @classmethod
     def _known_source(cls, source: str, info: ValidationInfo) -> str:
-        if source in ("picamera", "demo") or source.startswith(STREAM_SCHEMES):
+        if source in ("picamera", "demo") or source.startswith(RTSP):
             return source
         path = beside_config(Path(source), info).absolute()
         is_device = path.is_relative_to("/dev")

@@ -75,17 +75,25 @@ def finish_clip(part: Path) -> None:
 
 def _copy_packets(part: Path, target: Path) -> int:
     count = 0
-    with (
-        suppress(av.InvalidDataError, av.EOFError),  # the torn end
-        av.open(f"file:{part}", format="mp4") as source,
-        av.open(f"file:{target}", "w", "mp4", options={"movflags": "faststart"}) as copy,
-    ):
-        for original in source.streams.video:
-            stream = copy.add_stream_from_template(original)
-            for packet in source.demux(original):
-                if not packet.size or packet.is_corrupt:
-                    break
-                packet.stream = stream
-                copy.mux(packet)
-                count += 1
+    try:
+        with (
+            av.open(f"file:{part}", format="mp4") as source,
+            av.open(f"file:{target}", "w", "mp4", options={"movflags": "faststart"}) as copy,
+        ):
+            for original in source.streams.video:
+                stream = copy.add_stream_from_template(original)
+                for packet in source.demux(original):
+                    if not _is_whole(packet):
+                        break
+                    packet.stream = stream
+                    copy.mux(packet)
+                    count += 1
+    except av.FFmpegError as error:
+        if isinstance(error, OSError):  # the disk's fault, and not the torn end of the file
+            raise
     return count
+
+
+def _is_whole(packet: av.Packet) -> bool:
+    """After a power cut a file may have its full length, but end in zeros. No H.264 unit does."""
+    return packet.size > 0 and not packet.is_corrupt and bytes(packet)[-1] != 0

@@ -5,6 +5,7 @@ encodes and writes, so that the burst of pre-roll at an alert, or a slow disk, l
 """
 
 import math
+import re
 import time
 from collections import deque
 from collections.abc import Iterator
@@ -13,7 +14,7 @@ from contextlib import contextmanager
 import av
 
 from fightcam.config.schema import Config
-from fightcam.events import Alert
+from fightcam.events import ID_PATTERN, Alert
 from fightcam.files import write_atomically
 from fightcam.frames import Frame
 from fightcam.health import Health
@@ -80,7 +81,7 @@ class Archive(Worker):
     def _begin(self, event_id: str, jpeg: bytes, pre_roll: list[Picture]) -> None:
         self._stop_clip()
         with self._writing():
-            self._check_room()
+            self._check_room(make_room=True)
             write_atomically(self._store.media_file(event_id, ".jpg"), jpeg, 0o640)
             self._clip = GrowingClip(self._store.media_file(event_id, ".part"))
             self._journal.set_clip_start(event_id, pre_roll[0][0])
@@ -124,28 +125,30 @@ class Archive(Worker):
             if now >= self._tidy_at and self._journal.owns_store and (enabled or self._folder.path.is_dir()):
                 self._tidy()
             if enabled:
-                self._check_room()
+                self._check_room(make_room=self._clip is not None)
         self._fault(self._failure)
         return _CHECK_S
 
     def _tidy(self) -> None:
-        free_bytes = self._folder.check()
+        self._folder.check()
         self._tidy_at = time.monotonic() + _RETENTION_S
         growing = self._clip.path if self._clip else None
         try:
-            for part in sorted(self._folder.path.glob("*.part")):
-                if part != growing and self._store.get(part.stem):
-                    finish_clip(part)
+            for path in sorted(self._folder.path.iterdir()):
+                if re.fullmatch(rf"{ID_PATTERN}\.part", path.name) and path != growing:
+                    finish_clip(path)
+                elif re.fullmatch(rf"\.?{ID_PATTERN}.*\.tmp", path.name):  # left by a crash
+                    path.unlink(missing_ok=True)
         finally:
             recording = growing.stem if growing else None
             free_bytes = self._folder.check()
             enforce_retention(self._store, self._config.evidence, free_bytes, _ROOM_FOR_A_CLIP, recording)
 
-    def _check_room(self) -> None:
+    def _check_room(self, make_room: bool) -> None:
         floor_mb = self._config.evidence.min_free_mb
         # Finishing a clip needs its size again for a moment.
         floor_bytes = floor_mb * MEGABYTE + (self._clip.path.stat().st_size if self._clip else 0)
-        if self._folder.check() < floor_bytes and self._clip and self._journal.owns_store:
+        if self._folder.check() < floor_bytes and make_room and self._journal.owns_store:
             self._tidy()
         if self._folder.check() < floor_bytes:
             raise OutputError(

@@ -52,5 +52,4 @@ def enforce_retention(
     kept = [Kept(event_id, sizes[event_id], 0.0, False) for event_id in sorted(sizes.keys() - ages.keys())]
     kept += [Kept(event_id, sizes[event_id], *age) for event_id, age in ages.items() if event_id in sizes]
     for event_id in choose_to_delete(kept, config, free_bytes, needed_bytes):
-        store.media_file(event_id, ".mp4").unlink(missing_ok=True)
-        store.media_file(event_id, ".jpg").unlink(missing_ok=True)
+        store.delete_media(event_id)

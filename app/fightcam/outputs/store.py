@@ -4,7 +4,7 @@ import json
 import re
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -102,6 +102,10 @@ class EventStore:
             raise OutputError(f"{self.path} holds an id that fightcam did not make.")
         return self.media / (event_id + suffix)
 
+    def delete_media(self, event_id: str) -> None:
+        self.media_file(event_id, ".mp4").unlink(missing_ok=True)
+        self.media_file(event_id, ".jpg").unlink(missing_ok=True)
+
     def ages(self) -> dict[str, tuple[float, bool]]:
         """For each id, oldest first: its age in seconds, and whether it is marked."""
         query = "SELECT id, elapsed_s - stored_at_s, label IS NOT NULL FROM events, age ORDER BY number"
@@ -158,8 +162,8 @@ class EventStore:
                 (max_events,),
             ).fetchall()
             for (event_id,) in surplus:
-                self.media_file(event_id, ".jpg").unlink(missing_ok=True)
-                self.media_file(event_id, ".mp4").unlink(missing_ok=True)
+                with suppress(OSError):  # a failed disk for clips must not stop the list of events
+                    self.delete_media(event_id)
             db.executemany("DELETE FROM events WHERE id = ?", surplus)
 
     def grow_older(self, running_s: float, synced_wall_s: float | None) -> None:

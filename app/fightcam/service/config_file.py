@@ -3,11 +3,11 @@
 import logging
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from fightcam.config.loader import parse_config, read_config_text
-from fightcam.config.schema import CameraConfig, Config
+from fightcam.config.loader import load_config, parse_config, read_config_text
+from fightcam.config.schema import CameraConfig, Config, GpioConfig
 from fightcam.errors import FightcamError
 from fightcam.files import write_atomically
 from fightcam.health import Health
@@ -25,12 +25,21 @@ def error_path(path: Path) -> Path:
     return path.with_name(f"{path.stem}-error.txt")
 
 
-def config_in_force(path: Path | None) -> Config:
+def config_in_force(path: Path) -> Config:
     """What the camera runs with, or last ran with: the last good version if there is one."""
-    if path is None:
-        return Config()
     last_good = last_good_path(path)
     return parse_config(read_config_text(last_good if last_good.exists() else path), path)
+
+
+def lines_in_use(path: Path | None) -> list[GpioConfig]:
+    """The GPIO line that the camera last ran with, and the one that it will take next."""
+    lines = {}
+    for version in (last_good_path(path), path) if path else ():
+        with suppress(FightcamError):
+            gpio = parse_config(read_config_text(version), version).gpio
+            if gpio.pin is not None:
+                lines[gpio.chip, gpio.pin] = gpio
+    return list(lines.values())
 
 
 class ConfigFile:
@@ -46,8 +55,8 @@ class ConfigFile:
         self._tried: str | None = None
         self._glimpsed: str | None = None
         self._setup: Setup | None = None
-        if path is None:
-            self._setup = self._assemble(Config())
+        if path is None or (path.exists() and not path.is_file()):  # a pipe can be read only once
+            self.path, self._setup = None, self._assemble(load_config(path) if path else Config())
             return
         try:
             self.reload()

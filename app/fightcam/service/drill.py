@@ -18,7 +18,7 @@ def drill(config: Config) -> dict[str, str]:
     """Returns what went wrong with `mqtt` and `gpio`."""
     problems, waiting = _through_the_camera(config) or _alone(config)
     failures = {code: message for code, message in problems.items() if code in _OUTPUTS}
-    if waiting:
+    if waiting and config.mqtt.host:
         failures.setdefault("mqtt", "The broker has not confirmed the events.")
     return failures
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from fightcam.config.schema import STREAM_SCHEMES, CameraConfig
+from fightcam.config.schema import RTSP, CameraConfig
 from fightcam.errors import VideoError
 from fightcam.frames import Frame
 from fightcam.sources.file import read_video
@@ -44,7 +44,7 @@ def open_source(camera: CameraConfig) -> Source:
         return Source("the simulated scene", lambda: in_real_time(_endless_demo()), simulated=True)
     if name == "picamera":  # the sensor itself can turn by 180 degrees
         return Source("the Pi camera", _turned(partial(picamera_frames, camera), rotation % 180))
-    if name.startswith(STREAM_SCHEMES):
+    if name.startswith(RTSP):
         return Source(public_name(name), _turned(partial(rtsp_frames, camera), rotation))
     if name.startswith("/dev/"):
         return Source(name, _turned(partial(usb_frames, camera), rotation))

@@ -19,7 +19,7 @@ from fightcam.outputs.gpio import open_line
 from fightcam.outputs.worker import Worker
 from fightcam.service.alerts import NO_OUTPUT, has_output
 from fightcam.service.caretaker import looked_after
-from fightcam.service.config_file import config_in_force
+from fightcam.service.config_file import lines_in_use
 from fightcam.service.core import Service
 from fightcam.sources.live import open_source
 
@@ -46,8 +46,7 @@ def _check_source(_context: click.Context, _option: click.Parameter, source: str
 def command(config_path: Path | None, source: str | None, as_json: bool, release_relay: bool) -> None:
     """Watch a camera and raise events. Each is also printed."""
     if release_relay:
-        gpio = config_in_force(config_path).gpio
-        if gpio.pin is not None:
+        for gpio in lines_in_use(config_path):
             open_line(gpio).release()
         return
 

@@ -1,0 +1,85 @@
+"""Against Home Assistant's own MQTT integration; docs/home-assistant.md says how to install it."""
+
+import json
+import os
+import re
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from support.camera import Camera
+from support.waiting import free_port, wait_for
+
+ROOT = Path(__file__).parents[2]
+PYTHON = os.environ.get("FIGHTCAM_HASS_PYTHON")
+
+pytestmark = pytest.mark.skipif(not PYTHON, reason="FIGHTCAM_HASS_PYTHON names no Home Assistant")
+
+
+@pytest.fixture
+def hass(tmp_path, broker):
+    folder = tmp_path / "hass"
+    folder.mkdir()
+    page = (ROOT / "docs/home-assistant.md").read_text()
+    (folder / "automation.yaml").write_text(re.search(r"```yaml\n(alias:.*?)```", page, re.DOTALL)[1])
+    command = [PYTHON, "-P", ROOT / "tests/support/hass.py", folder, str(broker.port), str(free_port())]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with (folder / "log").open("w") as log, subprocess.Popen(command, stderr=log, **pipes) as process:
+
+        def ask(*call):
+            print(json.dumps(call or None), file=process.stdin, flush=True)
+            answer = process.stdout.readline()
+            assert answer, (folder / "log").read_text()
+            return json.loads(answer)
+
+        try:
+            ask()
+            yield ask
+        finally:
+            process.kill()
+    assert not re.findall(
+        r"(?:ERROR|WARNING):homeassistant\.(?:components|helpers\.template).*", (folder / "log").read_text()
+    )
+
+
+def test_the_device_its_commands_and_the_example_automation(tmp_path, broker, hass):
+    def state(entity):
+        return hass().get(entity.replace(".", ".front_door_"), {}).get("state")
+
+    def titles():
+        return [notification["title"] for notification in hass()["notifications"]]
+
+    settings = broker.settings | {"allow_commands": True, "send_snapshots": True}
+    with Camera(tmp_path, name="front-door", mqtt=broker.settings) as camera:
+        wait_for(lambda: (state("binary_sensor.armed"), state("sensor.threshold")) == ("on", "0.5"))
+        camera.edit(mqtt=settings)
+        wait_for(lambda: (state("switch.armed"), state("number.threshold")) == ("on", "0.5"))
+        wait_for(lambda: state("binary_sensor.armed") is None and state("binary_sensor.health") == "off")
+
+        start = camera.start_fight()
+        wait_for(lambda: titles() == ["Possible fight"] and state("image.snapshot").startswith("20"))
+        assert hass()["event.front_door_event"]["id"] == start.id
+        camera.end_fight()
+        wait_for(lambda: state("binary_sensor.fight") == "off")
+        camera.service.test_alarm()
+        wait_for(
+            lambda: titles() == ["Possible fight", "Test alarm"] and state("binary_sensor.fight") == "off"
+        )
+
+        hass("number", "set_value", {"entity_id": "number.front_door_threshold", "value": 0.65})
+        hass("switch", "turn_off", {"entity_id": "switch.front_door_armed"})
+        wait_for(lambda: (state("switch.armed"), state("number.threshold")) == ("off", "0.65"))
+        camera.service.health.report("too_dark", "Too dark.")
+        wait_for(lambda: hass()["binary_sensor.front_door_health"]["summary"] == "Too dark.")
+        assert state("binary_sensor.health") == "on"
+        last_event = state("event.event")
+    wait_for(lambda: state("binary_sensor.fight") == "unavailable")
+
+    with Camera(tmp_path, name="front-door", mqtt={"host": "127.0.0.1", "port": free_port()}) as camera:
+        camera.fight()  # nothing listens there, so these two events will be late
+    with Camera(tmp_path, name="front-door", mqtt=settings) as camera:
+        wait_for(lambda: not camera.service.store.waiting() and state("switch.armed") == "on")
+        hass("number", "set_value", {"entity_id": "number.front_door_threshold", "value": 0.7})
+        wait_for(lambda: state("number.threshold") == "0.7")  # so all that came before has been handled
+        assert (state("event.event"), len(titles())) == (last_event, 2)
