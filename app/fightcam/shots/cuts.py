@@ -18,6 +18,7 @@ _COLOUR_EVERY_S = 0.4
 _CUT_CHANGE = 15.0  # mean change of luma, in gray levels
 _CUT_RATIO = 2.5  # over the mean change of the neighbouring frames
 _NEIGHBOURS = 3  # each side; enough that the two cuts of a one-frame shot do not hide each other
+_ROUNDING = 0.01
 _REPEAT_CHANGE = 2.0
 _LONGEST_REPEAT_S = 0.25
 _BLANK_RANGE, _NO_LONGER_BLANK_RANGE = 12, 18  # two levels, so that noise cannot flip between them
@@ -84,6 +85,7 @@ class _HardCuts:
         self.undecided: deque[Still] = deque(maxlen=_NEIGHBOURS)
         self._detector = AdaptiveDetector(_CUT_RATIO, 0, _NEIGHBOURS, _CUT_CHANGE, luma_only=True)
         self._thumbnail: Image = np.empty(0, np.uint8)
+        self._changes: deque[float] = deque(maxlen=_NEIGHBOURS)
         self._count = 0
 
     def push(self, still: Still, thumbnail: Image) -> bool:
@@ -94,10 +96,12 @@ class _HardCuts:
                 self._feed(still)
             return False
         change = float(cv2.absdiff(thumbnail, self._thumbnail).mean())
+        least_cut = max(_CUT_CHANGE, _CUT_RATIO * sum(self._changes) / (2 * _NEIGHBOURS))
         if change >= _REPEAT_CHANGE or still.time_s - self.undecided[-1].time_s >= _LONGEST_REPEAT_S:
             self._thumbnail = thumbnail
+            self._changes.append(change)
             self._feed(still)
-        return change >= _CUT_CHANGE
+        return change >= least_cut - _ROUNDING
 
     def finish(self) -> None:
         for _ in range(len(self.undecided)):

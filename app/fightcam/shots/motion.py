@@ -8,10 +8,10 @@ from collections.abc import Iterable
 import numpy as np
 
 from fightcam.frames import Floats, Frame
+from fightcam.motion.native import lib
 from fightcam.motion.sampler import Sampler
 from fightcam.motion.tiles import tile_grids
 
-LEVELS = 3
 _OF_ONE_STEP = (
     *(
         "change",
@@ -31,7 +31,7 @@ _OF_TWO_STEPS = (
     *("shift", "shift_disorder", "drift_acceleration", "shift_acceleration", "streak_turning"),
 )
 _EXTENT = ("moving", "moving_spread", "followed")
-NAMES = (*_OF_ONE_STEP, *_OF_TWO_STEPS, *_EXTENT) * LEVELS
+NAMES = (*_OF_ONE_STEP, *_OF_TWO_STEPS, *_EXTENT) * lib.FC_LEVELS
 KINEMATIC = frozenset(_OF_ONE_STEP[-4:] + _OF_TWO_STEPS[-5:])
 """How things move, as against how the picture changes, which also depends on lens, light and codec."""
 
@@ -60,9 +60,15 @@ def describe_motion(frames: Iterable[Frame]) -> Floats:
 
 def _pool(measures: Floats) -> list[float]:
     """From [measure, step, row, column]. A tile counts by the energy of its change."""
-    change, texture, ratio_low, ratio_high, ellipse = measures[:5]
-    explained, fineness, followed, coherence, persistence = measures[[7, 8, 11, 14, 15]]
-    drift, streak, shift = (measures[x] + 1j * measures[x + 1] for x in (5, 9, 12))
+    change, texture, ratio_low, ratio_high, ellipse = measures[
+        [lib.FC_CHANGE, lib.FC_TEXTURE, lib.FC_RATIO_LOW, lib.FC_RATIO_HIGH, lib.FC_ELLIPSE]
+    ]
+    explained, fineness, followed, coherence, persistence = measures[
+        [lib.FC_EXPLAINED, lib.FC_FINENESS, lib.FC_FOLLOWED, lib.FC_COHERENCE, lib.FC_PERSISTENCE]
+    ]
+    drift, streak, shift = (
+        measures[x] + 1j * measures[x + 1] for x in (lib.FC_DRIFT_X, lib.FC_STREAK_X, lib.FC_SHIFT_X)
+    )
     moving, strength = change > 0, np.log1p(change)
     of_one_step = (
         *(strength, change / (texture + 2), ratio_low, ratio_high, ellipse, explained, fineness),
