@@ -161,6 +161,7 @@ def test_a_usb_camera(tmp_path, monkeypatch):
 
 
 def test_rtsp_that_stalls_freezes_or_resets_its_clock(tmp_path, board, caplog):
+    caplog.set_level("INFO", "fightcam")
     scene = Scene()
     with RtspCamera(scene.draw) as server:
         settings = {"source": f"rtsp://{server.address}", "timeout_s": 1, "frozen_s": 1}
@@ -168,7 +169,7 @@ def test_rtsp_that_stalls_freezes_or_resets_its_clock(tmp_path, board, caplog):
             camera.start_fight()
             server.session.stalled, scene.score = True, CALM  # its socket stays open
             wait_for(lambda: server.plays > 1 and board.levels() == [0, 1, 0] and not camera.problems)
-            assert "camera: " in caplog.text
+            assert "has stalled" in caplog.text and caplog.text.count("camera: back to normal") <= 1
 
             camera.start_fight()
             plays, server.session.frozen = server.plays, True

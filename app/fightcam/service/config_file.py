@@ -25,8 +25,10 @@ def error_path(path: Path) -> Path:
     return path.with_name(f"{path.stem}-error.txt")
 
 
-def config_in_force(path: Path) -> Config:
+def config_in_force(path: Path | None) -> Config:
     """What the camera runs with, or last ran with: the last good version if there is one."""
+    if path is None:
+        return Config()
     last_good = last_good_path(path)
     return parse_config(read_config_text(last_good if last_good.exists() else path), path)
 

@@ -67,6 +67,8 @@ def _decode(container: InputContainer, name: str, timeout_s: float) -> Generator
     picture_due, busy_s, last_s = since + _FIRST_FRAME_S, 0.0, 0.0
     for packet in container.demux(stream):
         arrived = time.monotonic()
+        if arrived > picture_due:  # also after FFmpeg's own timeout, which first flushes out a stale packet
+            raise VideoError(f"{name} has stalled.")
         pictures: Iterable[av.VideoFrame] = ()
         try:  # noqa: SIM105
             pictures = stream.decode(packet)
@@ -76,8 +78,6 @@ def _decode(container: InputContainer, name: str, timeout_s: float) -> Generator
             last_s = last_s + arrived - last_at if picture.time is None else picture.time
             last_at, picture_due = arrived, arrived + timeout_s
             yield to_frame(picture, last_s)
-        if arrived > picture_due:
-            raise VideoError(f"{name} sends data, but no pictures.")
         # Never having to wait for the network means that a backlog is growing. Reconnecting drops it.
         busy_s += time.monotonic() - arrived
         if arrived - since > _BACKLOG_S:
