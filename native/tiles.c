@@ -12,6 +12,7 @@
 
 #define TEXTURED 30.0f
 #define NOISE_STEPS 128
+#define NEAR_LAG 3
 
 fc_tiles *fc_tiles_new(const fc_backend *backend, int width, int height) {
     if (width < 64 || height < 64 || width > 1024 || height > 1024 || width % 16 || height % 16) return NULL;
@@ -29,12 +30,13 @@ fc_tiles *fc_tiles_new(const fc_backend *backend, int width, int height) {
     }
     const size_t count = t->count;
     t->before = calloc(pixels, 1), t->now = calloc(pixels, 1);
+    t->pixels = pixels, t->history = calloc(FC_HISTORY, pixels);
     t->offset = calloc(count, sizeof(int)), t->stride = calloc(count, sizeof(int));
     t->change = calloc(count, sizeof(float)), t->texture = calloc(count, sizeof(float));
     t->moving = calloc(count, sizeof(int)), t->followed = calloc(count, 1);
     t->trace = calloc(count, sizeof *t->trace);
     if (!(t->before && t->now && t->offset && t->stride && t->change && t->texture && t->moving &&
-          t->followed && t->trace)) {
+          t->followed && t->trace && t->history)) {
         fc_tiles_free(t);
         return NULL;
     }
@@ -59,10 +61,13 @@ fc_tiles *fc_tiles_new(const fc_backend *backend, int width, int height) {
 void fc_tiles_free(fc_tiles *t) {
     if (!t) return;
     free(t->before), free(t->now), free(t->offset), free(t->stride), free(t->change), free(t->texture);
-    free(t->moving), free(t->followed), free(t->trace), free(t);
+    free(t->moving), free(t->followed), free(t->trace), free(t->history), free(t);
 }
 
-void fc_tiles_reset(fc_tiles *t) { memset(t->followed, 0, t->count); }
+void fc_tiles_reset(fc_tiles *t) {
+    memset(t->followed, 0, t->count);
+    t->remembered = 0;
+}
 
 /* The lower quartile of level 0's `change`, rounded down to a whole number. */
 static float noise_variance(const fc_tiles *t) {
@@ -97,7 +102,7 @@ fc_change fc_tiles_compare(fc_tiles *t, const uint8_t *before, ptrdiff_t before_
     t->kernels->survey(t);
 
     const float noise = NOISE_FACTOR * noise_variance(t);
-    int textured = 0, textured_moving = 0;
+    int textured = 0, textured_moving = 0, changed = 0;
     float energy = 0;
     t->moving_count = 0;
     for (int l = 0; l < FC_LEVELS; l++) {
@@ -107,17 +112,50 @@ fc_change fc_tiles_compare(fc_tiles *t, const uint8_t *before, ptrdiff_t before_
         for (int i = level->first; i < level->first + level->columns * level->rows; i++) {
             const float change = t->change[i], texture = t->texture[i];
             const int stirred = change > CHANGE_FLOOR && change > TEXTURE_SHARE * texture;
+            if (l == 0) changed += stirred;
             if (l == 0 && texture > TEXTURED + noise) textured++, textured_moving += stirred;
             if (stirred && change > least) t->moving[t->moving_count++] = i, energy += change;
         }
     }
-    return (fc_change){textured ? (float)textured_moving / textured : 0, energy, likeness(&t->levels[2])};
+    return (fc_change){textured ? (float)textured_moving / textured : 0, (float)changed / t->levels[1].first,
+                       energy, likeness(&t->levels[2])};
+}
+
+static void remember(fc_tiles *t, const uint8_t *picture) {
+    t->newest = (t->newest + 1) % FC_HISTORY;
+    t->remembered += t->remembered < FC_HISTORY;
+    memcpy(t->history + t->newest * t->pixels, picture, t->pixels);
+}
+
+static float away(const fc_tiles *t, int tile, const uint8_t *picture) {
+    const uint8_t *a = t->now + t->offset[tile], *b = picture + t->offset[tile];
+    int sum = 0;
+    for (int y = 0; y < FC_TILE; y++, a += t->stride[tile], b += t->stride[tile])
+#pragma GCC unroll 1
+        for (int x = 0; x < FC_TILE; x++) sum += abs(a[x] - b[x]);
+    return (float)sum / (FC_TILE * FC_TILE);
+}
+
+/* Before the first picture, the scene counts as having stood still. */
+static void compare_with_history(const fc_tiles *t, int tile, float *row) {
+    row[FC_AWAY_STEP] = away(t, tile, t->before);
+    for (int lag = NEAR_LAG; lag <= FC_HISTORY; lag++) {
+        const int back = (lag < t->remembered ? lag : t->remembered) - 1;
+        const float distance = away(t, tile, t->history + (t->newest + FC_HISTORY - back) % FC_HISTORY * t->pixels);
+        if (lag == NEAR_LAG) row[FC_AWAY_NEAR] = row[FC_AWAY_LEAST] = distance;
+        row[FC_AWAY_FAR] = distance, row[FC_AWAY_LEAST] = fminf(row[FC_AWAY_LEAST], distance);
+    }
 }
 
 int fc_tiles_measure(fc_tiles *t, float *out) {
     memset(out, 0, sizeof(float) * FC_MEASURES * t->count);
     t->kernels->measure(t, out);
-    fc_tiles_reset(t);
-    for (int i = 0; i < t->moving_count; i++) t->followed[t->moving[i]] = 1;
+    memset(t->followed, 0, t->count);
+    if (!t->remembered) remember(t, t->before);
+    for (int i = 0; i < t->moving_count; i++) {
+        t->followed[t->moving[i]] = 1;
+        compare_with_history(t, t->moving[i], out + t->moving[i] * FC_MEASURES);
+    }
+    remember(t, t->now);
     return t->moving_count;
 }

@@ -12,6 +12,7 @@
 #define FC_LEVELS 3
 #define FC_TILE 16
 #define FC_TILE_STEP 8
+#define FC_HISTORY 12
 
 /* What is measured in a moving tile. Distances are pixels of its level, per pair of frames. */
 enum {
@@ -31,11 +32,16 @@ enum {
     FC_SHIFT_Y,
     FC_COHERENCE,   /* the correlation at that shift: near 1 for steady motion, low under acceleration */
     FC_PERSISTENCE, /* the correlation without a shift: negative when the motion reverses */
+    FC_AWAY_STEP,   /* mean absolute difference from the picture before */
+    FC_AWAY_NEAR,   /* the same, from the picture 3 steps ago */
+    FC_AWAY_FAR,    /* the same, from FC_HISTORY steps ago */
+    FC_AWAY_LEAST,  /* the least over that span: low when the picture comes back, as under a waving arm */
     FC_MEASURES
 };
 
 typedef struct {
     float moving;   /* the share of textured tiles that changed: high when the camera moves */
+    float changed;  /* the share of all tiles that changed */
     float energy;   /* the summed variance of the difference in moving tiles: near 0 for a repeated frame */
     float likeness; /* the correlation of the two pictures: low across a cut */
 } fc_change;
@@ -45,7 +51,7 @@ typedef struct fc_tiles fc_tiles;
 /* Sides are multiples of 16, from 64 to 1024. NULL otherwise, or without memory. */
 fc_tiles *fc_tiles_new(const fc_backend *backend, int width, int height);
 void fc_tiles_free(fc_tiles *tiles);
-/* Forgets the pair measured last. */
+/* Forgets the pairs measured so far. */
 void fc_tiles_reset(fc_tiles *tiles);
 
 /* Copies a pair of pictures and finds the tiles that moved. Strides are in bytes. It may be called again

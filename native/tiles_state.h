@@ -31,6 +31,9 @@ struct fc_tiles {
 
     int *moving, moving_count;
     uint8_t *before, *now;     /* all levels of each picture */
+    size_t pixels;             /* in all levels of one picture */
+    uint8_t *history;          /* a ring of the last FC_HISTORY `now` pictures */
+    int remembered, newest;
 };
 
 struct fc_tiles_kernels {

@@ -1,14 +1,18 @@
 """Picks the frames to analyse from a stream of any size and rate, and measures each against the last."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from fightcam.frames import Floats, Frame, Image
 from fightcam.motion.steady import aligned
 from fightcam.motion.tiles import TileStep
+
+Mask = NDArray[np.bool_]
 
 MIN_STEP_S = 0.078
 """Every nth frame is taken, which gives 7 to 12.5 a second. Picking the frames nearest to an exact rate
@@ -21,7 +25,9 @@ _AREA = 320 * 240
 _MAX_REPEAT_S = 0.26
 _REPEAT_ENERGY = 0.04  # of the pair before
 _CAMERA_MOVES = 0.3  # share of textured tiles
+_CAMERA_CHANGES = 0.12  # share of all tiles: before a blank wall, all the texture belongs to people
 _CUT_LIKENESS = 0.55
+_CUT_CHANGES = 0.55
 
 
 def analysis_shape(height: int, width: int) -> tuple[int, int]:
@@ -41,6 +47,10 @@ def resized(gray: Image, shape: tuple[int, int]) -> Image:
     return gray if gray.shape == shape else np.asarray(cv2.resize(gray, (width, height)), np.uint8)
 
 
+def blanked(picture: Image, hidden: Mask | None) -> Image:
+    return picture if hidden is None else np.where(hidden, np.uint8(128), picture)
+
+
 @dataclass(frozen=True, slots=True)
 class Sample:
     picture: Image
@@ -52,8 +62,13 @@ class Sample:
 
 
 class Sampler:
-    def __init__(self, backend: str | None = None) -> None:
+    def __init__(
+        self, backend: str | None = None, hidden: Callable[[tuple[int, int]], Mask | None] = lambda _: None
+    ) -> None:
+        """`hidden` gives, for a picture shape, the pixels whose motion must not count."""
         self._backend = backend
+        self._hidden_in = hidden
+        self._hidden: Mask | None = None
         self._tiles: TileStep | None = None
         self._before: Image | None = None
         self._before_s = 0.0
@@ -70,19 +85,22 @@ class Sampler:
         picture = resized(frame.gray, shape)
         if self._tiles is None or self._tiles.shape != shape:
             self._tiles, self._before = TileStep(shape, self._backend), None
-        tiles = self._tiles
+            self._hidden = self._hidden_in(shape)
+        tiles, hidden = self._tiles, self._hidden
 
         measures, energy = None, 0.0
         if self._before is not None and 0 < step_s <= MAX_STEP_S:
-            change = tiles.compare(self._before, picture)
+            before, now = blanked(self._before, hidden), blanked(picture, hidden)
+            change = tiles.compare(before, now)
             if change.energy < _REPEAT_ENERGY * self._energy and step_s < _MAX_REPEAT_S:
                 return None  # a repeat: wait for a new picture, so that its step covers the true time
             energy = change.energy
-            if change.moving > _CAMERA_MOVES and (steadied := aligned(self._before, picture)) is not None:
-                change = tiles.compare(steadied, picture)
+            everywhere = change.moving > _CAMERA_MOVES and change.changed > _CAMERA_CHANGES
+            if everywhere and (steadied := aligned(self._before, picture)) is not None:
+                change = tiles.compare(blanked(steadied, hidden), now)
                 if change.energy > energy:
-                    change = tiles.compare(self._before, picture)
-            if change.likeness >= _CUT_LIKENESS:
+                    change = tiles.compare(before, now)
+            if change.likeness >= _CUT_LIKENESS or change.changed < _CUT_CHANGES:
                 measures, energy = tiles.measure(), change.energy
         if measures is None:
             tiles.reset()

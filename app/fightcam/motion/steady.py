@@ -6,6 +6,7 @@ import numpy as np
 from fightcam.frames import Image
 
 _GRID = (6, 8)
+_MIN_POINTS = 11
 _MIN_AGREEMENT = 0.4
 _AGREES_WITHIN = 0.3  # pixels, at half size
 
@@ -30,12 +31,12 @@ def aligned(before: Image, now: Image) -> Image | None:
         minEigThreshold=1e-3,
     )
     tracked = found.ravel() > 0
-    if tracked.sum() < 8:
+    if tracked.sum() < _MIN_POINTS:
         return None
     motion, agreeing = cv2.estimateAffinePartial2D(
         points[tracked], moved[tracked], ransacReprojThreshold=_AGREES_WITHIN, maxIters=40, refineIters=2
     )
-    if motion is None or agreeing.mean() < _MIN_AGREEMENT:
+    if motion is None or agreeing.sum() < max(_MIN_POINTS, _MIN_AGREEMENT * len(agreeing)):
         return None
     motion[:, 2] *= 2
     # The strip that `before` never saw is taken from `now`, so it shows no change.

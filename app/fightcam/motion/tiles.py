@@ -12,6 +12,9 @@ class Change(NamedTuple):
     moving: float
     """The share of textured tiles that changed: high when the camera moves."""
 
+    changed: float
+    """The share of all tiles that changed."""
+
     energy: float
     """Near 0 for a repeated frame."""
 
@@ -44,7 +47,7 @@ class TileStep:
         change = lib.fc_tiles_compare(
             self._state, *pixel_rows(before, self.shape), *pixel_rows(now, self.shape)
         )
-        return Change(change.moving, change.energy, change.likeness)
+        return Change(change.moving, change.changed, change.energy, change.likeness)
 
     def measure(self) -> Floats:
         """[tile, measure] for the pair compared last. The next call overwrites the array."""

@@ -13,7 +13,11 @@ from fightcam.training.nuisances import NUISANCES
 
 def augmented(frames: Iterable[Frame], rng: Generator, troubled: bool) -> Iterator[Frame]:
     """Changes pace, rate, size, side, tone, sharpness and compression; adds a nuisance if `troubled`."""
-    frames = _reshot(_retimed(frames, rng), rng)
+    frames = list(_reshot(_retimed(frames, rng), rng))
+    if frames and rng.random() < 0.3:  # played twice: a jump cut, and a fight that goes on
+        part = [frame for frame in frames if frame.time_s < frames[0].time_s + 4]
+        length_s = part[-1].time_s - part[0].time_s + 0.1
+        frames = part + [Frame(frame.gray, frame.time_s + length_s) for frame in part]
     if troubled:
         frames = NUISANCES[rng.choice(list(NUISANCES))](frames, rng, rng.uniform(0.2, 1))
     return iter(frames)

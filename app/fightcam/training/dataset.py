@@ -5,10 +5,9 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from fightcam.detection.detector import LABELS
 from fightcam.errors import DataError
 from fightcam.sources.file import find_videos
-
-LABELS = ("normal", "fight")
 
 
 @dataclass(frozen=True, slots=True)

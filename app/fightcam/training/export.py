@@ -21,13 +21,12 @@ def standardised(graph: Graph, x: int, scaler: Any) -> int:
     return graph.mul(graph.sub(x, graph.constant(scaler.mean_)), graph.constant(1 / scaler.scale_))
 
 
-def rbf_kernel(graph: Graph, x: int, centres: NDArray[Any], gamma: float) -> int:
-    """exp(-gamma |x - c|^2) for each centre. Centres are stored in 16 bits."""
+def rbf_kernel(graph: Graph, x: int, centres: NDArray[Any], gamma: ArrayLike) -> int:
+    """exp(-gamma |x - c|^2) for each centre, with one gamma for all or one each. Centres are stored in 16 bits."""
     stored = np.asarray(centres, np.float16).astype(np.float64)
-    lengths = graph.mul(graph.sum(graph.mul(x, x), 1), graph.constant([gamma]))
-    scaled = graph.mul(x, graph.constant([2 * gamma]))
-    products = graph.dense(scaled, graph.half(stored), -gamma * (stored**2).sum(axis=1))
-    return graph.op("EXP", graph.sub(products, lengths))
+    products = graph.dense(graph.add(x, x), graph.half(stored), -(stored**2).sum(axis=1))
+    nearness = graph.sub(products, graph.sum(graph.mul(x, x), 1))
+    return graph.op("EXP", graph.mul(nearness, graph.constant(np.atleast_1d(gamma))))
 
 
 def svm_margin(graph: Graph, x: int, svm: Any) -> int:

@@ -64,4 +64,5 @@ class AlarmRate:
         if not self.seconds:
             return "-"
         low, high = self.interval
-        return f"{self.per_hour:.1f}/h ({self.count} in {self.seconds / 60:.1f} min; 95%: {low:.1f} to {high:.1f})"
+        counts = f"{self.count} in {self.seconds / 60:.1f} min"
+        return f"{self.per_hour:.1f}/h ({counts}; 95%: {low:.1f} to {high:.1f})"

@@ -1,0 +1,74 @@
+"""The options that `train` and `evaluate` share for the fight detector."""
+
+from collections.abc import Callable
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from fightcam.detection.observers import FEATURE_SETS, feature_definition
+from fightcam.errors import DataError
+from fightcam.training.dataset import load_clips
+from fightcam.training.fight.classifiers import CLASSIFIERS
+from fightcam.training.fight.fitting import Recipe
+
+_DEFAULT = Recipe()
+_OPTIONS = [
+    click.argument("data", type=click.Path(path_type=Path)),
+    click.option(
+        "--set", "sets", multiple=True, metavar="NAME", help="Use only this set of clips.csv; repeatable."
+    ),
+    click.option("--exclude-scene", multiple=True, metavar="NAME", help="Leave this scene out; repeatable."),
+    click.option("--features", type=click.Choice(FEATURE_SETS), default="tiles", show_default=True),
+    click.option(
+        "--deblur", is_flag=True, help="With the paper's features: first remove blur from camera motion."
+    ),
+    click.option("--classifier", type=click.Choice(list(CLASSIFIERS)), default="svm", show_default=True),
+    click.option(
+        "--augment",
+        type=click.IntRange(0, 16),
+        default=_DEFAULT.showings,
+        show_default=True,
+        help="Altered versions of each training clip.",
+    ),
+    click.option("--second-stage/--no-second-stage", default=True, help="Check how suspicious regions look."),
+    click.option(
+        "--alarms-per-hour",
+        type=click.FloatRange(0, 3600, min_open=True),
+        default=_DEFAULT.alarms_per_hour,
+        show_default=True,
+        help="The false-alarm budget that sets the threshold.",
+    ),
+]
+
+
+def clips_and_recipe(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds the options, and passes `clips` and `recipe` in their place."""
+
+    @wraps(function)
+    def wrapper(
+        data: Path,
+        sets: tuple[str, ...],
+        exclude_scene: tuple[str, ...],
+        features: str,
+        deblur: bool,
+        classifier: str,
+        augment: int,
+        second_stage: bool,
+        alarms_per_hour: float,
+        **others: Any,
+    ) -> None:
+        if deblur and features == "tiles":
+            raise click.UsageError("--deblur goes with --features paper; tiles always remove camera motion")
+        clips = load_clips(data, sets)
+        if unknown := set(exclude_scene) - {clip.scene for clip in clips}:
+            raise DataError(f"{data}: no scene named {min(unknown)}")
+        recipe = Recipe(
+            feature_definition(features, deblur), classifier, augment, second_stage, alarms_per_hour
+        )
+        function([clip for clip in clips if clip.scene not in exclude_scene], recipe, **others)
+
+    for option in reversed(_OPTIONS):
+        wrapper = option(wrapper)
+    return wrapper

@@ -1,0 +1,29 @@
+"""The second stage's eye: a frozen image network that describes a crop around one region."""
+
+import cv2
+import numpy as np
+
+from fightcam.detection.model import Model, load_model, shipped_model_path
+from fightcam.frames import Floats, Image
+from fightcam.motion import regions
+
+SIDE = 96
+WIDTH = 576
+DEFINITION = {"network": "mobilenetv3_small_100.lamb_in1k", "side": SIDE, "version": 1}
+
+_HALF_CROP = (32, 64, 104)  # pixels of the analysis picture, by level
+
+
+def load_appearance_model() -> Model:
+    return load_model(shipped_model_path("appearance"), "appearance")
+
+
+def describe(network: Model, picture: Image, place: Floats) -> Floats:
+    """WIDTH numbers for what the region looks like, whatever its brightness and contrast."""
+    height, width = picture.shape
+    half = min(_HALF_CROP[int(place[regions.LEVEL])], height // 2, width // 2)
+    x, y = place[regions.CENTRE]
+    left = min(max(round(x * width) - half, 0), width - 2 * half)
+    top = min(max(round(y * height) - half, 0), height - 2 * half)
+    crop = cv2.resize(picture[top : top + 2 * half, left : left + 2 * half], (SIDE, SIDE)).astype(np.float32)
+    return network.predict(((crop - crop.mean()) / (crop.std() + 8)).reshape(1, -1))[0]

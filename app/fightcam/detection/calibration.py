@@ -1,0 +1,79 @@
+"""From the scores of ordinary footage to the threshold that meets a false-alarm budget."""
+
+import math
+from array import array
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fightcam.detection.assessment import Assessment
+from fightcam.detection.episodes import Episode, EpisodeRules, find_episodes
+from fightcam.detection.scorer import margin_of, score_of
+
+LOWEST_THRESHOLD = 0.5
+HIGHEST_THRESHOLD = 0.999
+_TAIL_ALARMS = 10
+_MARGIN_STEP = 0.01
+
+
+@dataclass(frozen=True, slots=True)
+class Trace:
+    """The scores of one piece of footage, compact enough for days of it. A score of 0 means not ready."""
+
+    times_s: NDArray[np.float64]
+    scores: NDArray[np.float64]
+
+    @classmethod
+    def of(cls, assessments: Iterable[Assessment]) -> "Trace":
+        values = array("d")
+        for assessment in assessments:
+            values.extend((assessment.time_s, assessment.score))
+        return cls(*np.array(values).reshape(-1, 2).T)
+
+    @property
+    def peak(self) -> float:
+        return float(self.scores.max(initial=0))
+
+    @property
+    def scored_s(self) -> float:
+        """The time really scored: not warm-up, and not gaps."""
+        return float(np.diff(self.times_s)[self.scores[1:] > 0].sum())
+
+    def episodes(self, rules: EpisodeRules) -> list[Episode]:
+        # Episodes cannot change once the release time has run out, so the long quiet stretches are skipped.
+        high = self.scores >= rules.threshold
+        last_high_s = np.maximum.accumulate(np.where(high, self.times_s, -np.inf))
+        needed = high.copy()
+        needed[1:] |= (self.times_s - last_high_s <= rules.release_s)[:-1]
+        return find_episodes(
+            map(Assessment, self.times_s[needed].tolist(), self.scores[needed].tolist()), rules
+        )
+
+
+def count_alarms(traces: Iterable[Trace], rules: EpisodeRules) -> int:
+    return sum(len(trace.episodes(rules)) for trace in traces if trace.peak >= rules.threshold)
+
+
+def threshold_for_budget(traces: Sequence[Trace], rules: EpisodeRules, per_hour: float) -> float:
+    """The threshold at which footage like this should raise `per_hour` alarms. `rules.threshold` is unused.
+
+    The very highest scores of a recording are largely luck. So unless the budget allows ten alarms in it,
+    an exponential tail is fitted to the margins at which the first ten appear, and followed to the budget.
+    """
+    allowed = per_hour * sum(trace.scored_s for trace in traces) / 3600
+    wanted = max(_TAIL_ALARMS, math.floor(allowed))
+    lowest, highest = margin_of(LOWEST_THRESHOLD), margin_of(HIGHEST_THRESHOLD)
+    alarm_margins: list[float] = []
+    margin = highest
+    while margin > lowest + _MARGIN_STEP:
+        count = count_alarms(traces, replace(rules, threshold=score_of(margin - _MARGIN_STEP)))
+        if count > wanted:
+            break
+        alarm_margins += [margin] * (count - len(alarm_margins))
+        margin -= _MARGIN_STEP
+    if len(alarm_margins) > allowed > 0:
+        excess = sum(alarm_margins) / len(alarm_margins) - margin
+        margin += excess * math.log(len(alarm_margins) / allowed)
+    return min(math.ceil(1000 * score_of(min(margin, highest))) / 1000, HIGHEST_THRESHOLD)

@@ -1,0 +1,90 @@
+"""From observations to assessments: the always-on classifier, the second look, and evidence over time."""
+
+import math
+
+import numpy as np
+
+from fightcam.detection.assessment import ANALYSIS_HZ, Assessment
+from fightcam.detection.model import Model
+from fightcam.detection.observers import Observation
+from fightcam.detection.zones import Site
+from fightcam.frames import Box, Floats
+from fightcam.motion import regions
+
+APPEARANCE_WEIGHTS = "appearance"
+"""The model's array of weights over the appearance numbers, then a bias. Without it there is no second stage."""
+
+WARM_UP_S = 0.4
+STILL_MARGIN = -1.3
+LOOK_FROM_MARGIN = -0.1
+"""Only a region that the first stage rates this highly gets the second look."""
+
+_MOST_CORRECTION = 0.5
+_EVIDENCE_S = 0.4  # time constant
+_STEEPNESS = 3.0
+_BOX_MARGIN = 0.2
+
+
+def score_of(margin: float) -> float:
+    return 1 / (1 + math.exp(-_STEEPNESS * margin))
+
+
+def margin_of(score: float) -> float:
+    return math.log(score / (1 - score)) / _STEEPNESS
+
+
+class Scorer:
+    def __init__(self, model: Model, site: Site) -> None:
+        self._model = model
+        self._site = site
+        self._appearance = model.array(APPEARANCE_WEIGHTS) if model.has_array(APPEARANCE_WEIGHTS) else None
+        self._last_s = math.inf
+        self._started_s = 0.0
+        self._step_s = 1 / ANALYSIS_HZ
+        self._evidence = STILL_MARGIN
+        self._correction: float | None = None
+
+    def push(self, observation: Observation) -> Assessment:
+        now = observation.time_s
+        step_s, self._last_s = now - self._last_s, now
+        if step_s > 0:
+            self._step_s += 0.1 * (min(step_s, 2) - self._step_s)
+        if observation.fresh:
+            self._started_s, self._evidence, self._correction = now, STILL_MARGIN, None
+            return Assessment(now, 0.0, ready=False, rate_hz=1 / self._step_s)
+
+        margin, box, zone = STILL_MARGIN, None, None
+        if len(observation.features):
+            margins = self._model.predict(observation.features)[:, 0]
+            best = int(margins.argmax())
+            margin = float(margins[best])
+            margin = max(margin + self._second_look(observation, best, margin), STILL_MARGIN)
+            if observation.places is not None:
+                box = _box(observation.places, margins, best)
+                zone = self._site.zone_at(*observation.places[best, regions.CENTRE].tolist())
+        else:
+            self._correction = None
+        self._evidence += (margin - self._evidence) * (1 - math.exp(-step_s / _EVIDENCE_S))
+        ready = now - self._started_s >= WARM_UP_S
+        return Assessment(now, score_of(self._evidence) if ready else 0.0, box, zone, ready, 1 / self._step_s)
+
+    def _second_look(self, observation: Observation, row: int, margin: float) -> float:
+        """What appearance adds to the margin. It holds from one look to the next."""
+        if self._appearance is not None and observation.look is not None:
+            if margin < LOOK_FROM_MARGIN:
+                self._correction = None
+            else:
+                seen = float(observation.look(row) @ self._appearance[:-1] + self._appearance[-1])
+                seen = min(max(seen, -_MOST_CORRECTION), _MOST_CORRECTION)
+                self._correction = seen if self._correction is None else (self._correction + seen) / 2
+        return self._correction or 0.0
+
+
+def _box(places: Floats, margins: Floats, best: int) -> Box:
+    """The best region's box, joined with those that touch it and score nearly as high."""
+    lows, highs = places[:, regions.TOP_LEFT], places[:, regions.BOTTOM_RIGHT]
+    low, high = lows[best], highs[best]
+    if margins[best] > 0:
+        joins = (margins > margins[best] - _BOX_MARGIN) & np.all((lows < high) & (highs > low), axis=1)
+        low, high = lows[joins].min(axis=0), highs[joins].max(axis=0)
+    return Box(*low.tolist(), *(high - low).tolist())

@@ -1,0 +1,52 @@
+"""Where the detector looks: named zones and ignored areas."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+
+from fightcam.frames import Polygon
+
+_ZONE_MARGIN = 0.1  # of the picture's longer side: a fight on the edge of a zone is seen whole
+
+
+def polygon_mask(polygons: Iterable[Polygon], shape: tuple[int, int]) -> NDArray[np.bool_]:
+    mask = np.zeros(shape, np.uint8)
+    for polygon in polygons:  # one at a time, or their overlaps would cancel
+        cv2.fillPoly(mask, [np.round(np.array(polygon) * shape[::-1]).astype(np.int32)], (1,))
+    return mask.astype(np.bool_)
+
+
+@dataclass(frozen=True, slots=True)
+class Site:
+    zones: Mapping[str, Polygon] = field(default_factory=dict)
+    ignore: Sequence[Polygon] = ()
+
+    def watched(self, shape: tuple[int, int]) -> NDArray[np.bool_] | None:
+        """The pixels at which a fight may be centred; None for all."""
+        if not (self.zones or self.ignore):
+            return None
+        inside = polygon_mask(self.zones.values(), shape) if self.zones else np.True_
+        return inside & ~polygon_mask(self.ignore, shape)
+
+    def hidden(self, shape: tuple[int, int]) -> NDArray[np.bool_] | None:
+        """The pixels that are blanked before any motion is measured; None for none."""
+        if not (self.zones or self.ignore):
+            return None
+        hidden = polygon_mask(self.ignore, shape)
+        if self.zones:
+            outside = ~polygon_mask(self.zones.values(), shape)
+            hidden |= cv2.distanceTransform(outside.astype(np.uint8), cv2.DIST_L2, 3) > _ZONE_MARGIN * max(
+                shape
+            )
+        return hidden
+
+    def zone_at(self, x: float, y: float) -> str | None:
+        """The zone in which the point lies deepest, or the nearest."""
+
+        def depth(name: str) -> float:
+            return cv2.pointPolygonTest(np.array(self.zones[name], np.float32), (x, y), measureDist=True)
+
+        return max(self.zones, key=depth, default=None)

@@ -1,0 +1,98 @@
+"""The figures of an evaluation: by clip, as papers count, and by alarm, as an owner does."""
+
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from statistics import median
+
+from fightcam.training.fight.validation import HeldOut
+from fightcam.training.metrics import AlarmRate, Classification, Share, classification
+
+
+@dataclass(frozen=True, slots=True)
+class Alarms:
+    caught: Share
+    """Fight clips in which `fight_start` was raised."""
+
+    median_alert_s: float | None
+    """From the start of a caught clip."""
+
+    false_alarms: AlarmRate
+
+
+def grouped(results: Sequence[HeldOut], key: Callable[[HeldOut], str]) -> dict[str, list[HeldOut]]:
+    groups = defaultdict(list)
+    for result in results:
+        groups[key(result)].append(result)
+    return dict(sorted(groups.items()))
+
+
+def by_set(results: Sequence[HeldOut], pools: Sequence[Sequence[str]] = ()) -> dict[str, list[HeldOut]]:
+    """Each set, each pool of sets, and all together."""
+    groups = grouped(results, lambda result: result.clip.set)
+    if len(groups) > 1:
+        groups |= {" + ".join(pool): [result for name in pool for result in groups[name]] for pool in pools}
+        groups["all sets"] = list(results)
+    return groups
+
+
+def clip_figures(results: Sequence[HeldOut]) -> Classification:
+    return classification(
+        [result.clip.is_fight for result in results],
+        [result.trace.peak for result in results],
+        [result.cut for result in results],
+    )
+
+
+def alarm_figures(results: Sequence[HeldOut]) -> Alarms:
+    fights = [result.episodes for result in results if result.clip.is_fight]
+    normal = [result for result in results if not result.clip.is_fight]
+    alerts_s = [episodes[0].alert_s for episodes in fights if episodes]
+    return Alarms(
+        Share(len(alerts_s), len(fights)),
+        median(alerts_s) if alerts_s else None,
+        AlarmRate(
+            sum(len(result.episodes) for result in normal), sum(result.trace.scored_s for result in normal)
+        ),
+    )
+
+
+@dataclass(frozen=True, slots=True)
+class Table:
+    title: str
+    columns: list[str]
+    rows: list[list[str]]
+
+
+def tables(results: Sequence[HeldOut], pools: Sequence[Sequence[str]], alarms: bool) -> list[Table]:
+    groups = by_set(results, pools)
+    clips = Table("Clips", ["Set", "Accuracy", "Detection rate", "False-positive rate", "AUC"], [])
+    for name, group in groups.items():
+        found = clip_figures(group)
+        rates = found.accuracy, found.detection_rate, found.false_positive_rate
+        clips.rows.append([name, *map(str, rates), "-" if found.auc is None else f"{found.auc:.3f}"])
+    if not alarms:
+        return [clips]
+    folds = grouped(results, lambda result: f"{result.fold + 1} (threshold {result.model.threshold})")
+    scenes = grouped(
+        [result for result in results if not result.clip.is_fight], lambda result: result.clip.scene
+    )
+    rates_by_scene = {name: alarm_figures(group).false_alarms for name, group in scenes.items()}
+    noisy = [[name, str(rate)] for name, rate in rates_by_scene.items() if rate.count]
+    return [
+        clips,
+        _alarm_table("Set", groups),
+        _alarm_table("Fold", folds),
+        Table(f"False alarms in {len(noisy)} of {len(scenes)} scenes", ["Scene", "False alarms"], noisy),
+    ]
+
+
+def _alarm_table(key: str, groups: dict[str, list[HeldOut]]) -> Table:
+    table = Table(
+        f"Alarms by {key.lower()}", [key, "Fights caught", "Median time to alert", "False alarms"], []
+    )
+    for name, group in groups.items():
+        found = alarm_figures(group)
+        alert = "-" if found.median_alert_s is None else f"{found.median_alert_s:.1f} s"
+        table.rows.append([name, str(found.caught), alert, str(found.false_alarms)])
+    return table

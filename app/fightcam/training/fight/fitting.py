@@ -1,0 +1,134 @@
+"""Fits both stages of a fight model, and packs them into a model file."""
+
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from sklearn.linear_model import Ridge
+from sklearn.preprocessing import StandardScaler
+
+from fightcam.detection.detector import EXAMPLES, LABELS
+from fightcam.detection.model import Card, Model
+from fightcam.detection.observers import feature_definition
+from fightcam.detection.scorer import APPEARANCE_WEIGHTS
+from fightcam.errors import DataError
+from fightcam.frames import Floats
+from fightcam.motion import regions
+from fightcam.training.export import build_model
+from fightcam.training.fight.classifiers import CLASSIFIERS, Classifier, fit_linear
+from fightcam.training.fight.mining import Margin, balanced, mine
+from fightcam.training.fight.recordings import Recording
+from fightcam.training.graph import Graph
+
+_FINEST_LEVEL_BONUS = 0.3
+"""Added to the margin at level 0, falling to nothing at level 2. Small figures give weaker cues, and most
+false alarms come from one large figure near the camera."""
+
+_LEARN_LOOKS_FROM_MARGIN = -0.7
+_LEAST_SCENES_FOR_LOOKS = 8  # of each label; with fewer, the second stage would learn the rooms
+_LOOK_RIDGE = 8.0
+
+
+@dataclass(frozen=True, slots=True)
+class Recipe:
+    features: Mapping[str, Any] = field(default_factory=lambda: feature_definition("tiles"))
+    classifier: str = "svm"
+    showings: int = 4
+    """Augmented versions of each clip."""
+
+    second_stage: bool = True
+    alarms_per_hour: float = 2.0
+
+
+@dataclass(frozen=True, slots=True)
+class Fitted:
+    features: Mapping[str, Any]
+    classifier: Classifier
+    examples: Floats
+    appearance: NDArray[np.float32] | None
+
+    def model(self, threshold: float | None = None, details: Mapping[str, Any] | None = None) -> Model:
+        graph = Graph(self.features["count"])
+        output, known = self.classifier.add_to(graph), self.classifier.margin(self.examples)
+        if self.features["name"] == "tiles":
+            slopes = np.zeros(self.features["count"])
+            slopes[regions.LEVEL_FEATURE] = -_FINEST_LEVEL_BONUS / 2
+            output = graph.add(
+                output, graph.dense(graph.input, graph.constant([slopes]), [_FINEST_LEVEL_BONUS])
+            )
+            known = known + self.examples @ slopes + _FINEST_LEVEL_BONUS
+        arrays = {EXAMPLES: self.examples, **self.classifier.arrays()}
+        if self.appearance is not None:
+            arrays[APPEARANCE_WEIGHTS] = self.appearance
+        card = Card(
+            kind="fight",
+            features=dict(self.features),
+            labels=list(LABELS),
+            threshold=threshold,
+            details=dict(details or {}),
+        )
+        return build_model(graph, output, card, (self.examples, known[:, None]), arrays)
+
+
+def fit(recordings: Sequence[Recording], recipe: Recipe) -> Fitted:
+    """Three rounds, each learning from the regions that the round before rated highest."""
+    rng = np.random.default_rng(0)
+    examples = mine(recordings, lambda features: features[:, -1], rng)  # the last feature: how much moves
+    for label, found in zip(LABELS, (~examples.is_fight, examples.is_fight), strict=True):
+        if not found.any():
+            raise DataError(f"nothing moves in the {label} clips left for training; add clips of more scenes")
+    margin: Margin = fit_linear(examples)
+    for _ in range(2):
+        examples = mine(recordings, margin, rng)
+        classifier = CLASSIFIERS[recipe.classifier].fit(examples, rng)
+        margin = _through_litert(classifier, examples.features[:2])
+    margins = classifier.margin(examples.features)
+    fitted = Fitted(
+        recipe.features, classifier, examples.features[[margins.argmin(), margins.argmax()]], None
+    )
+    return (
+        replace(fitted, appearance=_fit_appearance(recordings, fitted.model()))
+        if recipe.second_stage
+        else fitted
+    )
+
+
+def _through_litert(classifier: Classifier, rows: Floats) -> Margin:
+    """Called once a clip, the graph is many times quicker than scikit-learn."""
+    graph = Graph(rows.shape[1])
+    card = Card(kind="fight", features={}, labels=[])
+    known = rows, classifier.margin(rows)[:, None]
+    model = build_model(graph, classifier.add_to(graph), card, known)
+    return lambda features: model.predict(features)[:, 0]
+
+
+def _fit_appearance(recordings: Sequence[Recording], first_stage: Model) -> NDArray[np.float32] | None:
+    """A linear judge of the regions that the first stage finds at all suspicious."""
+    looks, clips = [], []
+    for recording in recordings:
+        for seen in recording.observations():
+            if seen.look is not None and len(seen.features):
+                margins = first_stage.predict(seen.features)[:, 0]
+                if margins.max() > _LEARN_LOOKS_FROM_MARGIN:
+                    looks.append(seen.look(int(margins.argmax())))
+                    clips.append(recording.clip)
+    per_clip = Counter(clips)
+    per_scene = Counter((clip.scene, clip.is_fight) for clip in per_clip)
+    scenes = Counter(is_fight for _, is_fight in per_scene)
+    if min(scenes[False], scenes[True]) < _LEAST_SCENES_FOR_LOOKS:
+        return None
+    is_fight = np.array([clip.is_fight for clip in clips])
+    weights = np.array(
+        [per_clip[clip] ** -0.7 * per_scene[clip.scene, clip.is_fight] ** -0.5 for clip in clips]
+    )
+    rows = np.array(looks, np.float32)
+    scaler = StandardScaler().fit(rows)
+    scale = scaler.scale_ + 0.02  # a unit that hardly ever fires must not be magnified
+    ridge = Ridge(_LOOK_RIDGE).fit(
+        (rows - scaler.mean_) / scale, 2.0 * is_fight - 1, balanced(weights, is_fight)
+    )
+    slopes = ridge.coef_ / scale
+    return np.append(slopes, ridge.intercept_ - slopes @ scaler.mean_).astype(np.float32)

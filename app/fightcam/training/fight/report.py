@@ -1,0 +1,98 @@
+"""The plots and the HTML page of an evaluation."""
+
+import base64
+import csv
+from collections.abc import Sequence
+from pathlib import Path
+
+import cv2
+import jinja2
+import numpy as np
+from matplotlib.figure import Figure
+from sklearn.metrics import roc_curve
+
+from fightcam.detection.calibration import count_alarms
+from fightcam.detection.episodes import EpisodeRules
+from fightcam.detection.scorer import score_of
+from fightcam.overlay import draw_overlay
+from fightcam.sources.file import read_video
+from fightcam.training.export import save_model
+from fightcam.training.fight.figures import Table, by_set
+from fightcam.training.fight.validation import HeldOut
+
+_WORST = 12
+_THUMBNAIL_WIDTH = 400
+
+
+def write_report(folder: Path, results: Sequence[HeldOut], tables: Sequence[Table], alarms: bool) -> Path:
+    """Writes index.html, its plots, every clip's score, and with `alarms` each fold's model."""
+    folder.mkdir(parents=True, exist_ok=True)
+    plots = {"roc.png": _roc(results)}
+    if alarms:
+        plots["recall.png"] = _recall(results)
+        for fold, model in {result.fold: result.model for result in results}.items():
+            save_model(model, folder / f"fold-{fold + 1}.tflite")
+    for name, figure in plots.items():
+        figure.savefig(folder / name, dpi=110)
+    with (folder / "scores.csv").open("w", newline="", encoding="utf-8") as file:
+        rows = ((r.clip.path.resolve(), r.fold + 1, f"{r.trace.peak:.4f}") for r in results)
+        csv.writer(file).writerows([("file", "fold", "score"), *rows])
+
+    ranked = sorted(
+        {result.clip: result for result in results}.values(), key=lambda result: result.trace.peak
+    )
+    galleries = {
+        "Fights with the lowest scores": [result for result in ranked if result.clip.is_fight][:_WORST],
+        "Normal clips with the highest scores": [r for r in ranked[::-1] if not r.clip.is_fight][:_WORST],
+    }
+    environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
+    page = environment.get_template("report.html").render(
+        tables=tables, plots=plots, galleries=galleries, thumbnail=_thumbnail, alarms=alarms
+    )
+    (folder / "index.html").write_text(page, encoding="utf-8")
+    return folder / "index.html"
+
+
+def _roc(results: Sequence[HeldOut]) -> Figure:
+    figure = Figure(figsize=(5.5, 4.5), layout="constrained")
+    axes = figure.subplots()
+    for name, group in by_set(results).items():
+        truth = [result.clip.is_fight for result in group]
+        if any(truth) and not all(truth):
+            axes.plot(*roc_curve(truth, [result.trace.peak for result in group])[:2], label=name)
+    axes.set(title="Clips of held-out scenes", xlabel="False-positive rate", ylabel="Detection rate")
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower right")
+    return figure
+
+
+def _recall(results: Sequence[HeldOut]) -> Figure:
+    """One threshold swept over all folds. It shows the trade, and is not how thresholds are chosen."""
+    sweep = [EpisodeRules(score_of(margin)) for margin in np.arange(1.6, 0, -0.04)]
+    normal = [result.trace for result in results if not result.clip.is_fight]
+    hours = sum(trace.scored_s for trace in normal) / 3600
+    rates = [count_alarms(normal, rules) / hours for rules in sweep]
+    figure = Figure(figsize=(5.5, 4.5), layout="constrained")
+    axes = figure.subplots()
+    for name, group in by_set(results).items():
+        if fights := [result.trace for result in group if result.clip.is_fight]:
+            axes.plot(
+                rates, [np.mean([bool(t.episodes(rules)) for t in fights]) for rules in sweep], label=name
+            )
+    axes.set_xscale("symlog", linthresh=2)
+    axes.xaxis.set_major_formatter("{x:g}")
+    axes.set(title="Alarms in held-out scenes", ylabel="Fights caught", xlim=(0, None), ylim=(0, 1))
+    axes.set_xlabel("False alarms an hour, all normal footage")
+    axes.grid(alpha=0.3)
+    axes.legend(loc="lower right")
+    return figure
+
+
+def _thumbnail(result: HeldOut) -> str:
+    """The clip's highest-scoring moment, as a base64 JPEG."""
+    peak = max(result.recording.assessments(result.model), key=lambda assessment: assessment.score)
+    picture = next(frame for frame in read_video(result.clip.path) if frame.time_s >= peak.time_s).bgr()
+    scale = _THUMBNAIL_WIDTH / max(picture.shape)
+    small = np.asarray(cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
+    draw_overlay(small, None, peak, result.model.card.threshold or result.cut, alerting=True)
+    return base64.b64encode(cv2.imencode(".jpg", small)[1].tobytes()).decode()
