@@ -19,6 +19,7 @@ NORMAL, PRE_FIGHT, FIGHT, POST_FIGHT = range(len(PHASES))
 Phases = NDArray[np.intp]
 """Indices into `PHASES`."""
 
+_LAST_FRAME_S = 0.02  # a recording's duration ends where its last frame begins
 TIME_SLACK_S = 1e-3  # containers and CSV files round their times
 
 
@@ -60,7 +61,7 @@ def find_stretches(recording: Recording, phases: Phases) -> list[Stretch]:
     for rows in runs(recording.tracks, phases):
         track = int(recording.tracks[rows.start])
         goes_on = rows.stop < len(recording) and recording.tracks[rows.stop] == track
-        last_s = min(recording.times_s[rows.stop - 1] + STEP_S, recording.duration_s)
+        last_s = min(recording.times_s[rows.stop - 1] + STEP_S, recording.duration_s + _LAST_FRAME_S)
         start_s, end_s = recording.times_s[rows.start], recording.times_s[rows.stop] if goes_on else last_s
         stretches.append(
             Stretch(track, int(phases[rows.start]), round(float(start_s), 3), round(float(end_s), 3))

@@ -11,7 +11,7 @@ import cv2
 import numpy as np
 
 from fightcam.errors import DataError
-from fightcam.frames import Frame
+from fightcam.frames import Floats, Frame
 from fightcam.phases import observer
 from fightcam.phases.caviar import is_caviar, read_caviar
 from fightcam.phases.recording import Recording, record
@@ -95,9 +95,14 @@ def label_rows(recording: Recording, stretches: Sequence[Stretch]) -> Phases:
     return phases
 
 
+def moving_area(recording: Recording) -> Floats:
+    """For each row, the share of the picture that moves within its box."""
+    return recording.measures[:, _MOVING_SHARE] * recording.boxes[:, 2] * recording.boxes[:, 3]
+
+
 def principals(recording: Recording, during: np.ndarray | bool = True) -> list[slice]:
     """The one or two tracks with the most moving pixels, busiest first."""
-    moving = recording.measures[:, _MOVING_SHARE] * recording.boxes[:, 2] * recording.boxes[:, 3] * during
+    moving = moving_area(recording) * during
     ranked = sorted(recording.track_rows(), key=lambda rows: -moving[rows].sum())[:_PRINCIPALS]
     return [rows for rows in ranked if moving[rows].sum() > _PRINCIPAL_SHARE * moving[ranked[0]].sum()]
 

@@ -29,13 +29,13 @@ from fightcam.training.phases.hierarchy import Hierarchy, Tree, describe, search
 log = logging.getLogger(__name__)
 
 WORDS_PER_PHASE = 10
-WARNINGS_PER_HOUR = 1.0
-"""The threshold allows this many on held-out calm scenes, half of what a camera may raise."""
+WARNINGS_PER_HOUR = 2.0
+"""The threshold allows this many on calm scenes that are held out within the training data."""
 
 _PAPER_FEATURES = ("word_", "distance_moved", "response_mean", "response_pooled_sd")
 _CUBOIDS_PER_PHASE = 2000
 _ROWS = {True: (8000, 2000), False: (2000, 1000)}  # normal and each other phase; with and without pixels
-_ROUNDS = {True: 120, False: 50}
+_BOOSTING = {True: (100, 4), False: (50, 2)}  # rounds and depth
 _MIN_SEQUENCE_ROWS = 3
 _MIN_THRESHOLD = 0.5
 
@@ -69,7 +69,7 @@ def fit(examples: Sequence[Example], settings: Settings) -> PhaseModel:
 
     def build(rows: NDArray[np.bool_], **card: Any) -> PhaseModel:
         features = samples.features[rows]
-        hierarchy = Hierarchy.fit(tree, features, samples.phases[rows], _ROUNDS[pixels])
+        hierarchy = Hierarchy.fit(tree, features, samples.phases[rows], *_BOOSTING[pixels])
         graph = Graph(features.shape[1])
         known = features[:: max(len(features) // 4, 1)]
         return PhaseModel(

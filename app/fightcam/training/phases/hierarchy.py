@@ -56,9 +56,9 @@ def describe(tree: Tree) -> str:
 
 
 def boost(
-    features: Floats, right: NDArray[np.bool_], weights: NDArray[np.float64], rounds: int
+    features: Floats, right: NDArray[np.bool_], weights: NDArray[np.float64], rounds: int, depth: int = 2
 ) -> AdaBoostClassifier:
-    learner = DecisionTreeClassifier(max_depth=2, max_features="sqrt")
+    learner = DecisionTreeClassifier(max_depth=depth, max_features="sqrt")
     model = AdaBoostClassifier(learner, n_estimators=rounds, learning_rate=0.5, random_state=0)
     return model.fit(features, right, weights)
 
@@ -68,13 +68,17 @@ class Hierarchy:
     forks: dict[Fork, AdaBoostClassifier]
 
     @classmethod
-    def fit(cls, forks: Sequence[Fork], features: Floats, phases: Phases, rounds: int) -> "Hierarchy":
+    def fit(
+        cls, forks: Sequence[Fork], features: Floats, phases: Phases, rounds: int, depth: int = 2
+    ) -> "Hierarchy":
         """The three fight-related phases weigh the same, and together as much as normal."""
         weights = np.where(phases == NORMAL, len(PHASES) - 1, 1) / np.bincount(phases)[phases]
         fitted = {}
         for left, right in forks:
             rows = np.isin(phases, left + right)
-            fitted[left, right] = boost(features[rows], np.isin(phases[rows], right), weights[rows], rounds)
+            fitted[left, right] = boost(
+                features[rows], np.isin(phases[rows], right), weights[rows], rounds, depth
+            )
         return cls(fitted)
 
     def factors(self, features: Floats) -> dict[Fork, NDArray[np.float64]]:
