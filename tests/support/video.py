@@ -9,7 +9,7 @@ _TICK = Fraction(1, 60000)
 
 
 def write_video(
-    path, pictures, fps=25, *, times_s=None, codec="libx264", options=None, container_options=None
+    path, pictures, fps=25, *, times_s=None, codec="libx264", options=None, container_options=None, rotation=0
 ):
     """Encodes gray or BGR arrays, at `times_s` if given. Returns `path`."""
     pictures = iter(pictures)
@@ -20,6 +20,8 @@ def write_video(
         stream = container.add_stream(codec, rate=Fraction(fps).limit_denominator(1001), options=options)
         stream.height, stream.width = first.shape[:2]
         stream.pix_fmt = "yuvj420p" if codec == "mjpeg" else "yuv420p"
+        if rotation:
+            stream.set_display_rotation(rotation)
         if codec != "libx264":
             stream.bit_rate = 3_000_000
         if times_s is not None:

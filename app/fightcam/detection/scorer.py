@@ -12,7 +12,7 @@ from fightcam.frames import Box, Floats
 from fightcam.motion import regions
 
 APPEARANCE_WEIGHTS = "appearance"
-"""The model's array of weights over the appearance numbers, then a bias. Without it there is no second stage."""
+"""The model's weights over the appearance numbers, then a bias. Without them there is no second stage."""
 
 WARM_UP_S = 0.4
 STILL_MARGIN = -1.3

@@ -36,6 +36,11 @@ def find_videos(folder: Path) -> list[Path]:
     )
 
 
+def expand_folders(paths: Iterable[Path]) -> list[Path]:
+    """Each folder gives way to its videos. One without any stays, so that reading it reports that."""
+    return [file for path in paths for file in ((path.is_dir() and find_videos(path)) or [path])]
+
+
 def video_duration_s(path: Path) -> float | None:
     """The length that the file states, if it states one."""
     with _open(path) as (container, _):
@@ -61,6 +66,8 @@ def read_video(path: Path) -> Iterator[Frame]:
 @contextmanager
 def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     try:
+        if path.is_dir():
+            raise VideoError(f"{path}: no video files in this folder")
         if path.is_file() and path.stat().st_size == 0:
             raise VideoError(f"{path}: the file is empty")
         # The prefix stops a name such as "cam:1.mp4" from being read as a protocol.

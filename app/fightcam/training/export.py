@@ -22,7 +22,7 @@ def standardised(graph: Graph, x: int, scaler: Any) -> int:
 
 
 def rbf_kernel(graph: Graph, x: int, centres: NDArray[Any], gamma: ArrayLike) -> int:
-    """exp(-gamma |x - c|^2) for each centre, with one gamma for all or one each. Centres are stored in 16 bits."""
+    """exp(-gamma |x - c|^2) for each centre, stored in 16 bits. `gamma` is one number, or one each."""
     stored = np.asarray(centres, np.float16).astype(np.float64)
     products = graph.dense(graph.add(x, x), graph.half(stored), -(stored**2).sum(axis=1))
     nearness = graph.sub(products, graph.sum(graph.mul(x, x), 1))

@@ -76,9 +76,7 @@ def command(
             console.print(shown)
         if repeats > 1:
             spread = stdev(100 * clip_figures(run).accuracy.rate for run in runs)
-            click.echo(
-                f"Counts add up {repeats} runs; accuracy's standard deviation among them is {spread:.1f} points."
-            )
+            click.echo(f"Counts add up {repeats} runs. Accuracy's standard deviation: {spread:.1f} points.")
     log.info("report: %s", write_report(report, results, found, alarms))
 
 

@@ -117,7 +117,7 @@ def _score(recordings: Sequence[Recording], fitted: Fitted) -> Scored:
 
 
 def _alarm_threshold(scored: Scored, recipe: Recipe) -> float:
-    """From the normal clips of all sets together. Footage cannot speak for a rate below one alarm in its length."""
+    """From the normal clips of all sets together. They cannot speak for less than one alarm in all."""
     normal = [trace for clip, trace in scored if not clip.is_fight]
     once = 3600 / max(sum(trace.scored_s for trace in normal), 1)
     return threshold_for_budget(normal, EpisodeRules(0), max(recipe.alarms_per_hour, once))

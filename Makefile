@@ -1,0 +1,71 @@
+PYTHON ?= python3
+DATA ?= data
+
+BIN := .venv/bin
+FIGHTCAM := $(BIN)/fightcam
+CCTV := "$(DATA)" --set surveillance --set vioperu --set ut-interaction --set calm
+BUILD_INPUTS := pyproject.toml setup.py $(wildcard native/*.[ch] native/*.py native/simd/*.h)
+
+.PHONY: demo test lint setup model evaluate evaluate-hockey robustness bench config-docs wheel image check-arm64
+
+demo: .venv/installed
+	@$(BIN)/python scripts/demo.py $(if $(value VIDEO),--video "$$VIDEO_PATH") $(if $(STAY),--stay)
+
+test: .venv/installed-dev
+	scripts/install-test-tools.sh
+	$(BIN)/pytest
+
+lint: .venv/installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+setup: .venv/installed-dev
+
+model: .venv/installed-dev
+	$(FIGHTCAM) train $(CCTV) --output models/fight.tflite
+
+evaluate: .venv/installed-dev
+	$(FIGHTCAM) evaluate $(CCTV) --pool calm,vioperu --report reports/fight
+
+evaluate-hockey: .venv/installed-dev
+	for features in paper tiles; do for classifier in svm adaboost; do \
+		echo "$$features, $$classifier"; \
+		$(FIGHTCAM) evaluate "$(DATA)" --set hockey --clips-only --folds 10 --repeats 5 --augment 0 \
+			--features $$features --classifier $$classifier --report reports/hockey-$$features-$$classifier || exit; \
+	done; done
+
+# Uses the held-out models that `make evaluate` leaves in reports/fight.
+robustness: .venv/installed-dev
+	$(BIN)/python scripts/bench_robustness.py "$(DATA)" reports/fight
+
+bench: .venv/installed-dev
+	$(BIN)/python scripts/bench.py
+
+config-docs: .venv/installed
+	$(BIN)/python -m fightcam.config.reference docs
+
+wheel: .venv/installed-dev
+	$(BIN)/python -m build
+
+image:
+	scripts/image/build.sh
+
+check-arm64: .venv/installed
+	scripts/arm64/check.sh $(if $(value VIDEO),"$$VIDEO_PATH")
+
+# Passed through the environment, so that neither make nor the shell reads anything into a file's name.
+export VIDEO_PATH := $(value VIDEO)
+unexport VIDEO
+
+$(BIN)/python:
+	$(PYTHON) -m venv .venv
+
+.venv/installed: $(BUILD_INPUTS) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable .
+	touch $@
+
+.venv/installed-dev: $(BUILD_INPUTS) | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[dev]"
+	touch .venv/installed $@

@@ -1,0 +1,121 @@
+import json
+import logging
+from collections.abc import Iterator
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import click
+
+from fightcam.cli.detecting import Settings, config_option, model_option
+from fightcam.detection.assessment import MIN_USABLE_HZ
+from fightcam.detection.calibration import HIGHEST_THRESHOLD, Trace, count_alarms, threshold_for_budget
+from fightcam.errors import DataError, VideoError
+from fightcam.frames import Frame
+from fightcam.progress import with_progress
+from fightcam.sources.file import expand_folders, read_video
+from fightcam.sources.live import open_source
+
+log = logging.getLogger(__name__)
+
+_ENOUGH_ALARMS = 3
+"""No alarm in a time that the budget allows three for shows, with 95% confidence, that the budget is met."""
+
+
+@click.command()
+@click.argument("paths", metavar="[VIDEO]...", nargs=-1, type=click.Path(path_type=Path))
+@config_option
+@model_option
+@click.option(
+    "--per-day",
+    type=click.FloatRange(0.001, 10_000),
+    default=1,
+    show_default=True,
+    help="The false alarms a day that you will put up with.",
+)
+@click.option(
+    "--minutes",
+    type=click.FloatRange(0, 20_160, min_open=True),
+    default=60,
+    show_default=True,
+    help="How long to watch the camera.",
+)
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
+def command(
+    paths: tuple[Path, ...],
+    config: Path | None,
+    model: Path | None,
+    per_day: float,
+    minutes: float,
+    as_json: bool,
+) -> None:
+    """Propose a threshold from footage without fights: videos, folders of them, or the camera in --config.
+
+    Watching the camera needs it free, so stop the service first. Ctrl-C ends the watch early.
+    """
+    if not (paths or config):
+        raise click.UsageError("give videos, or --config to watch the camera")
+    settings = Settings.load(config, model)
+    detector, rules = settings.detector(), settings.rules
+    if paths:
+        files = expand_folders(paths)
+        traces = [Trace.of(detector.assess(read_video(file))) for file in with_progress(files, "Watching")]
+    else:
+        with closing(open_source(settings.config.camera).frames()) as frames:
+            log.info("watching for %g minutes", minutes)
+            traces = [Trace.of(detector.assess(_until(frames, 60 * minutes)))]
+    hours = sum(trace.scored_s for trace in traces) / 3600
+    if not hours:
+        raise DataError("the footage is too short to tell: none of it could be scored")
+    if sum(len(trace.scores) for trace in traces) < 0.97 * MIN_USABLE_HZ * hours * 3600:
+        log.warning("under %.0f new pictures a second: fights are missed at any threshold", MIN_USABLE_HZ)
+
+    needed_hours = _ENOUGH_ALARMS * 24 / per_day
+    enough = hours >= needed_hours
+    # Short footage can show that the threshold must rise, but never that it may fall.
+    threshold = threshold_for_budget(traces, rules, per_day / 24 if enough else max(per_day / 24, 1 / hours))
+    if not enough:
+        threshold = max(threshold, rules.threshold)
+    before, after = count_alarms(traces, rules), count_alarms(traces, replace(rules, threshold=threshold))
+    if as_json:
+        result = {
+            "threshold": threshold,
+            "too_short": not enough,
+            "hours": round(hours, 4),
+            "needed_hours": needed_hours,
+        }
+        click.echo(
+            json.dumps(
+                result | {"alarms": after, "present_threshold": rules.threshold, "present_alarms": before}
+            )
+        )
+        return
+    click.echo(
+        f"Scored {hours * 60:.1f} minutes. Alarms at the present threshold, {rules.threshold}: {before}."
+    )
+    if enough:
+        click.echo(f"For {per_day:g} a day, this is proposed (alarms in this footage: {after}):")
+    else:
+        click.echo(
+            f"That is too short to tell: showing {per_day:g} a day takes {needed_hours:.3g} hours of footage."
+        )
+        click.echo(f"Until you have them, use at least this (alarms in this footage: {after}):")
+    click.echo(f"\ndetection:\n  threshold: {threshold}")
+    if threshold >= HIGHEST_THRESHOLD:
+        click.echo(
+            "\nSo high a threshold catches hardly any fight. Mask what moves, or use fightcam train --adapt."
+        )
+
+
+def _until(frames: Iterator[Frame], length_s: float) -> Iterator[Frame]:
+    """What was seen before an interruption or a camera fault is kept."""
+    first = next(frames)
+    try:
+        for frame in frames:
+            if frame.time_s - first.time_s > length_s:
+                return
+            yield frame
+    except KeyboardInterrupt:
+        log.info("stopped early")
+    except VideoError as error:
+        log.warning("stopped early: %s", error)

@@ -1,0 +1,46 @@
+"""The detector that `scan` and `calibrate` run: the one that a YAML file would give the camera."""
+
+from copy import copy
+from dataclasses import dataclass
+from pathlib import Path
+
+import click
+
+from fightcam.config.loader import load_config
+from fightcam.config.schema import Config
+from fightcam.detection.detector import Detector, load_fight_model
+from fightcam.detection.episodes import EpisodeRules
+from fightcam.detection.model import Model
+
+config_option = click.option(
+    "--config",
+    type=click.Path(path_type=Path),
+    help="Take the model, zones, masks and rules from this YAML file.",
+)
+model_option = click.option(
+    "--model", type=click.Path(path_type=Path), help="A model made by fightcam train."
+)
+
+
+@dataclass(frozen=True, slots=True)
+class Settings:
+    config: Config
+    model: Model
+    rules: EpisodeRules
+
+    @classmethod
+    def load(
+        cls, config_path: Path | None, model_path: Path | None, threshold: float | None = None
+    ) -> "Settings":
+        config = load_config(config_path) if config_path else Config()
+        detection = config.detection
+        model = load_fight_model(model_path or detection.model)
+        threshold = threshold or detection.threshold or model.threshold
+        return cls(
+            config,
+            model,
+            EpisodeRules(threshold, detection.min_duration_s, detection.release_s, detection.cooldown_s),
+        )
+
+    def detector(self) -> Detector:
+        return Detector(copy(self.model), self.config.detection.zones, self.config.detection.ignore)

@@ -1,0 +1,26 @@
+#!/bin/sh
+# Installs the Debian packages that the tests run against, if any is missing.
+set -eu
+
+packages="mosquitto openssl ffmpeg chromium mpv shellcheck systemd fdisk parted dosfstools mtools e2fsprogs xz-utils"
+if [ "$(uname -m)" = x86_64 ]; then
+    packages="$packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
+fi
+
+if ! command -v apt-get >/dev/null; then
+    echo "The tests need your system's equals of: $packages" >&2
+    exit 0
+fi
+
+missing=""
+for package in $packages; do
+    dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
+done
+[ -n "$missing" ] || exit 0
+
+echo "Installing for the tests:$missing" >&2
+as_root=""
+[ "$(id -u)" = 0 ] || as_root=sudo
+$as_root apt-get update -qq
+# shellcheck disable=SC2086  # one word for each package
+$as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing

@@ -1,0 +1,106 @@
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from fightcam.detection.calibration import Trace
+from fightcam.detection.detector import Detector, load_fight_model
+from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, FPS, demo_frames
+from fightcam.sources.file import read_video
+from fightcam.training.dataset import Clip, load_clips
+from fightcam.training.fight.adaptation import adapt
+from fightcam.training.fight.classifiers import Svm, fit_svm_pipeline
+from fightcam.training.fight.fitting import Fitted, Recipe
+from fightcam.training.fight.mining import Examples
+from fightcam.training.fight.recordings import record, with_lead_in
+from fightcam.training.fight.validation import cross_validate
+from support.command import fightcam, json_lines
+from support.footage import patch_pictures, write_clips
+from support.video import write_video
+
+RECIPE = Recipe(showings=0)
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return write_clips(tmp_path_factory.mktemp("clips") / "<b>site", per_label=6)
+
+
+@pytest.fixture(scope="module")
+def brawl(tmp_path_factory):
+    pictures = (frame.gray for frame in demo_frames() if BRAWL_START_S < frame.time_s < BRAWL_END_S)
+    return write_video(tmp_path_factory.mktemp("brawl") / "brawl.mp4", pictures, FPS)
+
+
+@pytest.mark.parametrize(
+    "options",
+    [["--augment=2"], ["--classifier=adaboost", "--augment=0"], ["--features=paper", "--augment=0"]],
+    ids=" ".join,
+)
+def test_a_trained_model_tells_unseen_clips_apart(folder, tmp_path, options):
+    model = tmp_path / "m.tflite"
+    fightcam("train", folder, "-o", model, *options)
+    videos = [
+        write_video(tmp_path / f"{erratic}.mp4", patch_pictures(77, erratic), 10) for erratic in (True, False)
+    ]
+    jerks, glides = json_lines(fightcam("scan", "--json", "--model", model, *videos))
+    assert (len(jerks["events"]), len(glides["events"])) == (1, 0)
+
+
+def test_one_label_alone_is_refused(folder, tmp_path):
+    excluded = [f"--exclude-scene=fight/{index}.mp4" for index in range(6)]
+    assert "--adapt" in fightcam("train", folder, "-o", tmp_path / "m.tflite", *excluded, status=1).stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_evaluate_counts_and_reports(folder, tmp_path):
+    (result,) = json_lines(
+        fightcam("evaluate", folder, "--augment=0", "--folds=3", "--json", "--report", tmp_path)
+    )
+    figures = result["<b>site"]
+    assert figures["auc"] == 1
+    assert figures["caught"] == {"count": 6, "total": 6}
+    assert figures["false_alarms"]["seconds"] == pytest.approx(6 * 2.3)  # the lead-in is not counted
+    page = (tmp_path / "index.html").read_text()
+    assert "&lt;b&gt;site" in page and "<b>" not in page
+    assert page.count("data:image/jpeg") == 12
+    assert (tmp_path / "roc.png").read_bytes()[1:4] == (tmp_path / "recall.png").read_bytes()[1:4] == b"PNG"
+
+
+def test_a_folds_model_and_threshold_owe_nothing_to_its_own_clips(folder):
+    recordings = record(load_clips(folder), RECIPE.features, 0)
+    first = [result for result in cross_validate(recordings, RECIPE, 3) if result.fold == 0]
+    held = [result.recording for result in first]
+    swapped = {a.clip: replace(b, clip=a.clip) for a, b in zip(held, held[::-1], strict=True)}
+    second = cross_validate([swapped.get(r.clip, r) for r in recordings], RECIPE, 3)
+    assert (second[0].model.content, second[0].cut) == (first[0].model.content, first[0].cut)
+    assert second[0].trace.peak != first[0].trace.peak
+
+
+def test_the_exported_svm_agrees_with_scikit_learn():
+    rng = np.random.default_rng(0)
+    rows = rng.normal(3, 2, (900, 14)).astype(np.float32)
+    pipeline = fit_svm_pipeline(
+        Examples(rows[:600], rows[:600, :2].std(axis=1) > 1, np.full(600, 1 / 600)), rng
+    )
+    model = Fitted({"name": "paper", "count": 14}, Svm.from_pipeline(pipeline), rows[:2], None).model()
+    np.testing.assert_allclose(model.predict(rows)[:, 0], pipeline.decision_function(rows), atol=2e-3)
+
+
+def test_a_cached_recording_replays_what_the_detector_says(brawl):
+    model = load_fight_model()
+    (recording,) = record([Clip(brawl, True, "", "")], model.card.features, 0)
+    live = Trace.of(a for a in Detector(model).assess(with_lead_in(read_video(brawl))) if a.time_s >= 0)
+    np.testing.assert_array_equal(recording.trace(model).times_s, live.times_s)
+    np.testing.assert_allclose(recording.trace(model).scores, live.scores, atol=1e-3)
+
+
+def test_adapting_quietens_a_false_alarm_and_keeps_the_fight(folder, brawl):
+    base = load_fight_model()
+    *seen, unseen = record(
+        [replace(c, is_fight=False) for c in load_clips(folder) if c.is_fight], base.card.features, 0
+    )
+    (fight,) = record([Clip(brawl, True, "", "")], base.card.features, 0)
+    adapted = adapt(base, seen)
+    assert unseen.trace(adapted).peak < unseen.trace(base).peak - 0.02
+    assert fight.trace(adapted).peak > adapted.threshold == base.threshold
