@@ -17,7 +17,7 @@ def patch_pictures(seed, erratic, count=24, shape=(96, 128)):
     rng = np.random.default_rng(seed)
     wall, patch = texture(rng, shape), texture(rng, (30, 24))
     for index in range(count):
-        x, y = (50, 33) + rng.integers(-3, 4, 2) if erratic else (10 + index % 90, 33)
+        x, y = rng.integers((47, 30), (54, 37)) if erratic else (10 + index % 90, 33)
         picture = wall.copy()
         picture[y : y + 30, x : x + 24] = patch
         yield picture

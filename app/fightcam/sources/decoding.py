@@ -15,7 +15,7 @@ def to_frame(picture: av.VideoFrame, time_s: float) -> Frame:
     turns = round(picture.rotation / 90) % 4
     planar = picture if picture.format.name in _LUMA_FIRST else picture.reformat(format="yuv420p")
     plane = planar.planes[0]
-    rows = np.frombuffer(plane, np.uint8, plane.height * plane.line_size).reshape(plane.height, -1)
+    rows = np.asarray(plane, np.uint8).reshape(plane.height, plane.line_size)
     gray = rows[:, : plane.width]
 
     def to_bgr() -> Image:

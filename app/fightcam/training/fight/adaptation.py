@@ -42,7 +42,7 @@ def adapt(base: Model, recordings: Sequence[Recording]) -> Model:
     wanted = margin_of(base.threshold) + np.where(examples.is_fight, _CLEARANCE[True], _CLEARANCE[False])
     shortfall = wanted - base.predict(examples.features)[:, 0]
     shortfall = np.where(examples.is_fight, np.maximum(shortfall, 0), np.minimum(shortfall, 0))
-    if (wrong := np.count_nonzero(shortfall)) > 0:
+    if (wrong := int(np.count_nonzero(shortfall))) > 0:
         need = np.abs(shortfall) * examples.weights
         rows = svm.standardised(examples.features)
         centres = rows[rng.choice(len(rows), min(wrong, _NEW_CENTRES), replace=False, p=need / need.sum())]

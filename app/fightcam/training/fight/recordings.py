@@ -135,12 +135,12 @@ def _observe_augmented(definition: Mapping[str, Any], showings: int, path: Path)
     starts_s = rng.uniform(0, max(0, (video_duration_s(path) or 0) - _EXCERPT_S), showings)
     excerpts: list[list[Frame]] = [[] for _ in starts_s]
     for frame in chain([first], frames):
-        wanted = np.flatnonzero((starts_s <= frame.time_s) & (frame.time_s < starts_s + _EXCERPT_S))
-        if len(wanted):
+        wanted = np.flatnonzero((starts_s <= frame.time_s) & (frame.time_s < starts_s + _EXCERPT_S)).tolist()
+        if wanted:
             picture = np.array(resized(frame.gray, analysis_shape(*first.gray.shape)))
             for showing in wanted:
                 excerpts[showing].append(Frame(picture, frame.time_s - starts_s[showing]))
-    arrays = {}
+    arrays: Arrays = {}
     for showing, excerpt in enumerate(excerpts):
         shown = list(augmented(excerpt, rng, troubled=showing % 2 == 1)) or [first]
         take = _take(_observe(definition, shown, look=False), "augmented")
