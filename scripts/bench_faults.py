@@ -5,6 +5,7 @@ into the picture so that fights come thick and fast. The exit status is 1 if any
 """
 
 import argparse
+import itertools
 import json
 import logging
 import multiprocessing
@@ -30,7 +31,7 @@ from fightcam.sources.live import Source
 sys.path.insert(0, str(TESTS := Path(__file__).parents[1] / "tests"))
 
 from support.broker import Broker, Subscriber
-from support.camera import CALM, FIGHT, QUICK, Camera, footage, write_config
+from support.camera import CALM, FIGHT, QUICK, Camera, Scene, footage, write_config
 from support.gpio import FakeBoard
 from support.process import fightcam, finished
 from support.video import write_video
@@ -147,9 +148,13 @@ def outages(folder: Path, broker: Any, heard: Any, count: int, chance: random.Ra
 def fleet_member(folder: Path, serial: int, mqtt: dict, all_online: Any, done: Any) -> None:
     def frames() -> Generator[Frame, None, None]:
         """Only the frames that matter, as fifty cameras share this computer."""
-        all_online.wait()
-        yield from footage((0.3, FIGHT), (0.3, CALM)).frames()
-        done.wait()
+        scene, times_s = Scene(), itertools.count(0, 0.1)
+        while not all_online.wait(2):
+            yield scene.frame(next(times_s))
+        for scene.score in [FIGHT] * 3 + [CALM] * 3:
+            yield scene.frame(next(times_s))
+        while not done.wait(2):
+            yield scene.frame(next(times_s))
 
     logging.disable(logging.WARNING)
     folder.mkdir()

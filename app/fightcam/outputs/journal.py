@@ -4,6 +4,7 @@ import fcntl
 import time
 from collections import deque
 from collections.abc import Callable
+from functools import partial
 from typing import BinaryIO
 
 from fightcam.clock import WallClock
@@ -12,7 +13,7 @@ from fightcam.events import Alert, Event
 from fightcam.files import write_atomically
 from fightcam.health import Health
 from fightcam.outputs.disks import MEGABYTE, Folder
-from fightcam.outputs.store import EventStore
+from fightcam.outputs.store import EventStore, Lapse
 from fightcam.outputs.worker import OutputError, Worker
 
 COMMANDS_FILE = "commands.json"
@@ -45,9 +46,7 @@ class Journal(Worker):
 
     def add(self, alert: Alert) -> None:
         """`alert` should carry no frame, as it may be kept for long."""
-        if alert.event.event_type == "fight_start":
-            self._write(self._grow_older)
-        self._write(lambda: self._store.add(alert, self._outbox_size))
+        self._write(lambda: self._with_lapse(partial(self._store.add, alert, self._outbox_size)))
         if alert.event.event_type == "fight_end":
             self._write(lambda: self._store.prune(self._config.storage.max_events))
 
@@ -108,9 +107,12 @@ class Journal(Worker):
         self._lock = lock
 
     def _grow_older(self) -> None:
+        self._with_lapse(self._store.grow_older)
+
+    def _with_lapse(self, write: Callable[[Lapse], None]) -> None:
         now = time.monotonic()
         wall_s = self._clock.now().timestamp() if self._clock.synchronised() else None
-        self._store.grow_older(now - self._aged_at, wall_s)
+        write(Lapse(now - self._aged_at, wall_s))
         self._aged_at = now
 
     def _unlock(self) -> None:

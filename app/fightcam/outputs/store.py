@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from fightcam.config.schema import Config
 from fightcam.events import ID_PATTERN, Alert, Event, Trace
@@ -35,6 +35,13 @@ PRAGMA user_version = {STORE_VERSION};
 COMMIT;
 """
 _COLUMNS = "number, started, ended, label, start_s, alert_s, clip_start_s"
+
+
+class Lapse(NamedTuple):
+    """The time that has passed since the store was last told."""
+
+    running_s: float
+    synced_wall_s: float | None
 
 
 @dataclass(frozen=True, slots=True)
@@ -131,10 +138,11 @@ class EventStore:
                 db.execute("UPDATE events SET ended = ? WHERE id = ?", (end.model_dump_json(), end.id))
                 _enqueue(db, end, outbox_size)
 
-    def add(self, alert: Alert, outbox_size: int) -> None:
+    def add(self, alert: Alert, outbox_size: int, lapse: Lapse) -> None:
         """One transaction, so that every stored event is either in the outbox or delivered."""
         event, trace = alert.event, json.dumps(alert.trace or [], separators=(",", ":"))
         with self._transaction() as db:
+            _grow_older(db, lapse)
             if event.event_type == "fight_start":
                 db.execute(
                     "INSERT OR IGNORE INTO events (id, started, stored_at_s, start_s, alert_s, trace) "
@@ -166,17 +174,9 @@ class EventStore:
                     self.delete_media(event_id)
             db.executemany("DELETE FROM events WHERE id = ?", surplus)
 
-    def grow_older(self, running_s: float, synced_wall_s: float | None) -> None:
-        """Ages follow the time spent running, and short spells switched off. A wild clock adds nothing."""
+    def grow_older(self, lapse: Lapse) -> None:
         with self._transaction() as db:
-            (last_wall_s,) = db.execute("SELECT wall_s FROM age").fetchone()
-            step_s, wall_s = running_s, synced_wall_s
-            if last_wall_s is not None:
-                if wall_s is None:
-                    wall_s = last_wall_s + running_s
-                elif running_s < wall_s - last_wall_s <= _LONGEST_CREDIBLE_GAP_S:
-                    step_s = wall_s - last_wall_s
-            db.execute("UPDATE age SET elapsed_s = elapsed_s + ?, wall_s = ?", (step_s, wall_s))
+            _grow_older(db, lapse)
 
     def _select(self, condition: str, value: object, limit: int) -> list[StoredEvent]:
         query = f"SELECT {_COLUMNS} FROM events WHERE {condition} ORDER BY number DESC LIMIT ?2"
@@ -229,3 +229,15 @@ def _enqueue(db: sqlite3.Connection, event: Event, outbox_size: int) -> None:
         db.execute("INSERT OR IGNORE INTO outbox (id, event_type, event) VALUES (?, ?, ?)", values)
         newest = "SELECT number FROM outbox ORDER BY number DESC LIMIT ?"
         db.execute(f"DELETE FROM outbox WHERE number NOT IN ({newest})", (outbox_size,))
+
+
+def _grow_older(db: sqlite3.Connection, lapse: Lapse) -> None:
+    """Ages follow the time spent running, and short spells switched off. A wild clock adds nothing."""
+    (last_wall_s,) = db.execute("SELECT wall_s FROM age").fetchone()
+    step_s, wall_s = lapse
+    if last_wall_s is not None:
+        if wall_s is None:
+            wall_s = last_wall_s + step_s
+        elif step_s < wall_s - last_wall_s <= _LONGEST_CREDIBLE_GAP_S:
+            step_s = wall_s - last_wall_s
+    db.execute("UPDATE age SET elapsed_s = elapsed_s + ?, wall_s = ?", (step_s, wall_s))
