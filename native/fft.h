@@ -5,9 +5,9 @@
 #pragma once
 #include <math.h>
 
-#define UNROLLED _Pragma("GCC unroll 32")
-
-typedef struct { vf re, im; } cv;
+typedef struct {
+    vf re, im;
+} cv;
 
 INLINE cv c_add(cv a, cv b) { return (cv){a.re + b.re, a.im + b.im}; }
 INLINE cv c_sub(cv a, cv b) { return (cv){a.re - b.re, a.im - b.im}; }

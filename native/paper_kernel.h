@@ -1,15 +1,12 @@
 /* The paper's step, compiled once for each back end. Each stage works on a piece that fits the first-level
- * cache, and is a function of its own so that profiles and scripts/neon_cycles.py can name it. */
-#include <stdlib.h>
-#include <string.h>
-
+ * cache. */
 #include "fft.h"
 #include "paper_state.h"
 
-#define STAGE static __attribute__((noinline))
-
 /* A band is LANES vertical frequencies, for every column. */
-INLINE cv *paper_band(fc_paper *paper, int ky) { return (cv *)paper->spectrum + ky / LANES * PAPER_BAND_STRIDE; }
+INLINE cv *paper_band(fc_paper *paper, int ky) {
+    return (cv *)paper->spectrum + ky / LANES * PAPER_BAND_STRIDE;
+}
 
 /* Keeps the new pixels, and returns the sum of |change| (1 - window). The compiler vectorises the row. */
 STAGE float paper_take_pixels(fc_paper *restrict paper, const uint8_t *restrict pixels, ptrdiff_t stride) {
@@ -33,7 +30,7 @@ STAGE float paper_take_pixels(fc_paper *restrict paper, const uint8_t *restrict 
 STAGE void paper_columns(const fc_paper *restrict paper, int x, cv table[restrict PAPER_H]) {
     for (int j = 0; j < 16; j++) {
         cv z[15];
-        UNROLLED for (int i = 0; i < 15; i++) {
+    UNROLLED for (int i = 0; i < 15; i++) {
             const int y = paper->column_input[j][i];
             const uint8_t *pixels = &paper->pixels[y][x];
             z[i] = c_scale((cv){v_load_u8(pixels), v_load_u8(pixels + LANES)}, v_splat(paper->window_y[y]));

@@ -27,11 +27,11 @@ enum {
 };
 
 struct paper_angle {
-    int shear[PAPER_W];             /* frequency (r, ky) falls into bin ky - shear[r] */
+    int shear[PAPER_W]; /* frequency (r, ky) falls into bin ky - shear[r] */
     int first_bin[PAPER_W / PAPER_GROUP], end_bin[PAPER_W / PAPER_GROUP];
-    int reach;                      /* no bin this far from zero is used; a multiple of 8 */
+    int reach; /* no bin this far from zero is used; a multiple of 8 */
     int taps;
-    float strip[PAPER_TAPS + 1];    /* weight of the bins 0, 1, ... away from a strip's middle */
+    float strip[PAPER_TAPS + 1]; /* weight of the bins 0, 1, ... away from a strip's middle */
 };
 
 struct paper_sums {
@@ -42,22 +42,22 @@ struct paper_sums {
 
 struct fc_paper {
     alignas(64) float spectrum[PAPER_KY * PAPER_BAND_STRIDE * 2];
-    alignas(64) float last_power[PAPER_W * PAPER_KY];  /* in the order in which it is read */
+    alignas(64) float last_power[PAPER_W * PAPER_KY]; /* in the order in which it is read */
     alignas(64) float ratios[2][PAPER_MARGIN + PAPER_GROUP * PAPER_RATIO_STRIDE];
     alignas(64) float projections[PAPER_ANGLES][2][2 * PAPER_REACH];
     alignas(64) uint8_t pixels[PAPER_H][PAPER_W];
 
     float window_y[PAPER_H];
-    float window_x[PAPER_W];            /* also scales and centres the spectrum */
-    int16_t window_x_fixed[PAPER_W];    /* plain Hann, in units of 1 / PAPER_WINDOW_ONE */
-    uint8_t column_input[16][15];       /* index maps of the 15 by 16 column transform */
+    float window_x[PAPER_W];         /* also scales and centres the spectrum */
+    int16_t window_x_fixed[PAPER_W]; /* plain Hann, in units of 1 / PAPER_WINDOW_ONE */
+    uint8_t column_input[16][15];    /* index maps of the 15 by 16 column transform */
     uint8_t column_output[PAPER_H + 1];
     float row_twiddles[16][20][2];
-    int disc_length[PAPER_W];           /* row r is inside the disc for ky below this */
+    int disc_length[PAPER_W]; /* row r is inside the disc for ky below this */
     int group_length[PAPER_W / PAPER_GROUP];
-    float edge_mask[2 * PAPER_KY];      /* ones, then zeros */
+    float edge_mask[2 * PAPER_KY]; /* ones, then zeros */
     struct paper_angle angles[PAPER_ANGLES];
-    struct paper_sums unchanged;        /* what two equal frames give */
+    struct paper_sums unchanged; /* what two equal frames give */
     float noise_floor;
     bool has_last;
     const struct fc_paper_kernels *kernels;

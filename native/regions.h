@@ -8,6 +8,8 @@
 #pragma once
 #include <stdint.h>
 
+#include "backends.h"
+
 #define FC_MAX_REGIONS 12
 #define FC_POOLED 42
 /* FC_POOLED for each of: the core over the long window, the surroundings over the long window, the core
@@ -20,7 +22,7 @@ enum { FC_LEVEL, FC_CENTRE_X, FC_CENTRE_Y, FC_LEFT, FC_TOP, FC_RIGHT, FC_BOTTOM,
 typedef struct fc_regions fc_regions;
 
 /* For an fc_tiles of the same size. NULL without memory. */
-fc_regions *fc_regions_new(int width, int height);
+fc_regions *fc_regions_new(const fc_backend *backend, int width, int height);
 void fc_regions_free(fc_regions *regions);
 /* Back to a scene that has stood still. */
 void fc_regions_reset(fc_regions *regions);

@@ -1,44 +1,94 @@
-/* What cues.c and regions.c share. */
+/* What regions.c shares with the kernels. */
 #pragma once
-#include <math.h>
-
 #include "regions.h"
 #include "tiles.h"
 
-/* The cues of one tile in one frame. Each is stored multiplied by the first. cues.c defines them. */
+/* The cues of one tile in one frame. Each is stored multiplied by the first. cues_kernel.h defines them. */
 enum {
-    CUE_WEIGHT, CUE_RELATIVE_CHANGE, CUE_RATIO_LOW, CUE_RATIO_HIGH, CUE_ELLIPSE, CUE_EXPLAINED, CUE_STREAK,
-    CUE_FOLLOWED, CUE_COHERENCE, CUE_PERSISTENCE, CUE_SHIFT, CUE_SHIFT_VERTICAL, CUE_DRIFT, CUE_DRIFT_VERTICAL,
-    CUE_ACCELERATION, CUE_HEADING_KEPT, CUE_DRIFT_DISCORD, CUE_SHIFT_DISCORD, CUE_HABIT_KEPT, CUE_BURST,
-    CUE_CROWDING, CUE_BODY_ACCELERATION, CUE_BODY_HEADING_KEPT, CUE_DIVERGENCE, CUE_CURL, CUE_SHIFT_AGREES,
-    CUE_AWAY_NEAR, CUE_AWAY_FAR, CUE_AWAY_LEAST, CUE_NO_RETURN_NEAR, CUE_NO_RETURN_FAR, CUE_NOVELTY,
-    CUE_UNREST, CUE_AXIS_COS, CUE_HEADING_Y,
+    CUE_WEIGHT,
+    CUE_RELATIVE_CHANGE,
+    CUE_RATIO_LOW,
+    CUE_RATIO_HIGH,
+    CUE_ELLIPSE,
+    CUE_EXPLAINED,
+    CUE_STREAK,
+    CUE_FOLLOWED,
+    CUE_COHERENCE,
+    CUE_PERSISTENCE,
+    CUE_SHIFT,
+    CUE_SHIFT_VERTICAL,
+    CUE_DRIFT,
+    CUE_DRIFT_VERTICAL,
+    CUE_ACCELERATION,
+    CUE_HEADING_KEPT,
+    CUE_DRIFT_DISCORD,
+    CUE_SHIFT_DISCORD,
+    CUE_HABIT_KEPT,
+    CUE_BURST,
+    CUE_CROWDING,
+    CUE_BODY_ACCELERATION,
+    CUE_BODY_HEADING_KEPT,
+    CUE_DIVERGENCE,
+    CUE_CURL,
+    CUE_SHIFT_AGREES,
+    CUE_AWAY_NEAR,
+    CUE_AWAY_FAR,
+    CUE_AWAY_LEAST,
+    CUE_NO_RETURN_NEAR,
+    CUE_NO_RETURN_FAR,
+    CUE_NOVELTY,
+    CUE_UNREST,
+    CUE_AXIS_COS,
+    CUE_HEADING_Y,
     /* These change sign in a mirror, or only count as half of a vector. */
-    CUE_HEADING_X, CUE_COURSE_X, CUE_COURSE_Y, CUE_AXIS_SIN,
+    CUE_HEADING_X,
+    CUE_COURSE_X,
+    CUE_COURSE_Y,
+    CUE_AXIS_SIN,
     CUES = 40 /* whole vectors */
 };
 enum { WINDOW_LONG, WINDOW_SHORT, WINDOWS };
 
-typedef struct { float x, y; } vec2;
-
-struct tile_motion {
-    float weight, change; /* 0 in a still tile */
-    vec2 drift, shift;    /* pixels per tenth of a second */
-    vec2 habit;           /* the heading over the last half second */
+/* Each tile has a cell, and a plane holds one number for each cell. Empty cells surround every level, so a
+ * vector of cells finds its neighbours without asking where the picture ends. */
+struct region_level {
+    int columns, rows;
+    int first, end, pitch; /* cells; the first two are multiples of 8 */
 };
 
-struct region_level { int columns, rows, first; };
+/* Planes of one frame, 0 in a still tile. Speeds are pixels per tenth of a second. */
+enum {
+    MOTION_WEIGHT,
+    MOTION_CHANGE,
+    MOTION_DRIFT_X,
+    MOTION_DRIFT_Y,
+    MOTION_SHIFT_X,
+    MOTION_SHIFT_Y,
+    MOTION_DRIFT_SPEED,
+    MOTION_SHIFT_SPEED,
+    MOTION_PLANES
+};
 
 struct fc_regions {
-    int width, height, count;
+    const struct fc_regions_kernels *kernels;
+    int width, height, cells;
     struct region_level levels[FC_LEVELS];
-    struct tile_motion *now, *before;
+    int *tile_at; /* -1 in an empty cell */
+
+    /* A still tile's means are not touched: its true means are these times its `fade`. */
     float (*means)[WINDOWS][CUES];
-    float *unrest; /* scratch for fc_regions_find */
+
+    float *planes;       /* owns all of the following */
+    float *now, *before; /* MOTION_PLANES each */
+    float *fade[WINDOWS];
+    float *weight, *unrest;   /* true long means, of the two cues that are read in every cell */
+    float *habit_x, *habit_y; /* the heading over the last half second */
+    float *smooth;            /* scratch for fc_regions_find */
 };
 
-static inline float length(vec2 a) { return sqrtf(a.x * a.x + a.y * a.y); }
+#define REGION_PLANES (2 * MOTION_PLANES + WINDOWS + 5)
 
-static inline int inside(const struct region_level *level, int x, int y) {
-    return x >= 0 && y >= 0 && x < level->columns && y < level->rows;
-}
+struct fc_regions_kernels {
+    void (*push)(fc_regions *regions, const float *measures, float step_s);
+    int (*find)(fc_regions *regions, const uint8_t *allowed, float *features, float *places);
+};

@@ -16,19 +16,19 @@
 
 /* What is measured in a moving tile. Distances are pixels of its level, per pair of frames. */
 enum {
-    FC_CHANGE,      /* RMS of the difference between the frames, in gray levels, less any change of gain */
-    FC_TEXTURE,     /* RMS of the pictures themselves */
-    FC_RATIO_LOW,   /* mean |log2| of the ratio of the two power spectra, at low frequencies */
-    FC_RATIO_HIGH,  /* the same at high frequencies */
-    FC_ELLIPSE,     /* how much that log ratio depends on direction: blur's ellipse */
-    FC_DRIFT_X,     /* the sub-pixel shift that best explains the difference */
+    FC_CHANGE,     /* RMS of the difference between the frames, in gray levels, less any change of gain */
+    FC_TEXTURE,    /* RMS of the pictures themselves */
+    FC_RATIO_LOW,  /* mean |log2| of the ratio of the two power spectra, at low frequencies */
+    FC_RATIO_HIGH, /* the same at high frequencies */
+    FC_ELLIPSE,    /* how much that log ratio depends on direction: blur's ellipse */
+    FC_DRIFT_X,    /* the sub-pixel shift that best explains the difference */
     FC_DRIFT_Y,
-    FC_EXPLAINED,   /* the share of the difference that this shift explains */
-    FC_FINENESS,    /* the difference's mean squared frequency, from 0 to 1 */
-    FC_STREAK_X,    /* its orientation, as the cosine and sine of twice the angle, scaled by strength */
+    FC_EXPLAINED, /* the share of the difference that this shift explains */
+    FC_FINENESS,  /* the difference's mean squared frequency, from 0 to 1 */
+    FC_STREAK_X,  /* its orientation, as the cosine and sine of twice the angle, scaled by strength */
     FC_STREAK_Y,
-    FC_FOLLOWED,    /* 1 if the tile moved in the pair before too; otherwise the next four are 0 */
-    FC_SHIFT_X,     /* how far the difference picture itself has moved, which ignores a still background */
+    FC_FOLLOWED, /* 1 if the tile moved in the pair before too; otherwise the next four are 0 */
+    FC_SHIFT_X,  /* how far the difference picture itself has moved, which ignores a still background */
     FC_SHIFT_Y,
     FC_COHERENCE,   /* the correlation at that shift: near 1 for steady motion, low under acceleration */
     FC_PERSISTENCE, /* the correlation without a shift: negative when the motion reverses */

@@ -1,44 +1,67 @@
-/* What tiles.c shares with tiles_kernel.h. */
+/* What tiles.c shares with the kernels. */
 #pragma once
 #include "tiles.h"
 
 /* The kept frequencies: half of the disc kx^2 + ky^2 <= 40. Finer ones hold mostly noise and the codec's
- * marks, and the other half mirrors this one. */
+ * marks, and the other half mirrors this one. The low ones come first. */
 #define TILE_REACH 6
 #define TILE_RADIUS2 40
 #define TILE_BINS 64
 #define TILE_LOW_RADIUS2 10
+#define TILE_LOW_BINS 18
 #define TILE_MAX_SHIFT 5
+#define TILE_NEAR_LAG 3
 
 struct tile_level {
-    int width, height, columns, rows, first;
-    uint8_t *before, *now;
+    int width, height, columns, rows;
+    int first, first_block, origin; /* its first tile, block and pixel */
+};
+
+struct tile_bin {
+    float x, y, xx, yy, xy;
+    float cos2, sin2;  /* of twice its angle */
+    int place, mirror; /* of (x, y) and (-x, -y) in a table [kx][ky] */
+};
+
+/* Over a tile's central 8x8 pixels. */
+struct tile_sums {
+    int32_t now, now_squares, change, change_squares;
 };
 
 struct fc_tiles {
     const struct fc_tiles_kernels *kernels;
     struct tile_level levels[FC_LEVELS];
+    struct tile_bin bins[TILE_BINS];
+    float window[FC_TILE][FC_TILE];
     int count;
-    float hann[FC_TILE];
-    struct { int x, y; } bins[TILE_BINS];
+
+    /* Level 0, with the coarser levels side by side below it, so that all share one stride. */
+    uint8_t *before, *now;
+    int stride;
 
     /* One entry per tile. */
-    int *offset;               /* of its first pixel, in `before` and `now` */
-    int *stride;
-    float *change, *texture;   /* variances over its central 8x8 pixels */
-    uint8_t *followed;         /* whether `trace` belongs to the pair measured last */
-    float (*trace)[2 * TILE_BINS]; /* the whitened spectrum of its last difference: re, then im */
+    int *offset;                   /* of its first pixel, in `before` and `now` */
+    int *block;                    /* its top left block */
+    struct tile_sums *sums;        /* and one spare, which a vector may run into */
+    float *change, *texture;       /* variances over its central 8x8 pixels */
+    uint8_t *followed;             /* whether `trace` belongs to the pair measured last */
+    float (*trace)[2 * TILE_BINS]; /* the whitened spectrum of its last difference */
 
     int *moving, moving_count;
-    uint8_t *before, *now;     /* all levels of each picture */
-    size_t pixels;             /* in all levels of one picture */
-    uint8_t *history;          /* a ring of the last FC_HISTORY `now` pictures */
+
+    /* A block is 8x8 pixels: a quarter of each of the four tiles that overlap there. */
+    int blocks;
+    uint8_t (*history)[64]; /* a ring of the last FC_HISTORY `now` pictures, block by block */
     int remembered, newest;
+    uint16_t (*distances)[16]; /* a block's summed distance from `before`, then from each lag looked at */
+    uint8_t *compared;         /* whether its `distances` are of this frame */
 };
 
 struct fc_tiles_kernels {
-    /* Builds the coarser levels, and fills `change` and `texture`. */
-    void (*survey)(fc_tiles *tiles);
+    /* Builds the coarser levels, fills `change` and `texture`, and returns the pictures' likeness. */
+    float (*survey)(fc_tiles *tiles);
     /* Measures the tiles listed in `moving`, and replaces their `trace`. */
     void (*measure)(fc_tiles *tiles, float *out);
+    /* Compares those tiles with `history`, and adds `now` to it. */
+    void (*look_back)(fc_tiles *tiles, float *out);
 };

@@ -8,12 +8,15 @@ import shutil
 import subprocess
 from collections.abc import Sequence
 from contextlib import chdir
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 from fightcam.motion import native, paper
+from fightcam.motion.regions import FEATURE_COUNT, PLACE_COLUMNS, Regions
+from fightcam.motion.tiles import Change, TileStep, tile_grids
 
 ROOT = Path(__file__).parents[2]
 SANITIZE = [
@@ -35,28 +38,67 @@ def padded(frame: np.ndarray, padding: int) -> np.ndarray:
 
 
 class InstalledBuild:
+    """Each method takes a whole sequence, and returns a result for each pair of frames."""
+
     def __init__(self, backend: str) -> None:
         self._backend = backend
 
-    def paper(self, frames: Sequence[np.ndarray], padding: int = 0) -> np.ndarray:
+    def paper(self, frames, padding=0):
         step = paper.PaperStep(self._backend)
         return np.array([step.push(padded(frame, padding)) for frame in frames][1:])
 
+    def tiles(self, frames, padding=0):
+        return run_tiles(
+            TileStep(frames[0].shape, self._backend), [padded(frame, padding) for frame in frames]
+        )
+
+    def regions(self, shape, measures, step_s):
+        return run_regions(Regions(shape, backend=self._backend), measures, step_s)
+
 
 class DriverBuild:
-    """Feeds native/tools/driver.c."""
+    """The same, through native/tools/driver.c."""
 
     def __init__(self, command: Sequence[str]) -> None:
         self._command = command
 
-    def paper(self, frames: Sequence[np.ndarray], padding: int = 0) -> np.ndarray:
-        return self._run(frames, padding, "paper", paper.NOISE_FLOOR).reshape(-1, paper.MEASURE_COUNT)
+    def paper(self, frames, padding=0):
+        output = self._run("paper", frames, paper.SHAPE, padding, paper.NOISE_FLOOR)
+        return np.frombuffer(output, np.float32).reshape(-1, paper.MEASURE_COUNT)
 
-    def _run(self, frames: Sequence[np.ndarray], padding: int, *arguments: object) -> np.ndarray:
-        command = [*self._command, str(frames[0].shape[1] + padding), *map(str, arguments)]
-        done = subprocess.run(command, input=np.array(frames).tobytes(), capture_output=True, check=False)
+    def tiles(self, frames, padding=0):
+        output = self._run("tiles", frames, frames[0].shape, padding)
+        rows = np.frombuffer(output, np.float32).reshape(len(frames) - 1, -1)
+        changes, measures = np.hsplit(rows, [len(Change._fields)])
+        return changes, measures.reshape(len(rows), -1, native.lib.FC_MEASURES)
+
+    def regions(self, shape, measures, step_s):
+        most, grid = native.lib.FC_MAX_REGIONS, tile_grids(shape)[0]
+        layout = "f4", ("f4", (most, FEATURE_COUNT)), ("f4", (most, PLACE_COLUMNS)), ("f4", grid)
+        records = np.frombuffer(
+            self._run("regions", measures, shape, 0, step_s), [("", part) for part in layout]
+        )
+        return [
+            (features[: int(count)], places[: int(count)], heat) for count, features, places, heat in records
+        ]
+
+    def _run(self, kernel, inputs, shape, padding, setting=0):
+        height, width = shape
+        command = [*self._command, kernel, *map(str, (width, height, width + padding, setting))]
+        done = subprocess.run(command, input=np.array(inputs).tobytes(), capture_output=True, check=False)
         assert done.returncode == 0, done.stderr.decode()
-        return np.frombuffer(done.stdout, np.float32)
+        return done.stdout
+
+
+def run_tiles(step, frames):
+    """The changes, and the measures [pair, tile, measure]."""
+    results = [(step.compare(*pair), step.measure().copy()) for pair in pairwise(frames)]
+    return tuple(map(np.array, zip(*results, strict=True)))
+
+
+def run_regions(regions, measures, step_s):
+    """Features, places and heat after each frame."""
+    return [(*map(np.copy, regions.push(frame, step_s)), regions.heat()) for frame in measures]
 
 
 def make_build(name: str, folder: Path) -> InstalledBuild | DriverBuild:

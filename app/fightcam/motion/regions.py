@@ -4,8 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fightcam.frames import Floats
-from fightcam.motion.native import ffi, lib, owned
-from fightcam.motion.tiles import tile_grids
+from fightcam.motion.native import backend_named, ffi, lib, owned
+from fightcam.motion.tiles import check_shape, tile_grids
 
 FEATURE_COUNT = lib.FC_REGION_FEATURES
 LEVEL_FEATURE = 3 * lib.FC_POOLED
@@ -29,10 +29,15 @@ def tile_centres(shape: tuple[int, int]) -> NDArray[np.intp]:
 
 
 class Regions:
-    def __init__(self, shape: tuple[int, int], allowed: NDArray[np.bool_] | None = None) -> None:
+    def __init__(
+        self, shape: tuple[int, int], allowed: NDArray[np.bool_] | None = None, backend: str | None = None
+    ) -> None:
         """`allowed` says of each pixel whether a region may be centred there."""
+        check_shape(shape)
         self.shape = shape
-        self._state = owned(lib.fc_regions_new(shape[1], shape[0]), lib.fc_regions_free)
+        self._state = owned(
+            lib.fc_regions_new(backend_named(backend), shape[1], shape[0]), lib.fc_regions_free
+        )
         centres = tile_centres(shape)
         self._measures_shape = len(centres), lib.FC_MEASURES
         self._allowed = ffi.NULL if allowed is None else ffi.from_buffer("uint8_t[]", allowed[*centres.T])

@@ -22,6 +22,11 @@ class Change(NamedTuple):
     """The correlation of the two pictures: low across a cut."""
 
 
+def check_shape(shape: tuple[int, int]) -> None:
+    if any(side % 16 or not 64 <= side <= 1024 for side in shape):
+        raise ValueError(f"sides must be multiples of 16 from 64 to 1024, not {shape}")
+
+
 def tile_grids(shape: tuple[int, int]) -> list[tuple[int, int]]:
     """Rows and columns of tiles at each level."""
     height, width = shape
@@ -31,8 +36,7 @@ def tile_grids(shape: tuple[int, int]) -> list[tuple[int, int]]:
 
 class TileStep:
     def __init__(self, shape: tuple[int, int], backend: str | None = None) -> None:
-        if any(side % 16 or not 64 <= side <= 1024 for side in shape):
-            raise ValueError(f"sides must be multiples of 16 from 64 to 1024, not {shape}")
+        check_shape(shape)
         self.shape = shape
         self._state = owned(lib.fc_tiles_new(backend_named(backend), shape[1], shape[0]), lib.fc_tiles_free)
         count = sum(rows * columns for rows, columns in tile_grids(shape))
