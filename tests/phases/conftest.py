@@ -51,8 +51,9 @@ def caviar_xml():
                 for index, (x, _, flail) in enumerate(script(number / 25))
             )
             groups = [
-                f'<group id="0"><members>4,5</members><hypothesislist><hypothesis><context>{context}</context>'
-                f"<situation>{situation}</situation></hypothesis></hypothesislist></group>"
+                '<group id="0"><members>4,5</members><hypothesislist><hypothesis>'
+                f"<context>{context}</context><situation>{situation}</situation>"
+                "</hypothesis></hypothesislist></group>"
                 for first, situation in situations
                 if first <= number
             ]

@@ -79,6 +79,7 @@ def test_a_table_from_a_european_spreadsheet(tmp_path):
         ("a.mp4,brawl,0,1", "line 2: phase is 'brawl'"),
         ("a.mp4,fight,0:10,20", "start_s is '0:10'"),
         ("a.mp4,fight,0,nan", "end_s is 'nan'"),
+        ('a.mp4,fight,0,"1,200"', "thousands or decimals"),
         ("a.mp4,fight,2,1", "later than"),
         ("a.mp4,fight,0,2\na.mp4,post_fight,1,3", "line 3: overlaps line 2"),
         ("a.mp4,fight,0,2,1\na.mp4,post_fight,2,3", "line 3: give track"),

@@ -7,10 +7,9 @@ import pytest
 from fightcam.detection.model import Model, shipped_model_path
 from fightcam.errors import ModelError
 from fightcam.frames import Frame
-from fightcam.phases.live import PreFightWatcher, warning_times
+from fightcam.phases.live import PreFightWatcher, warning_scores, warning_times
 from fightcam.phases.model import PhaseModel, load_phase_model
 from fightcam.phases.recording import record
-from fightcam.phases.stretches import PRE_FIGHT
 from support import walkers
 
 TOP = [(0, 0), (1, 0), (1, 0.2), (0, 0.2)]
@@ -44,7 +43,15 @@ def test_the_camera_believes_what_evaluation_measures(model_path, brawl, shipped
     beliefs = model.beliefs(recording, model.probabilities(recording))
     rows = zip(recording.tracks, recording.times_s, strict=True)
     assert np.array([live[row] for row in rows]) == pytest.approx(beliefs, abs=1e-4)
-    assert warned == warning_times(recording.times_s, beliefs[:, PRE_FIGHT], watcher.threshold)
+    scores = warning_scores(recording.measures, beliefs)
+    assert warned == warning_times(recording.times_s, scores, watcher.threshold)
+
+
+def test_somebody_alone_raises_no_warning_at_any_threshold(model_path):
+    watcher = PreFightWatcher(model_path)
+    watcher.threshold = 1e-12
+    assert not warnings(watcher, walkers.frames(lambda t: walkers.brawl(t)[:1], 3))
+    assert watcher.beliefs
 
 
 def test_zones_and_ignored_areas(model_path, brawl):

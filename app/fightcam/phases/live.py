@@ -14,11 +14,14 @@ from fightcam.frames import Box, Floats, Frame, Polygon
 from fightcam.phases.features import summarise, word_counts
 from fightcam.phases.hmm import Beliefs
 from fightcam.phases.model import load_phase_model
-from fightcam.phases.observer import Observer, Step
+from fightcam.phases.observer import PIXEL_MEASURES, Observer, Step
 from fightcam.phases.stretches import PRE_FIGHT
 
 COOLDOWN_S = 10.0
 """No warning follows another this soon."""
+
+_COMPANY = 2.5  # body sizes
+_DISTANCE = PIXEL_MEASURES.index("distance")
 
 
 @dataclass(frozen=True, slots=True)
@@ -76,7 +79,7 @@ class PreFightWatcher:
         if not step.tracks:
             self._histories = {}
             return None
-        scores = self._update(step)[:, PRE_FIGHT]
+        scores = warning_scores(step.measures, self._update(step))
         if 0 <= step.time_s - self._warned_s < COOLDOWN_S:
             return None
         for row in sorted(np.flatnonzero(scores >= self.threshold), key=lambda row: -scores[row]):
@@ -112,6 +115,11 @@ class PreFightWatcher:
             name for name, zone in self._zones.items() if cv2.pointPolygonTest(zone, centre, False) >= 0
         )
         return next(inside, None)
+
+
+def warning_scores(measures: Floats, beliefs: Beliefs) -> Beliefs:
+    """A fight takes two. Somebody alone who breaks into a run looks much like an attacker."""
+    return beliefs[:, PRE_FIGHT] * (measures[:, _DISTANCE] < _COMPANY)
 
 
 def warning_times(times_s: NDArray[np.float64], scores: Beliefs, threshold: float) -> list[float]:

@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from fightcam.detection.zones import polygon_mask
 from fightcam.frames import Box, Floats, Frame, Image, Polygon
 from fightcam.phases import geometry
 from fightcam.phases.blobs import BlobFinder, Rect
@@ -106,7 +107,7 @@ class Observer:
             if not shot.is_cut(picture):
                 self._due_s = max(self._due_s, now - STEP_S / 2) + STEP_S
                 return shot.push(picture, now)
-        mask = _mask(picture.shape, self._ignore)
+        mask = ~polygon_mask(self._ignore, (picture.shape[0], picture.shape[1])) * np.uint8(255)
         self._shot = _Shot(picture & mask, now, mask, Tracker(picture.shape, self._numbers), self._given)
         self._due_s = now + STEP_S
         return None
@@ -176,10 +177,3 @@ def _shrink(gray: Image) -> Image:
     height, width = (max(round(side * scale), _MIN_SIDE) for side in gray.shape)
     double = cv2.resize(gray, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)
     return np.asarray(cv2.resize(double, (width, height), interpolation=cv2.INTER_AREA), np.uint8)
-
-
-def _mask(shape: tuple[int, ...], ignore: Sequence[Polygon]) -> Image:
-    mask = np.full(shape, 255, np.uint8)
-    for polygon in ignore:
-        cv2.fillPoly(mask, [np.rint(np.array(polygon) * shape[::-1]).astype(np.int32)], (0,))
-    return mask

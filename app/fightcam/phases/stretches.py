@@ -64,7 +64,7 @@ def find_stretches(recording: Recording, phases: Phases) -> list[Stretch]:
         last_s = min(recording.times_s[rows.stop - 1] + STEP_S, recording.duration_s + _LAST_FRAME_S)
         start_s, end_s = recording.times_s[rows.start], recording.times_s[rows.stop] if goes_on else last_s
         stretches.append(
-            Stretch(track, int(phases[rows.start]), round(float(start_s), 3), round(float(end_s), 3))
+            Stretch(track, int(phases[rows.start]), round(float(start_s), 2), round(float(end_s), 2))
         )
     return stretches
 

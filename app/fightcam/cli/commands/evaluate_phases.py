@@ -6,6 +6,10 @@ from pathlib import Path
 import click
 
 from fightcam.cli.phases_options import data_options
+from fightcam.detection.detector import Detector, load_fight_model
+from fightcam.detection.episodes import EpisodeRules
+from fightcam.detection.scanning import scan
+from fightcam.sources.file import read_video
 from fightcam.training.phases.evaluation import evaluate
 from fightcam.training.phases.examples import load_examples
 from fightcam.training.phases.fitting import Settings
@@ -42,4 +46,6 @@ def command(
 
 
 def _first_alert_s(path: Path) -> float:
-    return math.inf
+    model = load_fight_model()
+    findings = scan(read_video(path), Detector(model), EpisodeRules(model.threshold))
+    return findings.episodes[0].alert_s if findings.episodes else math.inf

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fightcam.errors import DataError
 from fightcam.phases.features import sequence_features
-from fightcam.phases.live import warning_times
+from fightcam.phases.live import warning_scores, warning_times
 from fightcam.phases.model import PhaseModel
 from fightcam.phases.stretches import FIGHT, NORMAL, PHASES, PRE_FIGHT, Phases, first_start_s
 from fightcam.progress import with_progress
@@ -95,8 +95,9 @@ def evaluate(
                 seen = (recording.times_s <= fraction * recording.duration_s for fraction in FRACTIONS)
                 suspicion[index] = [1 - beliefs[rows, NORMAL].min(initial=1) for rows in seen]
                 if (chosen := model.model.card.threshold) is not None:
+                    scores = warning_scores(recording.measures, beliefs)
                     for name, limit in {"chosen": chosen, **{str(t): t for t in OTHER_THRESHOLDS}}.items():
-                        times_s = warning_times(recording.times_s, beliefs[:, PRE_FIGHT], limit)
+                        times_s = warning_times(recording.times_s, scores, limit)
                         _score_warnings(
                             report.warnings.setdefault(name, Warnings()), example, times_s, alert_s
                         )

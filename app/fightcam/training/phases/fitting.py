@@ -16,7 +16,7 @@ from fightcam.frames import Floats
 from fightcam.phases.cuboids import CUBOID_LENGTH
 from fightcam.phases.features import feature_names, sequence_features, window_features
 from fightcam.phases.hmm import Hmm
-from fightcam.phases.live import warning_times
+from fightcam.phases.live import warning_scores, warning_times
 from fightcam.phases.model import KIND, WINDOWS, PhaseModel, definition, measures_of
 from fightcam.phases.recording import runs
 from fightcam.phases.stretches import NORMAL, PHASES, PRE_FIGHT, Phases
@@ -95,7 +95,7 @@ def fit(examples: Sequence[Example], settings: Settings) -> PhaseModel:
             model = build(rows if (samples.phases[rows] == NORMAL).any() else np.ones_like(rows))
             for recording in (examples[index].plain.recording for index in held):
                 beliefs = model.beliefs(recording, model.probabilities(recording))
-                scored.append((recording.times_s, beliefs[:, PRE_FIGHT]))
+                scored.append((recording.times_s, warning_scores(recording.measures, beliefs)))
         threshold = warning_threshold(scored, sum(examples[i].plain.recording.duration_s for i in calm))
     details = {
         "tree": describe(tree),

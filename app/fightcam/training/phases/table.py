@@ -1,6 +1,7 @@
 """The CSV file of phases for a user's own videos. docs/phases.md describes its columns."""
 
 import math
+import re
 from collections import defaultdict
 from dataclasses import dataclass, field
 from itertools import pairwise
@@ -78,8 +79,11 @@ def _read_stretch(row: dict[str, str]) -> Stretch:
 
 
 def _number(row: dict[str, str], column: str) -> float:
-    """A decimal comma is fine: no value here is large enough to need a thousands separator."""
     text = row.get(column, "")
+    if re.fullmatch(r"[1-9]\d{0,2},\d{3}", text):
+        raise ValueError(
+            f"{column} is {text!r}, which may hold thousands or decimals; use a point or no comma"
+        )
     try:
         value = float(text.replace(",", "."))
     except ValueError:
