@@ -1,0 +1,1 @@
+"""Speed measurements that `fightcam bench` and `make bench` share."""
