@@ -55,11 +55,9 @@ def add_settings_partition(source: Path, target: Path) -> None:
         shutil.copyfileobj(old, new)
 
     # Editing single entries keeps the disk's id, by which cmdline.txt and fstab find boot and root.
-    for number, entry in (
-        (2, f"start={start + SETTINGS_SECTORS}, size={root['size']}"),
-        (3, f"start={start}, size={SETTINGS_SECTORS}, type=c"),
-    ):
-        run("sfdisk", "--quiet", "--wipe-partitions", "never", "-N", number, target, stdin=entry)
+    edit = ("sfdisk", "--quiet", "--wipe-partitions", "never", target)
+    run(*edit, "-N", 2, stdin=f"start={start + SETTINGS_SECTORS}, size={root['size']}")
+    run(*edit, "--append", stdin=f"start={start}, size={SETTINGS_SECTORS}, type=c")
 
 
 def sha256(path: Path) -> str:

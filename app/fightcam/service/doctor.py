@@ -17,6 +17,7 @@ from typing import Any, Literal, NamedTuple
 from fightcam.clock import WallClock
 from fightcam.config.loader import ConfigError, load_config
 from fightcam.config.schema import Config
+from fightcam.detection.assessment import MIN_USABLE_HZ
 from fightcam.errors import FightcamError, VideoError
 from fightcam.frames import Frame
 from fightcam.motion.native import BACKENDS
@@ -29,7 +30,6 @@ from fightcam.service.alerts import NO_OUTPUT, has_output
 from fightcam.service.config_file import config_in_force
 from fightcam.service.setup import make_detector
 from fightcam.service.sight import MESSAGES, judge
-from fightcam.service.watch import MIN_USABLE_HZ
 from fightcam.sources.demo import FPS, demo_frames
 from fightcam.sources.live import Source, open_source
 

@@ -1,0 +1,71 @@
+#!/bin/bash
+# The checks that boot.sh runs inside its virtual machine.
+set -euo pipefail
+exec >/dev/console 2>&1
+trap 'echo "FAILED at line $LINENO"; journalctl --no-pager --lines=40 --unit=fightcam' ERR
+
+readonly FOLDER=/etc/fightcam
+readonly LINE_5=0x09030080 # The PL061's data register, masked to line 5.
+
+soon() {
+    local deadline=$((SECONDS + 120))
+    until "$@"; do
+        ((SECONDS < deadline)) || return 1
+        sleep 0.2
+    done
+}
+passed() { echo "ok, at $(cut -d' ' -f1 /proc/uptime) s: $*"; }
+relay_is() { (($(busybox devmem $LINE_5) >> 5 == $1)); }
+status_says() { grep --quiet --no-messages "$1" $FOLDER/status.txt; }
+main_pid() { systemctl show --value --property=MainPID fightcam; }
+runs_anew() { systemctl --quiet is-active fightcam && [[ $(main_pid) != "$1" ]]; }
+# Signals the service in the middle of an alarm.
+interrupt_alarm() {
+    local pid
+    pid=$(main_pid)
+    fightcam test-alarm >/dev/null 2>&1 &
+    soon relay_is 1
+    kill "-$1" "$pid"
+    sleep 0.3
+    relay_is 1 # As on a Pi, the line outlives its program.
+    soon relay_is 0
+    # It has not started again yet, so ExecStopPost released the relay.
+    [[ $(systemctl show --value --property=SubState fightcam) =~ ^(stop-post|final-|auto-restart) ]]
+    soon runs_anew "$pid"
+}
+
+soon runs_anew 0
+soon status_says 'No alert output'
+[[ $(findmnt --noheadings --output=FSTYPE $FOLDER) == vfat && $(stat --format=%U "/proc/$(main_pid)") == fightcam ]]
+passed "it starts at boot as the user fightcam, and leaves status.txt on the settings partition"
+
+as_service() { nsenter --mount --target "$(main_pid)" setpriv --reuid=fightcam --regid=fightcam --init-groups "$@"; }
+as_service touch $FOLDER/probe /var/lib/fightcam/probe
+if as_service touch /boot/firmware/probe; then false; fi
+passed "it cannot write to the boot partition, although that is mounted for anyone to write"
+
+printf '%s\r\n' 'camera: {source: /dev/video0, width: 320, height: 180}' 'web: {port: 80, password: for-this-test}' \
+    'gpio: {chip: /dev/gpiochip0, pin: 5, mode: hold}' >$FOLDER/fightcam.yaml
+soon status_says 'pin 5'
+soon status_says 'Camera: *working (/dev/video0)'
+soon busybox wget -q -O /dev/null http://127.0.0.1/login
+fightcam doctor
+fightcam test-alarm
+relay_is 0
+passed "an edit is picked up, and camera, GPIO and web page work in the sandbox"
+
+interrupt_alarm KILL
+passed "killed during an alarm, it releases the relay and starts again"
+
+interrupt_alarm STOP
+journalctl --unit=fightcam | grep 'Watchdog timeout'
+passed "frozen during an alarm, it is ended by the watchdog, releases the relay and starts again"
+
+echo 'gpoi: 1' >>$FOLDER/fightcam.yaml
+systemctl restart fightcam
+grep 'line 4: gpoi' $FOLDER/fightcam-error.txt
+soon status_says 'last good settings'
+status_says 'pin 5'
+if fightcam check-config $FOLDER/fightcam.yaml; then false; fi
+passed "after a bad edit it starts with the last good settings, and says why"
+echo "All checks passed"
