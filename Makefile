@@ -3,10 +3,11 @@ DATA ?= data
 
 BIN := .venv/bin
 FIGHTCAM := $(BIN)/fightcam
-CCTV := "$(DATA)" --set surveillance --set vioperu --set ut-interaction --set calm
+CCTV := "$(DATA)" --set surveillance --set vioperu --set ut-interaction --set calm \
+	--weight ut-interaction 0.25 --ordinary calm --ordinary vioperu
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard native/*.[ch] native/*.py native/simd/*.h)
 
-.PHONY: demo test lint setup model evaluate evaluate-hockey robustness bench config-docs wheel image check-arm64
+.PHONY: demo test lint setup model evaluate evaluate-hockey robustness bench neon-cycles config-docs wheel image check-arm64
 
 demo: .venv/installed
 	@$(BIN)/python scripts/demo.py $(if $(value VIDEO),--video "$$VIDEO_PATH") $(if $(STAY),--stay)
@@ -27,7 +28,7 @@ model: .venv/installed-dev
 	$(FIGHTCAM) train $(CCTV) --output models/fight.tflite
 
 evaluate: .venv/installed-dev
-	$(FIGHTCAM) evaluate $(CCTV) --pool calm,vioperu --report reports/fight
+	$(FIGHTCAM) evaluate $(CCTV) --report reports/fight
 
 evaluate-hockey: .venv/installed-dev
 	for features in paper tiles; do for classifier in svm adaboost; do \
@@ -41,7 +42,11 @@ robustness: .venv/installed-dev
 	$(BIN)/python scripts/bench_robustness.py "$(DATA)" reports/fight
 
 bench: .venv/installed-dev
-	$(BIN)/python scripts/bench.py
+	$(BIN)/python scripts/bench.py --data "$(DATA)"
+	$(BIN)/python scripts/bench_scan.py --data "$(DATA)"
+
+neon-cycles: .venv/installed-dev
+	$(BIN)/python scripts/neon_cycles.py
 
 config-docs: .venv/installed
 	$(BIN)/python -m fightcam.config.reference docs

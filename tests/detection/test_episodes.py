@@ -62,8 +62,8 @@ def test_warm_up_and_gaps_do_not_count_as_scored_time():
 
 
 def bursts(seed, hours):
-    """A burst every 20 s, whose margin is exponential with a mean of 0.15."""
-    margins = np.random.default_rng(seed).exponential(0.15, int(hours * 180))
+    """A burst every 20 s, whose margin is normally distributed."""
+    margins = np.random.default_rng(seed).normal(0, 0.3, int(hours * 180))
     scores = np.full((len(margins), 20), 0.02)
     scores[:, :2] = np.array([score_of(margin) for margin in margins])[:, None]
     return [Trace(np.arange(scores.size, dtype=float), scores.ravel())]

@@ -1,6 +1,7 @@
 """The options that `train` and `evaluate` share for the fight detector."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -40,6 +41,20 @@ _OPTIONS = [
         show_default=True,
         help="The false-alarm budget that sets the threshold.",
     ),
+    click.option(
+        "--ordinary",
+        multiple=True,
+        metavar="SET",
+        help="Hold that budget on this set's normal clips; repeatable. By default, on all.",
+    ),
+    click.option(
+        "--weight",
+        "weights",
+        type=(str, click.FloatRange(0.01, 100)),
+        multiple=True,
+        metavar="SET FACTOR",
+        help="Count this set more or less in fitting; repeatable.",
+    ),
 ]
 
 
@@ -57,15 +72,19 @@ def clips_and_recipe(function: Callable[..., None]) -> Callable[..., None]:
         augment: int,
         second_stage: bool,
         alarms_per_hour: float,
+        ordinary: tuple[str, ...],
+        weights: tuple[tuple[str, float], ...],
         **others: Any,
     ) -> None:
         if deblur and features == "tiles":
             raise click.UsageError("--deblur goes with --features paper; tiles always remove camera motion")
-        clips = load_clips(data, sets)
+        clips = [replace(clip, weight=dict(weights).get(clip.set, 1)) for clip in load_clips(data, sets)]
+        if unknown := {*ordinary, *dict(weights)} - {clip.set for clip in clips}:
+            raise DataError(f"{data}: {min(unknown)} is not among the sets in use")
         if unknown := set(exclude_scene) - {clip.scene for clip in clips}:
             raise DataError(f"{data}: no scene named {min(unknown)}")
         recipe = Recipe(
-            feature_definition(features, deblur), classifier, augment, second_stage, alarms_per_hour
+            feature_definition(features, deblur), classifier, augment, second_stage, alarms_per_hour, ordinary
         )
         function([clip for clip in clips if clip.scene not in exclude_scene], recipe, **others)
 

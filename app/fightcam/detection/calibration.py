@@ -60,7 +60,7 @@ def threshold_for_budget(traces: Sequence[Trace], rules: EpisodeRules, per_hour:
     """The threshold at which footage like this should raise `per_hour` alarms. `rules.threshold` is unused.
 
     The very highest scores of a recording are largely luck. So unless the budget allows ten alarms in it,
-    an exponential tail is fitted to the margins at which the first ten appear, and followed to the budget.
+    a Gaussian tail is fitted to the margins at which the first ten appear, and followed to the budget.
     """
     allowed = per_hour * sum(trace.scored_s for trace in traces) / 3600
     wanted = max(_TAIL_ALARMS, math.floor(allowed))
@@ -74,6 +74,6 @@ def threshold_for_budget(traces: Sequence[Trace], rules: EpisodeRules, per_hour:
         alarm_margins += [margin] * (count - len(alarm_margins))
         margin -= _MARGIN_STEP
     if len(alarm_margins) > allowed > 0:
-        excess = sum(alarm_margins) / len(alarm_margins) - margin
-        margin += excess * math.log(len(alarm_margins) / allowed)
+        excess = float(np.mean(np.square(alarm_margins))) - margin**2
+        margin = math.sqrt(margin**2 + excess * math.log(len(alarm_margins) / allowed))
     return min(math.ceil(1000 * score_of(min(margin, highest))) / 1000, HIGHEST_THRESHOLD)

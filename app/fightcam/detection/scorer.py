@@ -16,7 +16,7 @@ APPEARANCE_WEIGHTS = "appearance"
 
 WARM_UP_S = 0.4
 STILL_MARGIN = -1.3
-LOOK_FROM_MARGIN = -0.1
+LOOK_FROM_MARGIN = 0.3
 """Only a region that the first stage rates this highly gets the second look."""
 
 _MOST_CORRECTION = 0.5

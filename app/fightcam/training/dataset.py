@@ -18,6 +18,9 @@ class Clip:
     scene: str
     """Clips of one scene never sit on both sides of a split, even if they are in different sets."""
 
+    weight: float = 1.0
+    """How much it counts in fitting."""
+
 
 def load_clips(source: Path, sets: Collection[str] = ()) -> list[Clip]:
     """`source` is a CSV file, a folder that holds clips.csv, or a folder with fight/ and normal/."""

@@ -27,7 +27,6 @@ log = logging.getLogger(__name__)
     "--repeats", type=click.IntRange(1, 100), default=1, help="With --clips-only: deal the folds this often."
 )
 @click.option("--clips-only", is_flag=True, help="Classify whole clips, as papers do, and count no alarms.")
-@click.option("--pool", "pools", multiple=True, metavar="SET,SET", help="Also report these sets together.")
 @click.option(
     "--report",
     type=click.Path(file_okay=False, path_type=Path),
@@ -42,7 +41,6 @@ def command(
     folds: int,
     repeats: int,
     clips_only: bool,
-    pools: tuple[str, ...],
     report: Path,
     as_json: bool,
 ) -> None:
@@ -50,22 +48,25 @@ def command(
 
     For the other methods, see `fightcam evaluate --method phases --help` and `--method shots`.
     """
-    alarms, pooled = not clips_only, [pool.split(",") for pool in pools]
+    alarms = not clips_only
     if alarms and repeats > 1:
         raise click.UsageError(
             "--repeats goes with --clips-only: the same footage again would narrow the intervals"
         )
-    if unknown := {name for pool in pooled for name in pool} - {clip.set for clip in clips}:
-        raise click.UsageError(f"--pool names {min(unknown)}, which is not among the sets")
     require_scenes(clips, 3)
     recordings = record(clips, recipe.features, recipe.showings)
     runs = [cross_validate(recordings, recipe, folds, seed, alarms) for seed in range(repeats)]
     results = [result for run in runs for result in run]
-    found = tables(results, pooled, alarms)
+    found = tables(results, recipe.ordinary_sets, alarms)
 
     if as_json:
         click.echo(
-            json.dumps({name: _as_json(group, alarms) for name, group in by_set(results, pooled).items()})
+            json.dumps(
+                {
+                    name: _as_json(group, alarms)
+                    for name, group in by_set(results, recipe.ordinary_sets).items()
+                }
+            )
         )
     else:
         console = Console(width=None if Console().is_terminal else 120)

@@ -12,7 +12,7 @@ from fightcam.training.fight.fitting import Recipe
 from fightcam.training.fight.recordings import record
 from fightcam.training.fight.validation import require_scenes, train
 
-_FROM_THE_BASE = ("features", "deblur", "classifier", "second_stage", "alarms_per_hour")
+_FROM_THE_BASE = ("features", "deblur", "classifier", "second_stage", "alarms_per_hour", "ordinary")
 
 
 @click.command()

@@ -27,11 +27,12 @@ def grouped(results: Sequence[HeldOut], key: Callable[[HeldOut], str]) -> dict[s
     return dict(sorted(groups.items()))
 
 
-def by_set(results: Sequence[HeldOut], pools: Sequence[Sequence[str]] = ()) -> dict[str, list[HeldOut]]:
-    """Each set, each pool of sets, and all together."""
+def by_set(results: Sequence[HeldOut], pool: Sequence[str] = ()) -> dict[str, list[HeldOut]]:
+    """Each set, the sets of `pool` together, and all together."""
     groups = grouped(results, lambda result: result.clip.set)
+    if len(pool) > 1:
+        groups[" + ".join(pool)] = [result for result in results if result.clip.set in pool]
     if len(groups) > 1:
-        groups |= {" + ".join(pool): [result for name in pool for result in groups[name]] for pool in pools}
         groups["all sets"] = list(results)
     return groups
 
@@ -64,8 +65,8 @@ class Table:
     rows: list[list[str]]
 
 
-def tables(results: Sequence[HeldOut], pools: Sequence[Sequence[str]], alarms: bool) -> list[Table]:
-    groups = by_set(results, pools)
+def tables(results: Sequence[HeldOut], pool: Sequence[str], alarms: bool) -> list[Table]:
+    groups = by_set(results, pool)
     clips = Table("Clips", ["Set", "Accuracy", "Detection rate", "False-positive rate", "AUC"], [])
     for name, group in groups.items():
         found = clip_figures(group)

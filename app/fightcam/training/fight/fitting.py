@@ -23,13 +23,12 @@ from fightcam.training.fight.mining import Margin, balanced, mine
 from fightcam.training.fight.recordings import Recording
 from fightcam.training.graph import Graph
 
-_FINEST_LEVEL_BONUS = 0.3
+_FINEST_LEVEL_BONUS = 0.2
 """Added to the margin at level 0, falling to nothing at level 2. Small figures give weaker cues, and most
 false alarms come from one large figure near the camera."""
 
-_LEARN_LOOKS_FROM_MARGIN = -0.7
 _LEAST_SCENES_FOR_LOOKS = 8  # of each label; with fewer, the second stage would learn the rooms
-_LOOK_RIDGE = 8.0
+_LOOK_RIDGE = 2.5
 
 
 @dataclass(frozen=True, slots=True)
@@ -41,6 +40,8 @@ class Recipe:
 
     second_stage: bool = True
     alarms_per_hour: float = 2.0
+    ordinary_sets: tuple[str, ...] = ()
+    """The sets whose normal clips that budget is about; all, if none is named."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -106,15 +107,14 @@ def _through_litert(classifier: Classifier, rows: Floats) -> Margin:
 
 
 def _fit_appearance(recordings: Sequence[Recording], first_stage: Model) -> NDArray[np.float32] | None:
-    """A linear judge of the regions that the first stage finds at all suspicious."""
+    """A linear judge of the region that the first stage rates highest at each look."""
     looks, clips = [], []
     for recording in recordings:
         for seen in recording.observations():
             if seen.look is not None and len(seen.features):
                 margins = first_stage.predict(seen.features)[:, 0]
-                if margins.max() > _LEARN_LOOKS_FROM_MARGIN:
-                    looks.append(seen.look(int(margins.argmax())))
-                    clips.append(recording.clip)
+                looks.append(seen.look(int(margins.argmax())))
+                clips.append(recording.clip)
     per_clip = Counter(clips)
     per_scene = Counter((clip.scene, clip.is_fight) for clip in per_clip)
     scenes = Counter(is_fight for _, is_fight in per_scene)
@@ -122,7 +122,10 @@ def _fit_appearance(recordings: Sequence[Recording], first_stage: Model) -> NDAr
         return None
     is_fight = np.array([clip.is_fight for clip in clips])
     weights = np.array(
-        [per_clip[clip] ** -0.7 * per_scene[clip.scene, clip.is_fight] ** -0.5 for clip in clips]
+        [
+            clip.weight * per_clip[clip] ** -0.7 * per_scene[clip.scene, clip.is_fight] ** -0.5
+            for clip in clips
+        ]
     )
     rows = np.array(looks, np.float32)
     scaler = StandardScaler().fit(rows)

@@ -49,10 +49,8 @@ def mine(recordings: Sequence[Recording], margin: Margin, rng: Generator) -> Exa
         for showing, take in enumerate(recording.takes):
             if not len(take.features):
                 continue
-            rows, weight = (
-                best_rows(take, margin(take.features)),
-                per_scene[clip.scene, clip.is_fight] ** -0.3,
-            )
+            rows = best_rows(take, margin(take.features))
+            weight = clip.weight * per_scene[clip.scene, clip.is_fight] ** -0.3
             if clip.is_fight:
                 rows = rows[take.times_s[rows] >= min(_FILLED_S, take.times_s[-1])]
                 rows = rows[: math.ceil(_FIGHT_SHARE * len(rows))]

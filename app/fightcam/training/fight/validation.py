@@ -117,8 +117,14 @@ def _score(recordings: Sequence[Recording], fitted: Fitted) -> Scored:
 
 
 def _alarm_threshold(scored: Scored, recipe: Recipe) -> float:
-    """From the normal clips of all sets together. They cannot speak for less than one alarm in all."""
-    normal = [trace for clip, trace in scored if not clip.is_fight]
+    """From the ordinary footage, pooled. It cannot speak for a rate below one alarm in all of it."""
+    normal = [
+        trace
+        for clip, trace in scored
+        if not clip.is_fight and clip.set in (recipe.ordinary_sets or [clip.set])
+    ]
+    if not normal:
+        raise DataError("no normal clips are left to choose the threshold on; add clips of more scenes")
     once = 3600 / max(sum(trace.scored_s for trace in normal), 1)
     return threshold_for_budget(normal, EpisodeRules(0), max(recipe.alarms_per_hour, once))
 
