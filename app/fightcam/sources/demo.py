@@ -1,4 +1,4 @@
-"""A simulated street: people walk, two of them brawl, and they part.
+"""A simulated street: people walk, brawl and part.
 
 It shows the pipeline at work without a camera. It is never used for training or for accuracy figures.
 """
@@ -20,7 +20,7 @@ _SHUTTER_S = 1 / 50
 _EXPOSURES = 3  # drawings averaged over the shutter time, which blurs fast limbs
 _NOISE_LEVELS = 4
 _NOISE_MARGIN = 64
-_PEOPLE_ROWS = slice(130, 440)
+_PEOPLE_ROWS = slice(70, 450)
 
 
 def demo_frames(seed: int = 0) -> Iterator[Frame]:

@@ -143,7 +143,7 @@ def _shade(colour: Colour, factor: float) -> Colour:
 def _cast_shadow(canvas: Image, ground: Point, scale: float) -> None:
     x, y = ground
     left, right = max(0, int(x - scale)), min(WIDTH, int(x + scale))
-    top, bottom = int(y - 0.25 * scale), int(y + 0.25 * scale)
+    top, bottom = int(y - 0.25 * scale), min(len(canvas), int(y + 0.25 * scale))
     if right <= left:
         return
     across = np.exp(-(((np.arange(left, right) - x) / (0.42 * scale)) ** 2))

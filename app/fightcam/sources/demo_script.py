@@ -2,6 +2,7 @@
 
 import bisect
 import math
+from collections.abc import Iterator
 
 import numpy as np
 
@@ -11,58 +12,61 @@ DURATION_S = 20.0
 BRAWL_START_S = 7.0
 BRAWL_END_S = 13.0
 
-_MEET_S, _PART_S = 6.0, 14.4
-_WALK_M_PER_S = 0.85
+_WALK_M_PER_S = 0.7
+_SETTLE_S = 0.6  # to get up to speed, or to stop
 _STRIDE_M = 1.1
-_APART_M = 0.55  # from the middle, when the two stand face to face
+_BLOW_S = (0.27, 0.43)
 
-Pair = tuple[Pose, Pose]
+Keys = list[tuple[float, Pose]]
 
 
 class Script:
-    """Two people meet, brawl and part, while a third passes behind them."""
+    """One person waits by the door. Two more meet, all three brawl, and each leaves the way they came."""
 
     def __init__(self, random: np.random.Generator) -> None:
-        facing = (Pose(-_APART_M, 0, 0), Pose(_APART_M, 0, math.pi))
-        turned = (Pose(-_APART_M, 0, -math.pi), Pose(_APART_M, 0, 0))
-        keys = [(_MEET_S, facing), (BRAWL_START_S, facing), *_brawl(random), (BRAWL_END_S, facing)]
-        keys += [(BRAWL_END_S + 0.3, facing), (_PART_S, turned)]
-        self._times = [time_s for time_s, _ in keys]
-        self._keys = np.array([pair for _, pair in keys])
+        left, right = _trade_blows(random)
+        self._parts = (
+            _Part(Pose(-0.55, 0, 0), 6.0, left),
+            _Part(Pose(0.55, 0, math.pi), 6.3, right),
+            _Part(Pose(0.1, 1.3, math.pi), 4.4, _wade_in(random)),
+        )
 
     def poses(self, time_s: float) -> list[Pose]:
-        passer_by = _walk(5.3 - 0.55 * time_s, 2.6, math.pi, 0.55 * time_s, 0.7)
-        if _MEET_S <= time_s < _PART_S:
-            index = bisect.bisect_right(self._times, time_s) - 1
-            part = (time_s - self._times[index]) / (self._times[index + 1] - self._times[index])
-            eased = part * part * (3 - 2 * part)
-            pair = self._keys[index] * (1 - eased) + self._keys[index + 1] * eased
-            return [*(Pose(*pose) for pose in pair.tolist()), passer_by]
-
-        arriving = time_s < _MEET_S
-        away_s = _MEET_S - time_s if arriving else time_s - _PART_S
-        pace = math.tanh(away_s / 0.6)
-        away_m = _WALK_M_PER_S * 0.6 * math.log(math.cosh(away_s / 0.6))
-        walked_m = -away_m if arriving else away_m
-        first, second = (0.0, math.pi) if arriving else (math.pi, 0.0)
-        return [
-            _walk(-_APART_M - away_m, 0, first, walked_m, pace),
-            _walk(_APART_M + away_m, 0, second, walked_m + 0.3, pace),
-            passer_by,
-        ]
+        return [part.pose(time_s) for part in self._parts]
 
 
-def _walk(x: float, depth: float, heading: float, walked_m: float, pace: float) -> Pose:
+class _Part:
+    def __init__(self, standing: Pose, arrives_s: float, brawl: Keys) -> None:
+        self._standing = standing
+        self._turned = standing._replace(heading=standing.heading - math.pi)
+        keys = [(arrives_s, standing), (BRAWL_START_S, standing), *brawl, (BRAWL_END_S, standing)]
+        keys += [(BRAWL_END_S + 0.3, standing), (BRAWL_END_S + 1.4, self._turned)]
+        self._times = [time_s for time_s, _ in keys]
+        self._poses = np.array([pose for _, pose in keys])
+
+    def pose(self, time_s: float) -> Pose:
+        if time_s < self._times[0]:
+            return _walk(self._standing, time_s - self._times[0])
+        if time_s >= self._times[-1]:
+            return _walk(self._turned, time_s - self._times[-1])
+        index = bisect.bisect_right(self._times, time_s) - 1
+        part = (time_s - self._times[index]) / (self._times[index + 1] - self._times[index])
+        eased = part * part * (3 - 2 * part)
+        return Pose(*(self._poses[index] * (1 - eased) + self._poses[index + 1] * eased).tolist())
+
+
+def _walk(standing: Pose, since_s: float) -> Pose:
+    """Straight ahead, `since_s` after standing still; before it, if that is negative."""
+    pace = math.tanh(abs(since_s) / _SETTLE_S)
+    walked_m = math.copysign(_WALK_M_PER_S * _SETTLE_S * math.log(math.cosh(since_s / _SETTLE_S)), since_s)
     phase = 2 * math.pi * walked_m / _STRIDE_M
     swing, lift = pace * math.sin(phase), pace * math.cos(phase)
-    stance = 0.06 * (1 - pace)
-    return Pose(
-        x,
-        depth,
-        heading,
-        hips=0.94 - 0.025 * swing**2,
-        left_hand_forward=0.03 - 0.12 * swing,
-        right_hand_forward=0.03 + 0.12 * swing,
+    stance = standing.left_foot_forward * (1 - pace)
+    return standing._replace(
+        x=standing.x + walked_m * math.cos(standing.heading),
+        hips=standing.hips - 0.025 * swing**2,
+        left_hand_forward=standing.left_hand_forward - 0.12 * swing,
+        right_hand_forward=standing.right_hand_forward + 0.12 * swing,
         left_foot_forward=stance + 0.25 * swing,
         left_foot_up=0.06 * max(lift, 0),
         right_foot_forward=-stance - 0.25 * swing,
@@ -70,32 +74,44 @@ def _walk(x: float, depth: float, heading: float, walked_m: float, pace: float) 
     )
 
 
-def _brawl(random: np.random.Generator) -> list[tuple[float, Pair]]:
-    """Key poses: one goes for the other, who reels back, and the pair staggers and wheels about."""
-    keys: list[tuple[float, Pair]] = []
-    time_s, x, turn, attacker = BRAWL_START_S, 0.0, 0.0, 0
-    while (time_s := time_s + random.uniform(0.2, 0.32)) < BRAWL_END_S - 0.3:
-        move = random.choice(["punch", "shove", "kick", "grapple"], p=[0.4, 0.2, 0.12, 0.28])
-        x = 0.8 * x + (1 - 2 * attacker) * random.uniform(0.15, 0.4)
-        turn = 0.5 * turn + random.normal(0, 0.7 if move == "grapple" else 0.3)
-        half_gap = {"punch": 0.33, "shove": 0.45, "kick": 0.48, "grapple": 0.24}[move]
-        pair = []
+def _blows(random: np.random.Generator) -> Iterator[tuple[float, str]]:
+    time_s = BRAWL_START_S
+    while (time_s := time_s + random.uniform(*_BLOW_S)) < BRAWL_END_S - 0.3:
+        yield time_s, random.choice(["punch", "shove", "kick", "grapple"], p=[0.47, 0.24, 0.14, 0.15])
+
+
+def _trade_blows(random: np.random.Generator) -> tuple[Keys, Keys]:
+    """One goes for the other, who reels back, and the pair staggers and wheels about."""
+    pair: tuple[Keys, Keys] = ([], [])
+    x, turn, attacker = 0.0, 0.0, 0
+    for time_s, move in _blows(random):
+        x = 0.8 * x + (1 - 2 * attacker) * random.uniform(0.05, 0.15)
+        turn = 0.5 * turn + random.normal(0, 0.4 if move == "grapple" else 0.18)
+        half_gap = {"punch": 0.4, "shove": 0.54, "kick": 0.58, "grapple": 0.3}[move]
         for person, side in enumerate((-half_gap, half_gap)):
-            heading = turn + person * math.pi + random.normal(0, 0.35)
+            heading = turn + person * math.pi + random.normal(0, 0.3)
             stance = _stance(random, Pose(x + side * math.cos(turn), side * math.sin(turn), heading))
-            pair.append(
-                _attack(random, stance, move) if person == attacker else _recoil(random, stance, move)
-            )
-        keys.append((time_s, (pair[0], pair[1])))
-        if random.random() < 0.6:
+            pair[person].append((time_s, (_attack if person == attacker else _recoil)(random, stance, move)))
+        if random.random() < 0.7:
             attacker = 1 - attacker
+    return pair
+
+
+def _wade_in(random: np.random.Generator) -> Keys:
+    """The third lunges at the pair from behind, and is thrown back."""
+    keys = []
+    for time_s, move in _blows(random):
+        place = Pose(random.normal(0.15, 0.12), random.uniform(1.0, 1.3), math.pi + random.normal(0.6, 0.35))
+        keys.append(
+            (time_s, (_attack if random.random() < 0.5 else _recoil)(random, _stance(random, place), move))
+        )
     return keys
 
 
 def _stance(random: np.random.Generator, pose: Pose) -> Pose:
     step = random.choice([-1, 1]) * random.uniform(0.15, 0.42)
     return pose._replace(
-        hips=random.uniform(0.7, 0.88),
+        hips=random.uniform(0.66, 0.92),
         left_hand_forward=random.uniform(-0.2, 0.4),
         left_hand_up=random.uniform(-0.4, 0.3),
         right_hand_forward=random.uniform(-0.2, 0.4),
@@ -108,8 +124,8 @@ def _stance(random: np.random.Generator, pose: Pose) -> Pose:
 
 def _attack(random: np.random.Generator, pose: Pose, move: str) -> Pose:
     if move == "kick":
-        return pose._replace(lean=-0.35, left_foot_forward=0.8, left_foot_up=0.75, right_foot_forward=-0.1)
-    pose = pose._replace(lean=random.uniform(0.25, 0.65))
+        return pose._replace(lean=-0.42, left_foot_forward=0.8, left_foot_up=0.75, right_foot_forward=-0.1)
+    pose = pose._replace(lean=random.uniform(0.3, 0.78))
     left, right = (True, False) if random.random() < 0.5 else (False, True)
     if left or move != "punch":
         pose = pose._replace(left_hand_forward=0.58, left_hand_up=random.uniform(-0.1, 0.25))
@@ -120,4 +136,4 @@ def _attack(random: np.random.Generator, pose: Pose, move: str) -> Pose:
 
 def _recoil(random: np.random.Generator, pose: Pose, move: str) -> Pose:
     doubled_over = move in ("grapple", "kick")
-    return pose._replace(lean=random.uniform(0.4, 0.9) if doubled_over else random.uniform(-0.5, -0.15))
+    return pose._replace(lean=random.uniform(0.5, 1.05) if doubled_over else random.uniform(-0.6, -0.2))

@@ -6,9 +6,9 @@ import numpy as np
 from fightcam.frames import Floats, Image
 
 WIDTH, HEIGHT = 640, 480
-_WALL_FOOT = 236
+_WALL_FOOT = 272
 _CAMERA_DISTANCE_M = 11.0
-_HORIZON, _GROUND_BELOW_HORIZON, _PIXELS_PER_M = -110, 490, 92
+_HORIZON, _GROUND_BELOW_HORIZON, _PIXELS_PER_M = -280, 690, 150
 
 
 def pixels_per_metre(depth: float) -> float:
@@ -57,28 +57,27 @@ def _pave(street: Image, random: np.random.Generator) -> None:
             slab = np.array([project(across, back, 0) for across, back in corners], np.int32)
             colour = np.array([146, 152, 156]) + random.normal(0, 5)
             cv2.fillConvexPoly(street, slab, colour.tolist(), cv2.LINE_AA)
-    cv2.ellipse(street, (508, 424), (36, 13), 0, 0, 360, (84, 88, 92), -1, cv2.LINE_AA)
-    cv2.ellipse(street, (508, 424), (27, 9), 0, 0, 360, (108, 112, 116), 1, cv2.LINE_AA)
+    cv2.ellipse(street, (556, 420), (48, 17), 0, 0, 360, (84, 88, 92), -1, cv2.LINE_AA)
+    cv2.ellipse(street, (556, 420), (37, 12), 0, 0, 360, (108, 112, 116), 1, cv2.LINE_AA)
 
 
 def _build_wall(street: Image, random: np.random.Generator) -> None:
     street[:_WALL_FOOT] = (112, 120, 132)
-    for row, top in enumerate(range(0, _WALL_FOOT - 10, 10)):
-        for left in range(-13 * (row % 2), WIDTH, 26):
+    for row, top in enumerate(range(0, _WALL_FOOT - 12, 12)):
+        for left in range(-16 * (row % 2), WIDTH, 32):
             colour = np.array([78, 94, 138]) * random.normal(1, 0.08)
-            cv2.rectangle(street, (left, top), (left + 24, top + 8), colour.tolist(), -1)
-    street[_WALL_FOOT - 16 : _WALL_FOOT] = (92, 97, 102)
-    for left, top, right, bottom in ((48, 74, 218, 178), (282, 74, 362, _WALL_FOOT - 2), (426, 74, 596, 178)):
+            cv2.rectangle(street, (left, top), (left + 30, top + 10), colour.tolist(), -1)
+    street[_WALL_FOOT - 20 : _WALL_FOOT] = (92, 97, 102)
+    top, paint = 26, (48, 58, 40)
+    for left, right, bottom in ((24, 196, 178), (264, 376, _WALL_FOOT - 3), (444, 616, 178)):
         glow = np.linspace((120, 178, 206), (58, 84, 104), bottom - top)
         street[top:bottom, left:right] = glow[:, None]
-        for bar in np.linspace(left, right, (right - left) // 50 + 1).astype(int).tolist():
-            cv2.line(street, (bar, top), (bar, bottom), (48, 58, 40), 3)
-        cv2.line(street, (left, top + 28), (right, top + 28), (48, 58, 40), 3)
-        cv2.rectangle(street, (left, top), (right, bottom), (48, 58, 40), 5)
-    cv2.rectangle(street, (40, 32), (604, 62), (52, 64, 42), -1)
-    cv2.rectangle(street, (44, 36), (600, 58), (120, 160, 176), 1)
-    for left in (236, 384):
-        for across, up in random.normal(0, 8, (60, 2)).astype(int).tolist():
+        for bar in np.linspace(left, right, (right - left) // 80 + 1).astype(int).tolist():
+            cv2.line(street, (bar, top), (bar, bottom), paint, 4)
+        cv2.line(street, (left, top + 36), (right, top + 36), paint, 4)
+        cv2.rectangle(street, (left, top), (right, bottom), paint, 7)
+    for middle in (228, 412):
+        for across, up in random.normal(0, 10, (80, 2)).astype(int).tolist():
             leaf = np.array([52, 104, 62]) * random.uniform(0.6, 1.3)
-            cv2.circle(street, (left + 12 + across, 194 + up), 4, leaf.tolist(), -1, cv2.LINE_AA)
-        cv2.rectangle(street, (left, 214), (left + 24, 244), (66, 70, 76), -1)
+            cv2.circle(street, (middle + across, 216 + up), 5, leaf.tolist(), -1, cv2.LINE_AA)
+        cv2.rectangle(street, (middle - 16, 240), (middle + 16, _WALL_FOOT + 8), (66, 70, 76), -1)
