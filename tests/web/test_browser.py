@@ -126,7 +126,8 @@ def test_tuning(page, camera, screen, look):
     expect(page.locator("#what-if")).to_contain_text("0 alerts")
     page.get_by_label("Threshold", exact=True).fill("0.4")
     expect(page.locator("#what-if")).to_contain_text("2 alerts")
-    page.get_by_label("Threshold", exact=True).fill("0.5")
+    page.get_by_role("slider").fill("0")  # even odds
+    expect(page.locator("#threshold")).to_have_value("0.50")
     expect(page.locator("#what-if")).to_contain_text("1 alert.")
 
     press(page, "Add zone")
@@ -160,7 +161,7 @@ def test_tuning(page, camera, screen, look):
     wait_for(lambda: brightness(page, "#tune-picture", 0.1, 0.7) < 8)
 
     camera.edit("threshold: 0.5", "threshold: 0.65")
-    expect(page.locator("#threshold-value")).to_have_text("0.65")
+    expect(page.locator("#threshold")).to_have_value("0.65")
     page.get_by_role("button", name="Use the model's threshold").click()
     page.get_by_role("button", name="Remove").first.click()
     press(page, "Save")
@@ -177,7 +178,7 @@ def test_a_hand_edit_is_not_overwritten(page, camera):
     expect(page.locator("#save-state")).to_contain_text("changed elsewhere")
     wait_for(lambda: camera.service.status().rules.threshold == 0.9)
     press(page, "Discard")
-    expect(page.locator("#threshold-value")).to_have_text("0.90")
+    expect(page.locator("#threshold")).to_have_value("0.90")
 
 
 def test_reviewing(page, camera, look):

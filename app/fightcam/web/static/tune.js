@@ -22,6 +22,9 @@ let previewing = false;
 const edits = () => JSON.stringify([threshold, editor.shapes]);
 const changed = () => saved !== null && edits() !== savedEdits;
 const shownThreshold = () => threshold ?? saved.model_threshold;
+// The slider moves in log odds, which gives room to the thresholds near 1 where most cameras end up.
+const toSlider = (value) => Math.log(value / Math.max(1 - value, 1e-4));
+const fromSlider = (position) => Number((1 / (1 + Math.exp(-position))).toFixed(3));
 
 export function openTune(signal) {
   showPictures(byId("tune-picture"), signal, 250);
@@ -85,12 +88,17 @@ function showSaveState(problem = "") {
   Object.assign(byId("save-state"), { textContent: problem || plain, className: problem ? "problem" : "" });
   byId("save").disabled = !changed() || editor.draft !== null;
   byId("discard").disabled = !changed();
-  for (const control of [...byId("tools").children, byId("threshold")]) control.disabled = saved === null;
+  for (const control of [...byId("tools").children, byId("threshold"), byId("slider")]) {
+    control.disabled = saved === null;
+  }
 }
 
-function showThreshold() {
-  byId("threshold").value = shownThreshold();
-  byId("threshold-value").value = decimal(shownThreshold());
+/** `source` is the control that the owner is using, which is left alone. */
+function showThreshold(source = null) {
+  const value = shownThreshold();
+  if (source !== byId("threshold")) byId("threshold").value = decimal(value);
+  if (source !== byId("slider")) byId("slider").value = toSlider(value);
+  byId("slider").ariaValueText = decimal(value);
   byId("default-threshold").textContent = `Use the model's threshold, ${decimal(saved.model_threshold)}`;
   byId("default-threshold").disabled = threshold === null;
   showSaveState();
@@ -155,9 +163,9 @@ function unusedZoneName() {
   return `zone-${number}`;
 }
 
-function setThreshold(value) {
+function setThreshold(value, source = null) {
   threshold = value;
-  showThreshold();
+  showThreshold(source);
   return preview();
 }
 
@@ -167,7 +175,11 @@ for (const button of byId("tools").children) {
 }
 byId("finish").onclick = () => editor.finish();
 byId("cancel").onclick = () => editor.select(null);
-byId("threshold").oninput = reporting(({ target }) => setThreshold(target.valueAsNumber));
+byId("slider").oninput = reporting(({ target }) => setThreshold(fromSlider(target.valueAsNumber), target));
+byId("threshold").oninput = reporting(({ target }) => {
+  if (target.valueAsNumber > 0 && target.valueAsNumber <= 1) return setThreshold(target.valueAsNumber, target);
+});
+byId("threshold").onblur = () => showThreshold();
 byId("default-threshold").onclick = reporting(() => setThreshold(null));
 byId("save").onclick = save;
 byId("discard").onclick = reporting(async () => {
