@@ -8,7 +8,7 @@ from pathlib import Path
 from cffi import FFI
 
 NATIVE = Path("native")
-PUBLIC_HEADERS = ("backends.h", "paper.h", "regions.h", "tiles.h")
+PUBLIC_HEADERS = ("backends.h", "paper.h", "regions.h", "steady.h", "tiles.h")
 COMPILE_FLAGS = [
     "-std=gnu11",
     "-O3",

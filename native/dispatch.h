@@ -6,6 +6,7 @@ struct fc_backend {
     const char *name;
     const struct fc_paper_kernels *paper;
     const struct fc_regions_kernels *regions;
+    const struct fc_steady_kernels *steady;
     const struct fc_tiles_kernels *tiles;
 };
 

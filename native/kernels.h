@@ -11,11 +11,13 @@
 #include "simd/chains.h"
 #include "paper_kernel.h"
 #include "regions_kernel.h"
+#include "steady_kernel.h"
 #include "tiles_kernel.h"
 
 const fc_backend BACKEND = {
     .name = BACKEND_NAME,
     .paper = &paper_kernels,
     .regions = &regions_kernels,
+    .steady = &steady_kernels,
     .tiles = &tiles_kernels,
 };

@@ -1,6 +1,6 @@
 /* Runs a kernel outside Python, so that the same checks reach emulated and sanitised builds.
  *
- *   driver BACKEND paper|tiles|regions WIDTH HEIGHT STRIDE SETTING
+ *   driver BACKEND paper|tiles|regions|steady WIDTH HEIGHT STRIDE SETTING
  *
  * Standard input holds packed frames, or for `regions` the tile measures of each. Standard output gets each
  * result as floats. SETTING is the noise floor for `paper`, and the seconds between frames for `regions`. */
@@ -10,6 +10,7 @@
 
 #include "paper.h"
 #include "regions.h"
+#include "steady.h"
 #include "tiles.h"
 
 struct job {
@@ -94,6 +95,18 @@ static void run_regions(struct job *job) {
     fc_regions_free(regions);
 }
 
+/* Writes bytes, not floats: whether a movement fits, then the picture. */
+static void run_steady(struct job *job) {
+    fc_steady *steady = fc_steady_new(job->backend, job->width, job->height);
+    uint8_t *aligned = calloc(job->height, job->width);
+    while (read_pair(job)) {
+        putchar(fc_steady_align(steady, job->before, job->stride, job->now, job->stride, aligned));
+        fwrite(aligned, job->width, job->height, stdout);
+    }
+    free(aligned);
+    fc_steady_free(steady);
+}
+
 int main(int count, char **arguments) {
     if (count != 7) return EXIT_FAILURE;
     struct job job = {.backend = backend_named(arguments[1]),
@@ -105,6 +118,7 @@ int main(int count, char **arguments) {
     if (!strcmp(arguments[2], "paper")) run_paper(&job);
     if (!strcmp(arguments[2], "tiles")) run_tiles(&job);
     if (!strcmp(arguments[2], "regions")) run_regions(&job);
+    if (!strcmp(arguments[2], "steady")) run_steady(&job);
     free(job.before), free(job.now);
     return feof(stdin) ? EXIT_SUCCESS : EXIT_FAILURE;
 }

@@ -16,6 +16,7 @@ import pytest
 
 from fightcam.motion import native, paper
 from fightcam.motion.regions import FEATURE_COUNT, PLACE_COLUMNS, Regions
+from fightcam.motion.steady import Steadier
 from fightcam.motion.tiles import Change, TileStep, tile_grids
 
 ROOT = Path(__file__).parents[2]
@@ -55,6 +56,9 @@ class InstalledBuild:
     def regions(self, shape, measures, step_s):
         return run_regions(Regions(shape, backend=self._backend), measures, step_s)
 
+    def steady(self, before, now, padding=0):
+        return Steadier(now.shape, self._backend).aligned(padded(before, padding), padded(now, padding))
+
 
 class DriverBuild:
     """The same, through native/tools/driver.c."""
@@ -81,6 +85,10 @@ class DriverBuild:
         return [
             (features[: int(count)], places[: int(count)], heat) for count, features, places, heat in records
         ]
+
+    def steady(self, before, now, padding=0):
+        output = np.frombuffer(self._run("steady", [before, now], now.shape, padding), np.uint8)
+        return output[1:].reshape(now.shape) if output[0] else None
 
     def _run(self, kernel, inputs, shape, padding, setting=0):
         height, width = shape

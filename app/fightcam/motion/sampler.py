@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fightcam.frames import Floats, Frame, Image
-from fightcam.motion.steady import aligned
+from fightcam.motion.steady import Steadier
 from fightcam.motion.tiles import TileStep
 
 Mask = NDArray[np.bool_]
@@ -85,7 +85,7 @@ class Sampler:
         picture = resized(frame.gray, shape)
         if self._tiles is None or self._tiles.shape != shape:
             self._tiles, self._before = TileStep(shape, self._backend), None
-            self._hidden = self._hidden_in(shape)
+            self._steadier, self._hidden = Steadier(shape, self._backend), self._hidden_in(shape)
         tiles, hidden = self._tiles, self._hidden
 
         measures, energy = None, 0.0
@@ -96,7 +96,7 @@ class Sampler:
                 return None  # a repeat: wait for a new picture, so that its step covers the true time
             energy = change.energy
             everywhere = change.moving > _CAMERA_MOVES and change.changed > _CAMERA_CHANGES
-            if everywhere and (steadied := aligned(self._before, picture)) is not None:
+            if everywhere and (steadied := self._steadier.aligned(self._before, picture)) is not None:
                 change = tiles.compare(blanked(steadied, hidden), now)
                 if change.energy > energy:
                     change = tiles.compare(before, now)
