@@ -5,14 +5,16 @@ as Python. docs/training.md describes the card.
 """
 
 import io
+import os
 import struct
+import threading
 from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
-from ai_edge_litert.interpreter import Interpreter, OpResolverType
+from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ValidationError
 
@@ -27,6 +29,7 @@ KNOWN_OUTPUTS = "known_outputs"
 MAX_BYTES = 64 << 20
 
 _KNOWN_TOLERANCE = 2e-3  # float32 sums differ a little between processors
+_FIRST_START = threading.Lock()  # taken once, and never released
 
 
 class _Versioned(BaseModel):
@@ -55,11 +58,7 @@ class Model:
         try:
             self._metadata = _read_metadata(content)
             self.card = self._read_card()
-            self._interpreter = Interpreter(
-                model_content=content,
-                num_threads=1,
-                experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
-            )
+            self._interpreter = _start_interpreter(content)
             self._input = self._interpreter.get_input_details()[0]["index"]
             self._output = self._interpreter.get_output_details()[0]["index"]
             self._shape: tuple[int, ...] = ()
@@ -125,6 +124,19 @@ def load_model(path: Path, kind: str) -> Model:
     if model.card.kind != kind:
         raise ModelError(f"{path}: is a {model.card.kind} model, but a {kind} model is needed")
     return model
+
+
+def _start_interpreter(content: bytes) -> Interpreter:
+    """LiteRT announces XNNPACK on standard error, once in a process, and has no setting to stop that."""
+    interpreter = Interpreter(model_content=content, num_threads=1)
+    if _FIRST_START.acquire(blocking=False):
+        with Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(2)) as standard_error:
+            os.dup2(nowhere.fileno(), 2)
+            try:
+                interpreter.allocate_tensors()
+            finally:
+                os.dup2(standard_error.fileno(), 2)
+    return interpreter
 
 
 def _read_metadata(content: bytes) -> dict[str, memoryview]:

@@ -6,6 +6,7 @@ from typing import Any
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
+from ai_edge_litert.interpreter import Interpreter, OpResolverType
 from numpy.typing import ArrayLike
 
 _TYPES = {
@@ -41,7 +42,7 @@ class Graph:
         code = getattr(schema.BuiltinOperator, name)
         if code not in self._codes:
             self._codes.append(code)
-        output = self._tensor([], dtype)  # LiteRT works out the shapes when it allocates
+        output = self._tensor([], dtype)  # `serialise` fills in the shapes
         operator = schema.OperatorT(
             opcodeIndex=self._codes.index(code), inputs=list(inputs), outputs=[output]
         )
@@ -92,6 +93,18 @@ class Graph:
         return self.op("LOGISTIC", x)
 
     def serialise(self, output: int, metadata: Mapping[str, bytes]) -> bytes:
+        """Every tensor gets its shape written in, without which XNNPACK leaves the graph to slower code."""
+        interpreter = Interpreter(
+            model_content=self._pack(output, {}),
+            experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+        )
+        interpreter.allocate_tensors()
+        for details in interpreter.get_tensor_details():
+            if details["index"] < len(self._tensors):
+                self._tensors[details["index"]].shape = details["shape"].tolist()
+        return self._pack(output, metadata)
+
+    def _pack(self, output: int, metadata: Mapping[str, bytes]) -> bytes:
         contents = [*self._buffers, *metadata.values()]
         model = schema.ModelT(
             version=3,
