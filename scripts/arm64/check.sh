@@ -19,11 +19,11 @@ export QEMU_CPU=cortex-a53
 say() { echo "==> $*" >&2; }
 die() { echo "error: $*" >&2; exit 1; }
 
-# The mounts, and every process, end with the command. LiteRT looks for the processor in /sys.
+# The mounts, and every process, end with the command. The shell stays, as process 1 ignores signals.
 inside() {
-    unshare --pid --fork --mount-proc --root="$root" env --ignore-environment HOME=/root LANG=C.UTF-8 \
+    unshare --pid --kill-child --mount-proc --root="$root" env --ignore-environment HOME=/root LANG=C.UTF-8 \
         PATH=/usr/local/bin:/usr/sbin:/usr/bin PIP_CERT=/etc/host-ca.crt QEMU_CPU="$QEMU_CPU" \
-        sh -c 'mount -t sysfs -o ro sysfs /sys && exec "$@"' sh "$@"
+        sh -c 'mount --bind /etc/cpuinfo /proc/cpuinfo && "$@"; exit' sh "$@"
 }
 as_service() { inside setpriv --reuid=fightcam --regid=fightcam --init-groups "$@"; }
 owners_files() { inside find /etc/fightcam /var/lib/fightcam -type f -printf '%p %u %m ' -exec sha256sum {} \;; }
@@ -43,7 +43,16 @@ new_root() {
     install -D /dev/stdin "$root/boot/firmware/config.txt" <<<'camera_auto_detect=1'
 }
 
+# LiteRT picks its kernels from these files, and crashes on the x86 ones that QEMU would let it see.
+describe_processor() {
+    printf '%s\t: %s\n' processor 0 Features 'fp asimd crc32' 'CPU implementer' 0x41 'CPU architecture' 8 \
+        'CPU variant' 0x0 'CPU part' 0xd03 'CPU revision' 4 >"$root/etc/cpuinfo"
+    mkdir -p "$root/sys/devices/system/cpu"
+    echo 0 | tee "$root"/sys/devices/system/cpu/{kernel_max,online,possible,present} >/dev/null
+}
+
 copy_in() {
+    describe_processor
     cp /etc/resolv.conf "$root/etc/resolv.conf"
     cp /etc/ssl/certs/ca-certificates.crt "$root/etc/host-ca.crt"
     rm -rf "$root$SOURCE" "$root/videos"
