@@ -7,8 +7,8 @@ from fightcam.detection.assessment import Assessment
 from fightcam.frames import Box, Floats, Image
 
 _RED, _AMBER, _GREEN, _WHITE = (68, 68, 240), (40, 180, 250), (130, 200, 70), (245, 245, 245)
-_HEAT_OPACITY = 0.5
-_HEAT_COLOURS = np.linspace((60, 225, 255), (20, 80, 255), 256).astype(np.uint8)[:, None]
+_HEAT_OPACITY = 0.45
+_COOL, _HOT = np.array([60, 225, 255]), np.array([20, 80, 255])
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -27,11 +27,14 @@ def draw_overlay(
 
 
 def _draw_heat(bgr: Image, heat: Floats) -> None:
-    height, width = bgr.shape[:2]
-    levels = (heat.clip(0, 1) * 255).astype(np.uint8)
-    colours = cv2.resize(cv2.applyColorMap(levels, _HEAT_COLOURS), (width, height))
-    opacity = cv2.resize(levels * np.float32(_HEAT_OPACITY / 255), (width, height))
-    bgr[:] = cv2.blendLinear(colours, bgr, opacity, 1 - opacity)
+    """The blend is worked out on the small grid, which leaves one multiplication and one sum a pixel."""
+    size = (bgr.shape[1], bgr.shape[0])
+    levels = heat.clip(0, 1)[..., None]
+    opacity = _HEAT_OPACITY * levels
+    tint = (opacity * (_COOL + levels * (_HOT - _COOL))).astype(np.uint8)
+    kept = (255 * (1 - opacity)).astype(np.uint8).repeat(3, axis=2)
+    dimmed = cv2.multiply(bgr, cv2.resize(kept, size), scale=1 / 255)
+    bgr[:] = cv2.add(dimmed, cv2.resize(tint, size), dst=dimmed)
 
 
 def _draw_box(bgr: Image, box: Box, scale: float) -> None:

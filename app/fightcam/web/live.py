@@ -18,7 +18,8 @@ from fightcam.web.bodies import read_body
 from fightcam.web.scores import peaks
 
 _PICTURE_SIDE = 800
-_MIN_PICTURE_STEP_S = 0.09
+_MIN_PICTURE_STEP_S, _MAX_PICTURE_STEP_S = 0.1, 1.0
+_DRAWING_SHARE = 0.1  # of the time
 _TRACE_S = 60.0
 
 
@@ -35,20 +36,38 @@ class _Pictures:
     """Draws on a viewer's thread, and only when asked. However many are watching, they share each picture."""
 
     def __init__(self, service: Service) -> None:
+        self.step_s = _MIN_PICTURE_STEP_S
+        """Between pictures. It grows on a slow or busy computer, so that viewers give way to the detector."""
+
         self._service = service
         self._lock = threading.Lock()
         self._picture: _Picture | None = None
-        self._drawn_at = -math.inf
+        self._looked_at = -math.inf
         self._masks: Sequence[Polygon] = ()
 
     def latest(self) -> _Picture | None:
         with self._lock:
             now, masks = time.monotonic(), self._service.config.privacy.masks
-            if now - self._drawn_at >= _MIN_PICTURE_STEP_S or masks != self._masks:
-                view = self._service.view(_PICTURE_SIDE)
-                self._drawn_at, self._masks = now, masks
-                self._picture = _Picture(f"{view.time_s:.3f}", to_jpeg(_draw(view, masks))) if view else None
+            if masks != self._masks:
+                self._picture, self._masks, self._looked_at = None, masks, -math.inf
+            if now - self._looked_at >= 0.9 * self.step_s:  # a viewer's timer may fire a little early
+                self._looked_at = now
+                self._look()
             return self._picture
+
+    def _look(self) -> None:
+        view = self._service.view(_PICTURE_SIDE)
+        if view is None:
+            self._picture = None
+        elif self._picture is None or self._picture.tag != _tag(view):
+            self._picture = _Picture(_tag(view), to_jpeg(_draw(view, self._masks)))
+            affordable_s = (time.monotonic() - self._looked_at) / _DRAWING_SHARE
+            wanted_s = min(max(affordable_s, _MIN_PICTURE_STEP_S), _MAX_PICTURE_STEP_S)
+            self.step_s += (wanted_s - self.step_s) / 4
+
+
+def _tag(view: View) -> str:
+    return f"{view.time_s:.3f}"
 
 
 def _draw(view: View, masks: Sequence[Polygon]) -> Image:
@@ -67,9 +86,10 @@ def live_routes(service: Service) -> Blueprint:
         latest = pictures.latest()
         if latest is None:
             abort(503, "There is no picture from the camera.")
+        headers = {"X-Picture": latest.tag, "X-Step-Ms": f"{pictures.step_s * 1000:.0f}"}
         if latest.tag == request.args.get("after"):
-            return Response(status=204)
-        return Response(latest.jpeg, mimetype="image/jpeg", headers={"X-Picture": latest.tag})
+            return Response(status=204, headers=headers)
+        return Response(latest.jpeg, mimetype="image/jpeg", headers=headers)
 
     @routes.get("/state")
     def state() -> dict[str, Any]:

@@ -30,13 +30,16 @@ export async function request(path, method = "GET", body = undefined) {
 
 export const api = async (path, method, body) => (await request(`api/${path}`, method, body)).json();
 
-/** Repeats `work` until `signal` aborts. A hidden tab asks for nothing, so it costs the camera nothing. */
+/**
+ * Repeats `work` until `signal` aborts. It may return a longer interval for the next turn.
+ * A hidden tab asks for nothing, so it costs the camera nothing.
+ */
 export async function poll(signal, intervalMs, work, onError = () => {}) {
   while (!signal.aborted) {
     const started = performance.now();
     let waitMs = intervalMs;
     try {
-      if (!document.hidden) await work();
+      if (!document.hidden) waitMs = Math.max(intervalMs, (await work()) ?? 0);
     } catch (error) {
       onError(error);
       waitMs = Math.max(intervalMs, 1000);

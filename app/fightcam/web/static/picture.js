@@ -17,6 +17,7 @@ export function showPictures(canvas, signal, intervalMs) {
       shown = response.headers.get("X-Picture");
     }
     notice.hidden = true;
+    return Number(response.headers.get("X-Step-Ms"));
   }
 
   poll(signal, intervalMs, showNext, (error) => {
