@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from fightcam.config.loader import load_config
-from fightcam.config.schema import STREAM_SCHEMES, Config
+from fightcam.config.schema import RTSP, Config
 
 
 @click.command("check-config")
@@ -23,7 +23,7 @@ def command(file: Path, as_json: bool) -> None:
         click.echo(f"{file} is valid.")
         return
     settings = config.model_dump(mode="json")
-    if config.camera.source.startswith(STREAM_SCHEMES):
+    if config.camera.source.startswith(RTSP):
         settings["camera"]["source"] = "**********"  # Cameras take passwords in any part of the address.
     click.echo(json.dumps(settings, indent=2))
 
