@@ -14,6 +14,7 @@ COMPILE_FLAGS = [
     "-O3",
     "-fno-wrapv",
     "-fno-math-errno",
+    "-fno-trapping-math",
     "-fcx-limited-range",
     "-ffp-contract=off",
     "-fweb",

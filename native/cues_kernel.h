@@ -28,8 +28,12 @@ struct motion {
 INLINE struct motion motion_at(const float *planes, ptrdiff_t cells) {
     vf v[MOTION_PLANES];
     UNROLLED for (int i = 0; i < MOTION_PLANES; i++) v[i] = v_load(planes + i * cells);
-    return (struct motion){v[MOTION_WEIGHT], v[MOTION_CHANGE], v[MOTION_DRIFT_SPEED], v[MOTION_SHIFT_SPEED],
-                           {v[MOTION_DRIFT_X], v[MOTION_DRIFT_Y]}, {v[MOTION_SHIFT_X], v[MOTION_SHIFT_Y]}};
+    return (struct motion){v[MOTION_WEIGHT],
+                           v[MOTION_CHANGE],
+                           v[MOTION_DRIFT_SPEED],
+                           v[MOTION_SHIFT_SPEED],
+                           {v[MOTION_DRIFT_X], v[MOTION_DRIFT_Y]},
+                           {v[MOTION_SHIFT_X], v[MOTION_SHIFT_Y]}};
 }
 
 /* The cues of a tile and its eight neighbours, which stand in for a body. */
@@ -39,13 +43,13 @@ STAGE void cues_of_body(const fc_regions *r, int cell, int pitch, vf *restrict c
     vf weight = v_splat(1e-6f), weight_before = weight, drift_speed = zero, shift_speed = zero;
     vf divergence = zero, curl = zero;
     cv drift = {zero, zero}, shift = drift, drift_before = drift;
-    for (int j = -1; j <= 1; j++)
-        UNROLLED for (int i = -1; i <= 1; i++) {
+    for (int j = -1; j <= 1; j++) UNROLLED for (int i = -1; i <= 1; i++) {
             const struct motion now = motion_at(r->now + cell + j * pitch + i, r->cells);
             const struct motion before = motion_at(r->before + cell + j * pitch + i, r->cells);
             const cv relative = c_scale(c_sub(now.drift, own), now.weight), away = {v_splat(i), v_splat(j)};
             weight += now.weight, weight_before += before.weight;
-            drift = plus_times(drift, now.drift, now.weight), shift = plus_times(shift, now.shift, now.weight);
+            drift = plus_times(drift, now.drift, now.weight),
+            shift = plus_times(shift, now.shift, now.weight);
             drift_before = plus_times(drift_before, before.drift, before.weight);
             drift_speed = v_fma(now.weight, now.drift_speed, drift_speed);
             shift_speed = v_fma(now.weight, now.shift_speed, shift_speed);
@@ -67,7 +71,8 @@ STAGE void cues_of_body(const fc_regions *r, int cell, int pitch, vf *restrict c
 
 /* The cues of the tile alone, from its measures `m`. Also moves its habit towards its heading. */
 STAGE void cues_of_tile(fc_regions *r, int cell, const vf *restrict m, float keep_habit, vf *restrict cue) {
-    const struct motion now = motion_at(r->now + cell, r->cells), before = motion_at(r->before + cell, r->cells);
+    const struct motion now = motion_at(r->now + cell, r->cells),
+                        before = motion_at(r->before + cell, r->cells);
     const vf one = v_splat(1), half = v_splat(0.5f), tiny = v_splat(CUES_TINY);
     const vf followed = m[FC_FOLLOWED], step = m[FC_AWAY_STEP] + half, least = m[FC_AWAY_LEAST];
     const cv ahead = c_scale(now.drift, per_speed(now.drift_speed, 0.1f));
@@ -76,17 +81,22 @@ STAGE void cues_of_tile(fc_regions *r, int cell, const vf *restrict m, float kee
     cue[CUE_WEIGHT] = one;
 
     cue[CUE_RELATIVE_CHANGE] = squash(now.change, m[FC_TEXTURE] + tiny);
-    cue[CUE_RATIO_LOW] = m[FC_RATIO_LOW], cue[CUE_RATIO_HIGH] = m[FC_RATIO_HIGH], cue[CUE_ELLIPSE] = m[FC_ELLIPSE];
+    cue[CUE_RATIO_LOW] = m[FC_RATIO_LOW], cue[CUE_RATIO_HIGH] = m[FC_RATIO_HIGH],
+    cue[CUE_ELLIPSE] = m[FC_ELLIPSE];
     cue[CUE_EXPLAINED] = m[FC_EXPLAINED], cue[CUE_STREAK] = length((cv){m[FC_STREAK_X], m[FC_STREAK_Y]});
-    cue[CUE_FOLLOWED] = followed, cue[CUE_COHERENCE] = m[FC_COHERENCE], cue[CUE_PERSISTENCE] = m[FC_PERSISTENCE];
+    cue[CUE_FOLLOWED] = followed, cue[CUE_COHERENCE] = m[FC_COHERENCE],
+    cue[CUE_PERSISTENCE] = m[FC_PERSISTENCE];
     cue[CUE_UNREST] = followed * (one - m[FC_COHERENCE]);
 
-    cue[CUE_SHIFT] = squash_at(now.shift_speed, 3), cue[CUE_SHIFT_VERTICAL] = squash_at(v_abs(now.shift.im), 3);
-    cue[CUE_DRIFT] = squash_at(now.drift_speed, 1), cue[CUE_DRIFT_VERTICAL] = squash_at(v_abs(now.drift.im), 1);
+    cue[CUE_SHIFT] = squash_at(now.shift_speed, 3),
+    cue[CUE_SHIFT_VERTICAL] = squash_at(v_abs(now.shift.im), 3);
+    cue[CUE_DRIFT] = squash_at(now.drift_speed, 1),
+    cue[CUE_DRIFT_VERTICAL] = squash_at(v_abs(now.drift.im), 1);
     cue[CUE_SHIFT_AGREES] = dot(ahead, now.shift) * per_speed(now.shift_speed, 0.3f);
     cue[CUE_HEADING_X] = ahead.re, cue[CUE_HEADING_Y] = ahead.im;
     cue[CUE_COURSE_X] = course.re, cue[CUE_COURSE_Y] = course.im;
-    cue[CUE_AXIS_COS] = ahead.re * ahead.re - ahead.im * ahead.im, cue[CUE_AXIS_SIN] = (ahead.re + ahead.re) * ahead.im;
+    cue[CUE_AXIS_COS] = ahead.re * ahead.re - ahead.im * ahead.im,
+    cue[CUE_AXIS_SIN] = (ahead.re + ahead.re) * ahead.im;
 
     cue[CUE_ACCELERATION] = followed * squash_at(length(c_sub(now.drift, before.drift)), 1);
     cue[CUE_HEADING_KEPT] = dot(ahead, before.drift) * per_speed(before.drift_speed, 0.1f);
@@ -94,7 +104,8 @@ STAGE void cues_of_tile(fc_regions *r, int cell, const vf *restrict m, float kee
     cue[CUE_BURST] = followed * v_abs(now.change - before.change) / (now.change + before.change + tiny);
 
     cue[CUE_AWAY_NEAR] = squash(m[FC_AWAY_NEAR], step), cue[CUE_AWAY_FAR] = squash(m[FC_AWAY_FAR], step);
-    cue[CUE_AWAY_LEAST] = squash(least, step), cue[CUE_NOVELTY] = squash(least, m[FC_TEXTURE] + v_splat(1e-3f));
+    cue[CUE_AWAY_LEAST] = squash(least, step),
+    cue[CUE_NOVELTY] = squash(least, m[FC_TEXTURE] + v_splat(1e-3f));
     cue[CUE_NO_RETURN_NEAR] = least / (m[FC_AWAY_NEAR] + half);
     cue[CUE_NO_RETURN_FAR] = least / (m[FC_AWAY_FAR] + half);
 
@@ -127,12 +138,14 @@ STAGE void cues_take_motion(fc_regions *r, const float *measures, float pace) {
 }
 
 STAGE void cues_forget(fc_regions *r, const float keep[WINDOWS], float keep_habit) {
-    float *const planes[] = {r->weight, r->unrest, r->fade[WINDOW_LONG], r->fade[WINDOW_SHORT], r->habit_x, r->habit_y};
-    const float shares[] = {keep[WINDOW_LONG], keep[WINDOW_LONG], keep[WINDOW_LONG], keep[WINDOW_SHORT], keep_habit, keep_habit};
+    float *const planes[] = {r->weight,  r->unrest, r->fade[WINDOW_LONG], r->fade[WINDOW_SHORT],
+                             r->habit_x, r->habit_y};
+    const float shares[] = {keep[WINDOW_LONG],  keep[WINDOW_LONG], keep[WINDOW_LONG],
+                            keep[WINDOW_SHORT], keep_habit,        keep_habit};
     for (int cell = 0, end = r->cells; cell < end; cell += LANES) {
         const vmask forgotten = v_less(v_load(planes[0] + cell), v_splat(FORGOTTEN));
-        UNROLLED for (int i = 0; i < 6; i++)
-            v_store(planes[i] + cell, v_select(forgotten, v_splat(0), v_load(planes[i] + cell) * v_splat(shares[i])));
+        UNROLLED for (int i = 0; i < 6; i++) v_store(
+            planes[i] + cell, v_select(forgotten, v_splat(0), v_load(planes[i] + cell) * v_splat(shares[i])));
     }
 }
 
@@ -147,6 +160,14 @@ STAGE void cues_take_measures(const int *tiles, const float *measures, vf m[rest
         v_transpose(block);
         UNROLLED for (int i = 0; i < LANES; i++) m[start + i] = block[i];
     }
+}
+
+/* They arrive from memory while the cues are worked out. */
+INLINE void cues_fetch_means(const fc_regions *r, int cell) {
+    for (int i = cell; i < cell + LANES; i++)
+        if (r->now[MOTION_WEIGHT * r->cells + i] != 0)
+            for (size_t line = 0; line < sizeof *r->means; line += 64)
+                __builtin_prefetch((char *)r->means[i] + line, 1);
 }
 
 /* Adds the cues to the means of the tiles that move. It leaves `cue` transposed. */
@@ -176,6 +197,7 @@ static void cues_push(fc_regions *r, const float *measures, float step_s) {
     for (int l = 0; l < FC_LEVELS; l++)
         for (int cell = r->levels[l].first; cell < r->levels[l].end; cell += LANES) {
             if (v_sum(v_load(r->now + MOTION_WEIGHT * r->cells + cell)) == 0) continue;
+            cues_fetch_means(r, cell);
             vf m[FC_MEASURES], cue[CUES];
             for (int c = CUE_AXIS_SIN + 1; c < CUES; c++) cue[c] = v_splat(0);
             cues_take_measures(r->tile_at + cell, measures, m);

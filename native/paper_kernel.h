@@ -30,7 +30,7 @@ STAGE float paper_take_pixels(fc_paper *restrict paper, const uint8_t *restrict 
 STAGE void paper_columns(const fc_paper *restrict paper, int x, cv table[restrict PAPER_H]) {
     for (int j = 0; j < 16; j++) {
         cv z[15];
-    UNROLLED for (int i = 0; i < 15; i++) {
+        UNROLLED for (int i = 0; i < 15; i++) {
             const int y = paper->column_input[j][i];
             const uint8_t *pixels = &paper->pixels[y][x];
             z[i] = c_scale((cv){v_load_u8(pixels), v_load_u8(pixels + LANES)}, v_splat(paper->window_y[y]));
@@ -68,11 +68,12 @@ STAGE void paper_unpair(fc_paper *restrict paper, int x, const cv table[restrict
 STAGE void paper_rows(const fc_paper *paper, cv *band, cv table[restrict PAPER_W]) {
     for (int j = 0; j < 16; j++) {
         cv z[20];
-        UNROLLED for (int i = 0; i < 20; i++) z[i] = c_scale(band[i * 16 + j], v_splat(paper->window_x[i * 16 + j]));
+        UNROLLED for (int i = 0; i < 20; i++) z[i] =
+            c_scale(band[i * 16 + j], v_splat(paper->window_x[i * 16 + j]));
         fft20(z);
         table[j] = z[0];
-        UNROLLED for (int k = 1; k < 20; k++)
-            table[k * 16 + j] = c_rotate(z[k], paper->row_twiddles[j][k][0], paper->row_twiddles[j][k][1]);
+        UNROLLED for (int k = 1; k < 20; k++) table[k * 16 + j] =
+            c_rotate(z[k], paper->row_twiddles[j][k][0], paper->row_twiddles[j][k][1]);
     }
     const vf floor = v_splat(paper->noise_floor);
     vf *power = (vf *)band;
@@ -80,7 +81,8 @@ STAGE void paper_rows(const fc_paper *paper, cv *band, cv table[restrict PAPER_W
         cv z[16];
         UNROLLED for (int j = 0; j < 16; j++) z[j] = table[k * 16 + j];
         fft16(z);
-        UNROLLED for (int j = 0; j < 16; j++) power[j * 20 + k] = v_fma(z[j].re, z[j].re, v_fma(z[j].im, z[j].im, floor));
+        UNROLLED for (int j = 0; j < 16; j++) power[j * 20 + k] =
+            v_fma(z[j].re, z[j].re, v_fma(z[j].im, z[j].im, floor));
     }
 }
 
@@ -101,7 +103,8 @@ STAGE float *paper_ratios(fc_paper *paper, int group, float *last) {
             continue;
         }
         UNROLLED for (int i = 0; i < PAPER_GROUP; i++, last += LANES) {
-            const vf weight = share * v_load(&paper->edge_mask[PAPER_KY - paper->disc_length[first_row + i] + ky]);
+            const vf weight =
+                share * v_load(&paper->edge_mask[PAPER_KY - paper->disc_length[first_row + i] + ky]);
             const vf now = power[i], before = v_load(last);
             v_store(last, now);
             v_store(rise + i * PAPER_RATIO_STRIDE, weight * now / before);
@@ -118,9 +121,9 @@ STAGE void paper_project(fc_paper *paper, int group) {
         const struct paper_angle *angle = &paper->angles[a];
         const int first = angle->first_bin[group] & -LANES, bins = angle->end_bin[group] - first;
         const float *rows[PAPER_GROUP];
-        UNROLLED for (int i = 0; i < PAPER_GROUP; i++)
-            rows[i] = (const float *)paper->ratios + PAPER_MARGIN + i * PAPER_RATIO_STRIDE + first
-                      + angle->shear[group * PAPER_GROUP + i];
+        UNROLLED for (int i = 0; i < PAPER_GROUP; i++) rows[i] = (const float *)paper->ratios + PAPER_MARGIN +
+                                                                 i * PAPER_RATIO_STRIDE + first +
+                                                                 angle->shear[group * PAPER_GROUP + i];
         float *rise = &paper->projections[a][0][PAPER_REACH + first], *fall = rise + 2 * PAPER_REACH;
         for (ptrdiff_t bin = 0; bin < bins; bin += LANES) {
             vf rise_sum = v_load(rise + bin), fall_sum = v_load(fall + bin);
@@ -139,7 +142,8 @@ STAGE float paper_peak(const struct paper_angle *angle, float *zero_bin) {
     float whole[LANES + PAPER_REACH];
     const int reach = angle->reach;
     for (int bin = -LANES; bin < reach + LANES; bin += LANES)
-        v_store(&whole[LANES + bin], v_load(zero_bin + bin) + v_reverse(v_load(zero_bin - bin - (LANES - 1))));
+        v_store(&whole[LANES + bin],
+                v_load(zero_bin + bin) + v_reverse(v_load(zero_bin - bin - (LANES - 1))));
     memset(zero_bin - reach, 0, 2 * (size_t)reach * sizeof(float));
 
     vf peak = v_splat(0);

@@ -40,7 +40,8 @@ STAGE void regions_pool(const fc_regions *r, const struct region_level *level, i
             area += near;
             if (fade == 0) continue;
             const float *cue = r->means[cell][window], share = near * fade;
-    UNROLLED for (int c = 0; c < CUES / LANES; c++) sums[c] = v_fma(v_load(cue + c * LANES), v_splat(share), sums[c]);
+            UNROLLED for (int c = 0; c < CUES / LANES; c++) sums[c] =
+                v_fma(v_load(cue + c * LANES), v_splat(share), sums[c]);
             heading += share * norm(cue[CUE_HEADING_X], cue[CUE_HEADING_Y]);
             course += share * norm(cue[CUE_COURSE_X], cue[CUE_COURSE_Y]);
             axis += share * norm(cue[CUE_AXIS_COS], cue[CUE_AXIS_SIN]);
@@ -75,21 +76,28 @@ STAGE void regions_shape(const fc_regions *r, int l, int centre, float *restrict
     out[2] = fabsf(xy / sum - mx * my), out[3] = norm(mx, my);
 
     const int x = (centre - level->first) % level->pitch + 1, y = (centre - level->first) / level->pitch + 1;
-    const float step_x = (float)(FC_TILE_STEP << l) / r->width, step_y = (float)(FC_TILE_STEP << l) / r->height;
+    const float step_x = (float)(FC_TILE_STEP << l) / r->width,
+                step_y = (float)(FC_TILE_STEP << l) / r->height;
     const float half_x = 1.6f * out[0] + 0.5f, half_y = 1.6f * out[1] + 0.5f;
     place[FC_LEVEL] = l, place[FC_CENTRE_X] = x * step_x, place[FC_CENTRE_Y] = y * step_y;
-    place[FC_LEFT] = fmaxf(0, (x + mx - half_x) * step_x), place[FC_RIGHT] = fminf(1, (x + mx + half_x) * step_x);
-    place[FC_TOP] = fmaxf(0, (y + my - half_y) * step_y), place[FC_BOTTOM] = fminf(1, (y + my + half_y) * step_y);
+    place[FC_LEFT] = fmaxf(0, (x + mx - half_x) * step_x),
+    place[FC_RIGHT] = fminf(1, (x + mx + half_x) * step_x);
+    place[FC_TOP] = fmaxf(0, (y + my - half_y) * step_y),
+    place[FC_BOTTOM] = fminf(1, (y + my + half_y) * step_y);
 }
 
-INLINE vf regions_smooth_row(const float *p) { return v_fma(v_load(p - 1) + v_load(p + 1), v_splat(0.7f), v_load(p)); }
+INLINE vf regions_smooth_row(const float *p) {
+    return v_fma(v_load(p - 1) + v_load(p + 1), v_splat(0.7f), v_load(p));
+}
 
 STAGE void regions_smooth(fc_regions *r, struct region_level level) {
     const float *unrest = r->unrest;
     float *smooth = r->smooth;
     for (int cell = level.first; cell < level.end; cell += LANES) {
-        const vf beside = regions_smooth_row(unrest + cell - level.pitch) + regions_smooth_row(unrest + cell + level.pitch);
-        v_store(smooth + cell, v_fma(beside, v_splat(0.7f), regions_smooth_row(unrest + cell)) * v_splat(1 / (2.4f * 2.4f)));
+        const vf beside =
+            regions_smooth_row(unrest + cell - level.pitch) + regions_smooth_row(unrest + cell + level.pitch);
+        v_store(smooth + cell,
+                v_fma(beside, v_splat(0.7f), regions_smooth_row(unrest + cell)) * v_splat(1 / (2.4f * 2.4f)));
     }
     for (int y = 0; y < level.rows; y++) smooth[level.first + y * level.pitch + level.columns] = 0;
     for (int cell = level.first + level.rows * level.pitch; cell < level.end; cell++) smooth[cell] = 0;

@@ -6,6 +6,8 @@
 #define STEADY_ITERATIONS 6
 #define STEADY_SETTLED 0.03f /* pixels */
 #define STEADY_SPAN 8        /* pixels that are redrawn from one place in the source */
+#define STEADY_MAX_WIDTH 1024
+#define STEADY_MAX_SPANS (STEADY_MAX_WIDTH / STEADY_SPAN)
 
 INLINE vf steady_mix(vf a, vf b, vf share) { return v_fma(b - a, share, a); }
 INLINE vf steady_between(const uint8_t *p, vf share) {
@@ -24,13 +26,14 @@ STAGE void steady_take_patch(const uint8_t *corner, ptrdiff_t stride, struct ste
     vf xx = v_splat(0), xy = xx, yy = xx;
     for (int x = 0, i = 0; x < STEADY_PATCH; x += LANES, i += STEADY_PATCH) {
         vf rise[STEADY_PATCH + 2], smooth[STEADY_PATCH + 2];
-    UNROLLED for (int y = 0; y < STEADY_PATCH + 2; y++) {
+        UNROLLED for (int y = 0; y < STEADY_PATCH + 2; y++) {
             const uint8_t *p = corner + (y - 1) * stride + x;
             const vf left = v_load_u8(p - 1), centre = v_load_u8(p), right = v_load_u8(p + 1);
             rise[y] = right - left, smooth[y] = v_fma(left + right, side, centre * middle);
             if (y >= 1 && y <= STEADY_PATCH) patch->pixels[i + y - 1] = centre;
             if (y < 2) continue;
-            const vf gx = v_fma(rise[y - 2] + rise[y], side, rise[y - 1] * middle), gy = smooth[y] - smooth[y - 2];
+            const vf gx = v_fma(rise[y - 2] + rise[y], side, rise[y - 1] * middle),
+                     gy = smooth[y] - smooth[y - 2];
             patch->slope_x[i + y - 2] = gx, patch->slope_y[i + y - 2] = gy;
             xx = v_fma(gx, gx, xx), xy = v_fma(gx, gy, xy), yy = v_fma(gy, gy, yy);
         }
@@ -39,15 +42,16 @@ STAGE void steady_take_patch(const uint8_t *corner, ptrdiff_t stride, struct ste
 }
 
 /* The patch's mismatch with the picture at `corner` plus a fraction, along each gradient. */
-STAGE point steady_mismatch(const struct steady_patch *patch, const uint8_t *corner, ptrdiff_t stride, float right,
-                            float down) {
+STAGE point steady_mismatch(const struct steady_patch *patch, const uint8_t *corner, ptrdiff_t stride,
+                            float right, float down) {
     vf along_x = v_splat(0), along_y = along_x;
     for (int x = 0, i = 0; x < STEADY_PATCH; x += LANES) {
         vf above = steady_between(corner + x, v_splat(right));
         for (int y = 1; y <= STEADY_PATCH; y += CHAINS, i += CHAINS) {
             vf rows[CHAINS], miss[CHAINS];
             EACH_CHAIN rows[c] = steady_between(corner + (y + c) * stride + x, v_splat(right));
-            EACH_CHAIN miss[c] = patch->pixels[i + c] - steady_mix(c ? rows[c - 1] : above, rows[c], v_splat(down));
+            EACH_CHAIN miss[c] =
+                patch->pixels[i + c] - steady_mix(c ? rows[c - 1] : above, rows[c], v_splat(down));
             EACH_CHAIN along_x = v_fma(miss[c], patch->slope_x[i + c], along_x),
                        along_y = v_fma(miss[c], patch->slope_y[i + c], along_y);
             above = rows[CHAINS - 1];
@@ -65,14 +69,16 @@ static bool steady_follow(const struct steady_level *level, int x, int y, point 
 
     point last = 0;
     for (int i = 0; i < STEADY_ITERATIONS; i++) {
-        const float to_x = x + crealf(*shift), to_y = y + cimagf(*shift), left = floorf(to_x), top = floorf(to_y);
+        const float to_x = x + crealf(*shift), to_y = y + cimagf(*shift), left = floorf(to_x),
+                    top = floorf(to_y);
         if (!(left >= -STEADY_BORDER && left + STEADY_PATCH < level->width + STEADY_BORDER &&
               top >= -STEADY_BORDER && top + STEADY_PATCH < level->height + STEADY_BORDER))
             return false;
         const uint8_t *corner = level->now + (int)top * level->stride + (int)left;
         const point miss = steady_mismatch(&patch, corner, level->stride, to_x - left, to_y - top);
-        const point step = CMPLXF(yy * crealf(miss) - xy * cimagf(miss), xx * cimagf(miss) - xy * crealf(miss)) /
-                           (xx * yy - xy * xy);
+        const point step =
+            CMPLXF(yy * crealf(miss) - xy * cimagf(miss), xx * cimagf(miss) - xy * crealf(miss)) /
+            (xx * yy - xy * xy);
         *shift += step;
         if (squared(step) <= STEADY_SETTLED * STEADY_SETTLED) break;
         if (squared(step + last) <= STEADY_SETTLED * STEADY_SETTLED) {
@@ -84,8 +90,8 @@ static bool steady_follow(const struct steady_level *level, int x, int y, point 
     return true;
 }
 
-STAGE void steady_redraw_edge(const fc_steady *s, const uint8_t *source, ptrdiff_t stride, point place, point step,
-                              uint8_t *out) {
+STAGE void steady_redraw_edge(const fc_steady *s, const uint8_t *source, ptrdiff_t stride, point place,
+                              point step, uint8_t *out) {
     for (int i = 0; i < STEADY_SPAN; i++, place += step) {
         const float x = crealf(place), y = cimagf(place);
         if (!(x >= 0 && y >= 0 && x < s->width - 1 && y < s->height - 1)) continue;
@@ -101,24 +107,38 @@ STAGE void steady_redraw_edge(const fc_steady *s, const uint8_t *source, ptrdiff
 STAGE void steady_redraw(const fc_steady *s, const uint8_t *restrict source, ptrdiff_t stride,
                          struct movement to_source, uint8_t *restrict out) {
     static const float from_middle[STEADY_SPAN] = {-3.5f, -2.5f, -1.5f, -0.5f, 0.5f, 1.5f, 2.5f, 3.5f};
-    const int width = s->width, height = s->height;
+    const int width = s->width, height = s->height, spans = width / STEADY_SPAN;
     const point step = to_source.factor;
     const vf stretch = v_splat(crealf(step) - 1), slant = v_splat(cimagf(step));
     for (int y = 0; y < height; y++) {
         const point row = step * CMPLXF(3.5f, y) + to_source.shift;
-        for (int x = 0; x < width; x += STEADY_SPAN, out += STEADY_SPAN) {
-            const point middle = row + step * (float)x;
-            const float first = crealf(middle) - 3.5f, left = floorf(first), top = floorf(cimagf(middle));
-            const int column = (int)left, line = (int)top;
-            if ((unsigned)column >= (unsigned)(width - STEADY_SPAN) || (unsigned)line >= (unsigned)(height - 1)) {
-                steady_redraw_edge(s, source, stride, middle - 3.5f * step, step, out);
+        /* Where each span starts, in a loop of its own that the compiler vectorises. */
+        int offsets[STEADY_MAX_SPANS];
+        float rights[STEADY_MAX_SPANS], downs[STEADY_MAX_SPANS];
+        for (int n = 0; n < spans; n++) {
+            const float x = (float)(n * STEADY_SPAN);
+            const float first = crealf(row) + crealf(step) * x - 3.5f,
+                        middle = cimagf(row) + cimagf(step) * x;
+            const int column = (int)floorf(first), line = (int)floorf(middle);
+            const bool inside = ((unsigned)column < (unsigned)(width - STEADY_SPAN)) &
+                                ((unsigned)line < (unsigned)(height - 1));
+            offsets[n] = inside ? line * STEADY_MAX_WIDTH + column : -1;
+            rights[n] = first - floorf(first), downs[n] = middle - floorf(middle);
+        }
+        for (int n = 0; n < spans; n++, out += STEADY_SPAN) {
+            if (offsets[n] < 0) {
+                steady_redraw_edge(s, source, stride, row + step * (float)(n * STEADY_SPAN) - 3.5f * step,
+                                   step, out);
                 continue;
             }
+            const unsigned offset = (unsigned)offsets[n];
             UNROLLED for (int i = 0; i < STEADY_SPAN; i += LANES) {
-                const uint8_t *p = source + line * stride + column + i;
-                const vf right = v_fma(v_load(from_middle + i), stretch, v_splat(first - left));
-                const vf down = v_fma(v_load(from_middle + i), slant, v_splat(cimagf(middle) - top));
-                v_store_u8(out + i, steady_mix(steady_between(p, right), steady_between(p + stride, right), down));
+                const uint8_t *p =
+                    source + offset / STEADY_MAX_WIDTH * stride + offset % STEADY_MAX_WIDTH + i;
+                const vf right = v_fma(v_load(from_middle + i), stretch, v_splat(rights[n]));
+                const vf down = v_fma(v_load(from_middle + i), slant, v_splat(downs[n]));
+                v_store_u8(out + i,
+                           steady_mix(steady_between(p, right), steady_between(p + stride, right), down));
             }
         }
     }

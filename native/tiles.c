@@ -60,20 +60,22 @@ fc_tiles *fc_tiles_new(const fc_backend *backend, int width, int height) {
         origin += l == 0 ? width * height : level->width;
     }
     const size_t count = t->count, pixels = (size_t)width * height * 3 / 2;
-    t->before = calloc(2, pixels), t->offset = calloc(count, sizeof(int));
+    t->pixels = calloc(2, pixels), t->offset = calloc(count, sizeof(int));
     t->sums = calloc(count + 1, sizeof *t->sums);
     t->change = calloc(count, sizeof(float)), t->texture = calloc(count, sizeof(float));
-    t->moving = calloc(count, sizeof(int)), t->followed = calloc(count, 1);
+    t->moving = calloc(2 * count, sizeof(int)), t->followed = calloc(count, 1);
     t->trace = aligned_alloc(64, count * sizeof *t->trace);
     t->history = aligned_alloc(64, (size_t)FC_HISTORY * t->blocks * sizeof *t->history);
     t->block = calloc(count, sizeof(int));
-    t->distances = calloc(t->blocks, sizeof *t->distances), t->compared = calloc(t->blocks, 1);
-    if (!(t->before && t->offset && t->sums && t->change && t->texture && t->moving && t->followed &&
-          t->trace && t->history && t->block && t->distances && t->compared)) {
+    t->distances = calloc(t->blocks, sizeof *t->distances), t->listed = calloc(t->blocks, 1);
+    t->wanted = calloc(t->blocks + 1, sizeof *t->wanted);
+    if (!(t->pixels && t->offset && t->sums && t->change && t->texture && t->moving && t->followed &&
+          t->trace && t->history && t->block && t->distances && t->listed && t->wanted)) {
         fc_tiles_free(t);
         return NULL;
     }
-    t->now = t->before + pixels;
+    t->spare = t->moving + count;
+    t->before = t->pixels, t->now = t->pixels + pixels;
     memset(t->trace, 0, count * sizeof *t->trace);
     for (int l = 0, tile = 0; l < FC_LEVELS; l++) {
         const struct tile_level *level = &t->levels[l];
@@ -88,9 +90,9 @@ fc_tiles *fc_tiles_new(const fc_backend *backend, int width, int height) {
 
 void fc_tiles_free(fc_tiles *t) {
     if (!t) return;
-    free(t->before), free(t->offset), free(t->sums), free(t->change), free(t->texture);
+    free(t->pixels), free(t->offset), free(t->sums), free(t->change), free(t->texture);
     free(t->moving), free(t->followed), free(t->trace);
-    free(t->history), free(t->block), free(t->distances), free(t->compared), free(t);
+    free(t->history), free(t->block), free(t->distances), free(t->listed), free(t->wanted), free(t);
 }
 
 void fc_tiles_reset(fc_tiles *t) {
@@ -111,37 +113,53 @@ static float noise_variance(const fc_tiles *t) {
 
 fc_change fc_tiles_compare(fc_tiles *t, const uint8_t *before, ptrdiff_t before_stride, const uint8_t *now,
                            ptrdiff_t now_stride) {
-    const int width = t->levels[0].width;
-    for (int y = 0; y < t->levels[0].height; y++) {
-        memcpy(t->before + y * width, before + y * before_stride, width);
-        memcpy(t->now + y * width, now + y * now_stride, width);
+    if (!before) {
+        uint8_t *const spare = t->before;
+        t->before = t->now, t->now = spare;
+    } else {
+        t->kernels->take(t, before, before_stride, t->before);
     }
+    if (now) t->kernels->take(t, now, now_stride, t->now);
     const float likeness = t->kernels->survey(t);
 
     const float noise = NOISE_FACTOR * noise_variance(t);
     int textured = 0, textured_moving = 0, changed = 0;
-    float energy = 0;
-    t->moving_count = 0;
+    int count = 0; /* Which tiles move is too irregular for branches. */
     for (int l = 0; l < FC_LEVELS; l++) {
         const struct tile_level *level = &t->levels[l];
         /* Halving would quarter white noise, but a camera's noise is smoother than that. */
         const float least = fmaxf(CHANGE_FLOOR, noise / (1 << l));
         for (int i = level->first; i < level->first + level->columns * level->rows; i++) {
             const float change = t->change[i], texture = t->texture[i];
-            const int stirred = change > CHANGE_FLOOR && change > TEXTURE_SHARE * texture;
-            if (l == 0) changed += stirred;
-            if (l == 0 && texture > TEXTURED + noise) textured++, textured_moving += stirred;
-            if (stirred && change > least) t->moving[t->moving_count++] = i, energy += change;
+            const int stirred = (change > CHANGE_FLOOR) & (change > TEXTURE_SHARE * texture);
+            const int is_textured = (l == 0) & (texture > TEXTURED + noise);
+            changed += (l == 0) & stirred, textured += is_textured, textured_moving += is_textured & stirred;
+            t->moving[count] = i, count += stirred & (change > least);
         }
     }
+    float energy = 0;
+    for (int i = 0; i < count; i++) energy += t->change[t->moving[i]];
+    t->moving_count = count;
     return (fc_change){textured ? (float)textured_moving / textured : 0, (float)changed / t->levels[1].first,
                        energy, likeness};
 }
 
+/* Only followed tiles need the correlation, so they share vectors. */
+static void put_followed_first(fc_tiles *t) {
+    int followed = 0, others = 0;
+    for (int i = 0; i < t->moving_count; i++) {
+        const int tile = t->moving[i];
+        t->moving[followed] = t->spare[others] = tile;
+        followed += t->followed[tile], others += !t->followed[tile];
+    }
+    memcpy(t->moving + followed, t->spare, others * sizeof(int));
+}
+
 int fc_tiles_measure(fc_tiles *t, float *out) {
     memset(out, 0, sizeof(float) * FC_MEASURES * t->count);
-    t->kernels->measure(t, out);
     t->kernels->look_back(t, out);
+    put_followed_first(t);
+    t->kernels->measure(t, out);
     memset(t->followed, 0, t->count);
     for (int i = 0; i < t->moving_count; i++) t->followed[t->moving[i]] = 1;
     return t->moving_count;

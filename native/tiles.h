@@ -55,7 +55,8 @@ void fc_tiles_free(fc_tiles *tiles);
 void fc_tiles_reset(fc_tiles *tiles);
 
 /* Copies a pair of pictures and finds the tiles that moved. Strides are in bytes. It may be called again
- * with another pair before fc_tiles_measure. */
+ * with another pair before fc_tiles_measure. One picture may be NULL, which stands for the `now` of
+ * the last call and saves copying it again. */
 fc_change fc_tiles_compare(fc_tiles *tiles, const uint8_t *before, ptrdiff_t before_stride,
                            const uint8_t *now, ptrdiff_t now_stride);
 

@@ -3,6 +3,7 @@
 #pragma once
 #include "tiles_state.h"
 
+#define TILE_FETCH_AHEAD 4 /* blocks: the history is larger than the caches */
 #define TILE_LAGS (FC_HISTORY - TILE_NEAR_LAG + 1)
 _Static_assert(TILE_LAGS < 16, "a block's distances hold every lag and the step");
 
@@ -23,34 +24,55 @@ STAGE void tiles_remember(fc_tiles *t, const uint8_t *picture) {
     }
 }
 
-/* `lags` holds the first block of each earlier picture. */
-STAGE void tiles_compare_block(fc_tiles *t, int block, ptrdiff_t offset, const int lags[restrict TILE_LAGS]) {
-    uint16_t *distances = t->distances[block];
-    const uint8_t (*history)[64] = t->history + block;
-    const vblock now = vb_load(t->now + offset, t->stride);
-    distances[0] = vb_distance(now, vb_load(t->before + offset, t->stride));
-    UNROLLED for (int i = 0; i < TILE_LAGS; i++) distances[1 + i] = vb_distance(now, vb_load_packed(history[lags[i]]));
-    t->compared[block] = 1;
+/* Quarter k of a tile, in reading order. */
+INLINE int tiles_quarter(const fc_tiles *t, int tile, int k) {
+    int level = 0;
+    for (int l = 1; l < FC_LEVELS; l++) level += tile >= t->levels[l].first;
+    return t->block[tile] + k / 2 * (t->levels[level].columns + 1) + k % 2;
+}
+
+STAGE int tiles_list_blocks(fc_tiles *t) {
+    int count = 0;
+    memset(t->listed, 0, t->blocks);
+    for (int i = 0; i < t->moving_count; i++) {
+        const int tile = t->moving[i], offset = t->offset[tile];
+        int blocks[4];
+        UNROLLED for (int k = 0; k < 4; k++) blocks[k] = tiles_quarter(t, tile, k);
+        UNROLLED for (int k = 0; k < 4; k++) {
+            t->wanted[count] = (struct tile_block){blocks[k], offset + 8 * (k / 2 * t->stride + k % 2)};
+            count += !t->listed[blocks[k]], t->listed[blocks[k]] = 1;
+        }
+    }
+    return count;
+}
+
+STAGE void tiles_compare_blocks(fc_tiles *t, int count) {
+    const uint8_t (*pictures[TILE_LAGS])[64];
+    for (int i = 0; i < TILE_LAGS; i++) {
+        const int lag = TILE_NEAR_LAG + i < t->remembered ? TILE_NEAR_LAG + i : t->remembered;
+        pictures[i] = t->history + (t->newest + FC_HISTORY + 1 - lag) % FC_HISTORY * t->blocks;
+    }
+    for (int n = 0; n < count; n++) {
+        const struct tile_block block = t->wanted[n];
+        const int soon = t->wanted[n + TILE_FETCH_AHEAD < count ? n + TILE_FETCH_AHEAD : n].index;
+        uint16_t *distances = t->distances[block.index];
+        const vblock now = vb_load(t->now + block.offset, t->stride);
+        distances[0] = vb_distance(now, vb_load(t->before + block.offset, t->stride));
+        UNROLLED for (int i = 0; i < TILE_LAGS; i++) {
+            __builtin_prefetch(pictures[i][soon]);
+            distances[1 + i] = vb_distance(now, vb_load_packed(pictures[i][block.index]));
+        }
+    }
 }
 
 STAGE void tiles_look_back(fc_tiles *t, float *out) {
     /* Before the first picture, the scene counts as having stood still. */
     if (!t->remembered) tiles_remember(t, t->before);
-    int lags[TILE_LAGS];
-    for (int i = 0; i < TILE_LAGS; i++) {
-        const int lag = TILE_NEAR_LAG + i < t->remembered ? TILE_NEAR_LAG + i : t->remembered;
-        lags[i] = (t->newest + FC_HISTORY + 1 - lag) % FC_HISTORY * t->blocks;
-    }
-    memset(t->compared, 0, t->blocks);
-    for (int i = 0, l = 0; i < t->moving_count; i++) {
+    tiles_compare_blocks(t, tiles_list_blocks(t));
+    for (int i = 0; i < t->moving_count; i++) {
         const int tile = t->moving[i];
-        while (l + 1 < FC_LEVELS && tile >= t->levels[l + 1].first) l++;
         int blocks[4];
-        UNROLLED for (int k = 0; k < 4; k++) {
-            blocks[k] = t->block[tile] + k / 2 * (t->levels[l].columns + 1) + k % 2;
-            if (!t->compared[blocks[k]])
-                tiles_compare_block(t, blocks[k], t->offset[tile] + 8 * (k / 2 * t->stride + k % 2), lags);
-        }
+        UNROLLED for (int k = 0; k < 4; k++) blocks[k] = tiles_quarter(t, tile, k);
         uint16_t sums[16], least = UINT16_MAX;
         for (int n = 0; n < 16; n++)
             sums[n] = (uint16_t)(t->distances[blocks[0]][n] + t->distances[blocks[1]][n] +

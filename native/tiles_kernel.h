@@ -18,9 +18,13 @@ STAGE void tiles_rows(const fc_tiles *t, const int *ids, cv z[restrict 16 * 16])
     for (int y = 0; y < 16; y++) {
         vf before[16], now[16];
         cv row[16];
+        /* These tiles' traces are needed soon: a little of the fetching hides behind each row. */
+        UNROLLED for (int i = 0; i < LANES / 2; i++)
+            __builtin_prefetch(t->trace[ids[y % 2 * LANES / 2 + i]] + y / 2 * 16, 1);
         v_load_u8_columns(corners, y * stride, before);
         v_load_u8_columns(corners, y * stride + to_now, now);
-    UNROLLED for (int x = 0; x < 16; x++) row[x] = c_scale((cv){before[x], now[x]}, v_splat(t->window[y][x]));
+        UNROLLED for (int x = 0; x < 16; x++) row[x] =
+            c_scale((cv){before[x], now[x]}, v_splat(t->window[y][x]));
         fft16(row);
         UNROLLED for (int x = -TILE_REACH; x <= TILE_REACH; x++) z[(x & 15) * 16 + y] = row[x & 15];
     }
@@ -38,7 +42,9 @@ STAGE void tiles_columns(const fc_tiles *t, cv z[restrict 16 * 16], cv *restrict
     UNROLLED for (int k = 0; k < 9; k++) {
         const int x = k % 3 - 1, y = k / 3 - 1, place = (x & 15) * 16 + (y & 15);
         const double size = x && y ? 0.25 : -0.5, phase = M_PI * (x + y) / 16;
-        if (place) z[place] = c_sub(z[place], c_rotate(z[0], (float)(size * cos(phase)), (float)(size * sin(phase))));
+        if (place)
+            z[place] =
+                c_sub(z[place], c_rotate(z[0], (float)(size * cos(phase)), (float)(size * sin(phase))));
     }
     for (int k = 0; k < TILE_BINS; k++) {
         const cv p = z[t->bins[k].place], q = z[t->bins[k].mirror];
@@ -208,7 +214,8 @@ STAGE void tiles_peak(const vf correlation[TILE_SHIFTS][TILE_SHIFTS], vf followe
     for (int i = 0; i < LANES; i++) {
         const int y = (int)peak_row[i];
         int x = 1;
-        UNROLLED for (int other = TILE_SHIFTS - 2; other > 0; other--) x = correlation[y][other][i] < peak[i] ? x : other;
+        UNROLLED for (int other = TILE_SHIFTS - 2; other > 0; other--) x =
+            correlation[y][other][i] < peak[i] ? x : other;
         left[i] = correlation[y][x - 1][i], right[i] = correlation[y][x + 1][i];
         above[i] = correlation[y - 1][x][i], below[i] = correlation[y + 1][x][i];
         across[i] = (float)(x - centre), down[i] = (float)(y - centre);
@@ -238,8 +245,12 @@ static void tiles_measure(fc_tiles *t, float *out) {
         tiles_difference(t, before, now, tiles_ratio(t, before, now, m), m, trace);
         tiles_whiten(trace);
         tiles_swap_traces(t, ids, &trace->re, &earlier->re);
-        tiles_correlate(t, earlier, trace, cross, correlation);
-        tiles_peak(correlation, v_load(followed), m);
+        if (v_sum(v_load(followed)) > 0) {
+            tiles_correlate(t, earlier, trace, cross, correlation);
+            tiles_peak(correlation, v_load(followed), m);
+        } else {
+            for (int k = FC_FOLLOWED; k < TILE_SPECTRAL; k++) m[k] = v_splat(0);
+        }
         for (int k = 0; k < TILE_SPECTRAL; k += LANES) {
             v_transpose(&m[k]);
             for (int i = 0; i < LANES; i++) v_store(out + ids[i] * FC_MEASURES + k, m[k + i]);
@@ -248,4 +259,4 @@ static void tiles_measure(fc_tiles *t, float *out) {
 }
 
 static const struct fc_tiles_kernels tiles_kernels = {
-    .survey = tiles_survey, .measure = tiles_measure, .look_back = tiles_look_back};
+    .take = tiles_take, .survey = tiles_survey, .measure = tiles_measure, .look_back = tiles_look_back};

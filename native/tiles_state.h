@@ -36,7 +36,7 @@ struct fc_tiles {
     int count;
 
     /* Level 0, with the coarser levels side by side below it, so that all share one stride. */
-    uint8_t *before, *now;
+    uint8_t *before, *now, *pixels; /* the last owns both */
     int stride;
 
     /* One entry per tile. */
@@ -48,17 +48,23 @@ struct fc_tiles {
     float (*trace)[2 * TILE_BINS]; /* the whitened spectrum of its last difference */
 
     int *moving, moving_count;
+    int *spare; /* for sorting `moving`, which owns it */
 
     /* A block is 8x8 pixels: a quarter of each of the four tiles that overlap there. */
     int blocks;
     uint8_t (*history)[64]; /* a ring of the last FC_HISTORY `now` pictures, block by block */
     int remembered, newest;
     uint16_t (*distances)[16]; /* a block's summed distance from `before`, then from each lag looked at */
-    uint8_t *compared;         /* whether its `distances` are of this frame */
+    uint8_t *listed;           /* whether it is in `wanted` */
+    struct tile_block {
+        int index, offset;
+    } *wanted; /* the blocks of moving tiles, and one spare */
 };
 
 struct fc_tiles_kernels {
-    /* Builds the coarser levels, fills `change` and `texture`, and returns the pictures' likeness. */
+    /* Copies a picture into `before` or `now`, and builds its coarser levels. */
+    void (*take)(const fc_tiles *tiles, const uint8_t *picture, ptrdiff_t stride, uint8_t *levels);
+    /* Fills `change` and `texture`, and returns the pictures' likeness. */
     float (*survey)(fc_tiles *tiles);
     /* Measures the tiles listed in `moving`, and replaces their `trace`. */
     void (*measure)(fc_tiles *tiles, float *out);

@@ -14,13 +14,14 @@ STAGE void tiles_sum_centres(fc_tiles *t, int first, int columns) {
     for (int column = 0; column < columns; column += LANES / 4) {
         vshort sum = zero, change = zero;
         vsums squares = none, change_squares = none;
-    UNROLLED for (int y = 0; y < 8; y++) {
+        UNROLLED for (int y = 0; y < 8; y++) {
             const vshort p = vs_load_u8(now + y * stride + 8 * column);
             const vshort d = p - vs_load_u8(before + y * stride + 8 * column);
             sum += p, squares = vs_dot(squares, p, p);
             change += d, change_squares = vs_dot(change_squares, d, d);
         }
-        vs_store_totals(totals + 4 * column, vs_dot(none, sum, one), squares, vs_dot(none, change, one), change_squares);
+        vs_store_totals(totals + 4 * column, vs_dot(none, sum, one), squares, vs_dot(none, change, one),
+                        change_squares);
     }
 }
 
@@ -46,15 +47,19 @@ STAGE float tiles_likeness(const fc_tiles *t, const struct tile_level *level) {
                    sqrt((aa - (double)a * a / n + blank) * (bb - (double)b * b / n + blank)));
 }
 
+static void tiles_take(const fc_tiles *t, const uint8_t *picture, ptrdiff_t stride, uint8_t *levels) {
+    for (int y = 0; y < t->levels[0].height; y++)
+        memcpy(levels + y * t->stride, picture + y * stride, t->levels[0].width);
+    for (const struct tile_level *level = &t->levels[1]; level < &t->levels[FC_LEVELS]; level++)
+        pixels_halve(levels + level[-1].origin, t->stride, levels + level->origin, t->stride, level->width,
+                     level->height);
+}
+
 static float tiles_survey(fc_tiles *t) {
     for (int l = 0; l < FC_LEVELS; l++) {
         const struct tile_level *level = &t->levels[l];
-        if (l > 0) {
-            const int fine = t->levels[l - 1].origin;
-            pixels_halve(t->before + fine, t->stride, t->before + level->origin, t->stride, level->width, level->height);
-            pixels_halve(t->now + fine, t->stride, t->now + level->origin, t->stride, level->width, level->height);
-        }
-        for (int y = 0; y < level->rows; y++) tiles_sum_centres(t, level->first + y * level->columns, level->columns);
+        for (int y = 0; y < level->rows; y++)
+            tiles_sum_centres(t, level->first + y * level->columns, level->columns);
     }
     tiles_variances(t->sums, t->count, t->texture, t->change);
     return tiles_likeness(t, &t->levels[FC_LEVELS - 1]);

@@ -69,7 +69,8 @@ static void run_tiles(struct job *job) {
     fc_tiles *tiles = fc_tiles_new(job->backend, job->width, job->height);
     float *measures = malloc(size);
     while (read_pair(job)) {
-        const fc_change change = fc_tiles_compare(tiles, job->before, job->stride, job->now, job->stride);
+        const uint8_t *before = job->frames_read % 2 ? NULL : job->before; /* both ways, in turn */
+        const fc_change change = fc_tiles_compare(tiles, before, job->stride, job->now, job->stride);
         fc_tiles_measure(tiles, measures);
         fwrite(&change, sizeof change, 1, stdout);
         fwrite(measures, size, 1, stdout);

@@ -84,9 +84,9 @@ def test_jerking_is_more_restless_than_gliding_and_its_box_covers_it(build):
     jerking, place = busiest(np.random.default_rng(0).integers(-4, 5, (12, 2)) + np.array([70, 20]))
     gliding, _ = busiest([(40 + 2 * index, 20) for index in range(12)])
     assert jerking > 1.2 * gliding
-    middle = np.array([90 / 128, 40 / 96])
-    assert np.all((place[regions.TOP_LEFT] < middle) & (middle < place[regions.BOTTOM_RIGHT]))
-    assert place[regions.TOP_LEFT][0] > 0.4
+    left, top, right, bottom = place[regions.CORNERS]
+    assert 0.4 < left < 90 / 128 < right
+    assert top < 40 / 96 < bottom
 
 
 def test_reset_forgets_every_earlier_frame():

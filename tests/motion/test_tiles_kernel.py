@@ -133,6 +133,15 @@ def test_a_mirror_only_turns_signs(build):
     assert_same_measures(mirrored, build.tiles(frames)[1])
 
 
+def test_a_picture_that_is_given_again_gives_what_a_copy_gives():
+    pictures, _ = footage(SHAPE)
+    keeping, copying = TileStep(SHAPE), TileStep(SHAPE)
+    for first, second in [(0, 1), (2, 1), (0, 1), (1, 2), (2, 2), (2, 3), (3, 2), (4, 5)]:
+        before, now = pictures[first], pictures[second]
+        assert keeping.compare(before, now) == copying.compare(before.copy(), now.copy())
+        np.testing.assert_array_equal(keeping.measure(), copying.measure())
+
+
 def test_reset_forgets_every_earlier_frame():
     frames, _ = footage(SHAPE)
     step = TileStep(SHAPE)

@@ -61,7 +61,8 @@ class Scorer:
             margin = max(margin + self._second_look(observation, best, margin), STILL_MARGIN)
             if observation.places is not None:
                 box = _box(observation.places, margins, best)
-                zone = self._site.zone_at(*observation.places[best, regions.CENTRE].tolist())
+                if self._site.zones:
+                    zone = self._site.zone_at(*observation.places[best, regions.CENTRE].tolist())
         else:
             self._correction = None
         self._evidence += (margin - self._evidence) * (1 - math.exp(-step_s / _EVIDENCE_S))
@@ -82,9 +83,18 @@ class Scorer:
 
 def _box(places: Floats, margins: Floats, best: int) -> Box:
     """The best region's box, joined with those that touch it and score nearly as high."""
-    lows, highs = places[:, regions.TOP_LEFT], places[:, regions.BOTTOM_RIGHT]
-    low, high = lows[best], highs[best]
+    boxes = places[:, regions.CORNERS].tolist()  # for a dozen rows, plain Python is faster than NumPy
+    left, top, right, bottom = boxes[best]
     if margins[best] > 0:
-        joins = (margins > margins[best] - _BOX_MARGIN) & np.all((lows < high) & (highs > low), axis=1)
-        low, high = lows[joins].min(axis=0), highs[joins].max(axis=0)
-    return Box(*low.tolist(), *(high - low).tolist())
+        joining = [
+            box
+            for box, margin in zip(boxes, margins.tolist(), strict=True)
+            if margin > margins[best] - _BOX_MARGIN
+            and box[0] < right
+            and box[1] < bottom
+            and box[2] > left
+            and box[3] > top
+        ]
+        lefts, tops, rights, bottoms = zip(*joining, strict=True)
+        left, top, right, bottom = min(lefts), min(tops), max(rights), max(bottoms)
+    return Box(left, top, right - left, bottom - top)

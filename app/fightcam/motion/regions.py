@@ -13,8 +13,7 @@ LEVEL_FEATURE = 3 * lib.FC_POOLED
 # Columns of a place. All but the level are fractions of the picture.
 LEVEL = lib.FC_LEVEL
 CENTRE = slice(lib.FC_CENTRE_X, lib.FC_CENTRE_Y + 1)
-TOP_LEFT = slice(lib.FC_LEFT, lib.FC_TOP + 1)
-BOTTOM_RIGHT = slice(lib.FC_RIGHT, lib.FC_BOTTOM + 1)
+CORNERS = slice(lib.FC_LEFT, lib.FC_BOTTOM + 1)
 PLACE_COLUMNS = lib.FC_PLACE
 
 

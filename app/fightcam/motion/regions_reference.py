@@ -42,6 +42,10 @@ def offsets(radius: int) -> np.ndarray:
     return steps + 1j * steps[:, None]
 
 
+def square(y: int, x: int, radius: int) -> tuple[slice, slice]:
+    return slice(max(y - radius, 0), y + radius + 1), slice(max(x - radius, 0), x + radius + 1)
+
+
 def neighbours(grid: Grid, radius: int = 1) -> np.ndarray:
     """[row, column, j, i], with zeros outside the picture."""
     return sliding_window_view(np.pad(grid, radius), offsets(radius).shape)
@@ -115,9 +119,9 @@ def cues(m: np.ndarray, now: Motion, before: Motion, habit: Grid) -> dict[str, G
 
 def pool(means: dict[str, Grid], y: int, x: int, radius: int) -> list[float]:
     """The mean of each cue over a neighbourhood, weighted by motion and by nearness to the centre."""
-    tent = 1 - abs(np.arange(-radius, radius + 1)) / (radius + 1.5)
-    near = np.outer(tent, tent) * neighbours(np.ones_like(means["weight"]), radius)[y, x]
-    around = {name: neighbours(grid, radius)[y, x] for name, grid in means.items()}
+    rows, columns = np.indices(means["weight"].shape)[:, *square(y, x, radius)]
+    near = (1 - abs(rows - y) / (radius + 1.5)) * (1 - abs(columns - x) / (radius + 1.5))
+    around = {name: grid[square(y, x, radius)] for name, grid in means.items()}
     weight = around.pop("weight")
     directions = [around.pop(name) for name in DIRECTIONS]
     sums = [np.sum(near * values) for values in around.values()]
@@ -156,7 +160,7 @@ class Level:
             if unrest[y, x] <= LEAST_UNREST:
                 return
             yield y, x, unrest[y, x]
-            unrest[max(y - APART, 0) : y + APART + 1, max(x - APART, 0) : x + APART + 1] = 0
+            unrest[square(y, x, APART)] = 0
 
 
 class ReferenceRegions:

@@ -2,7 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
+from functools import lru_cache
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -30,6 +31,7 @@ _CUT_LIKENESS = 0.55
 _CUT_CHANGES = 0.55
 
 
+@lru_cache(maxsize=8)
 def analysis_shape(height: int, width: int) -> tuple[int, int]:
     """About the area of 320x240, in the picture's own proportions."""
     scale = math.sqrt(_AREA / (height * width))
@@ -48,11 +50,13 @@ def resized(gray: Image, shape: tuple[int, int]) -> Image:
 
 
 def blanked(picture: Image, hidden: Mask | None) -> Image:
-    return picture if hidden is None else np.where(hidden, np.uint8(128), picture)
+    if hidden is None:
+        return picture
+    # np.where takes many times as long.
+    return np.asarray(cv2.copyTo(np.full_like(picture, 128), hidden.view(np.uint8), picture.copy()), np.uint8)
 
 
-@dataclass(frozen=True, slots=True)
-class Sample:
+class Sample(NamedTuple):
     picture: Image
     step_s: float
     """Time since the sample before."""

@@ -7,6 +7,8 @@ import numpy as np
 from fightcam.frames import Floats, Image
 from fightcam.motion.native import backend_named, ffi, lib, owned, pixel_rows
 
+_KEPT = ffi.NULL, 0
+
 
 class Change(NamedTuple):
     moving: float
@@ -42,15 +44,20 @@ class TileStep:
         count = sum(rows * columns for rows, columns in tile_grids(shape))
         self._measures = np.zeros((count, lib.FC_MEASURES), np.float32)
         self._pointer = ffi.from_buffer("float[]", self._measures)
+        self._now: Image | None = None
 
     def reset(self) -> None:
         lib.fc_tiles_reset(self._state)
 
     def compare(self, before: Image, now: Image) -> Change:
-        """The cheap first pass. It may be repeated with another pair before `measure`."""
-        change = lib.fc_tiles_compare(
-            self._state, *pixel_rows(before, self.shape), *pixel_rows(now, self.shape)
-        )
+        """The cheap first pass. It may be repeated with another pair before `measure`.
+
+        Like a Frame's pixels, `now` must not be written afterwards: given again, it is not read again.
+        """
+        old = _KEPT if before is self._now else pixel_rows(before, self.shape)
+        new = _KEPT if now is self._now and now is not before else pixel_rows(now, self.shape)
+        change = lib.fc_tiles_compare(self._state, *old, *new)
+        self._now = now
         return Change(change.moving, change.changed, change.energy, change.likeness)
 
     def measure(self) -> Floats:
