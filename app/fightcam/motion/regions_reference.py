@@ -199,9 +199,9 @@ class ReferenceRegions:
         middle = steps @ weights
         covariance = steps * weights @ steps.T - np.outer(middle, middle)
         size = np.sqrt(covariance.diagonal().clip(0))
-        features = [*pooled, index, size, abs(covariance[0, 1]), np.hypot(*middle), np.sqrt(unrest)]
+        shape = [index, *size, abs(covariance[0, 1]), np.hypot(*middle), np.sqrt(unrest)]
 
         centre, half = np.array([x + 1, y + 1]), 1.6 * size + 0.5
         tile_step = (lib.FC_TILE_STEP << index) / np.array(self._shape[::-1])
         corners = np.array([centre, centre + middle - half, centre + middle + half]) * tile_step
-        return np.hstack([*features, index, *corners.clip(0, 1)])
+        return np.concatenate([*pooled, shape, [index], corners.clip(0, 1).ravel()])
