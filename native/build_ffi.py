@@ -10,19 +10,11 @@ from cffi import FFI
 NATIVE = Path("native")
 PUBLIC_HEADERS = ("backends.h", "paper.h", "regions.h", "steady.h", "tiles.h")
 COMPILE_FLAGS = [
-    "-std=gnu11",
-    "-O3",
-    "-fno-wrapv",
-    "-fno-math-errno",
-    "-fno-trapping-math",
-    "-fcx-limited-range",
-    "-ffp-contract=off",
-    "-fweb",
-    "-frename-registers",
-    "--param=sched-pressure-algorithm=1",
-    "-fno-strict-aliasing",
-    "-Wall",
-    "-Wextra",
+    *("-std=gnu11", "-O3", "-Wall", "-Wextra", "-fno-strict-aliasing"),
+    # These let GCC vectorise plain loops. Python's own flags include -fwrapv.
+    *("-fno-wrapv", "-fno-math-errno", "-fno-trapping-math", "-fcx-limited-range"),
+    # By scripts/neon_cycles.py, these give the fewest spills and stalls. The kernels fuse by hand.
+    *("-ffp-contract=off", "-fweb", "-frename-registers", "--param=sched-pressure-algorithm=1"),
 ]
 
 builder = FFI()

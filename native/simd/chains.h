@@ -1,6 +1,5 @@
 /* Functions that are one long chain of dependent steps. Each works on CHAINS vectors in lockstep, because
- * an in-order core such as the Cortex-A53 would otherwise wait at every step. Include a vector header first.
- */
+ * an in-order core such as the Cortex-A53 would otherwise wait at every step. */
 #pragma once
 
 #define CHAINS 4
