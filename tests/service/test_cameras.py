@@ -76,7 +76,6 @@ def test_rotation_is_clockwise(pi_camera, tmp_path, rotation, corner):
 
 def test_padded_rows_give_the_same_pictures_and_scores(pi_camera):
     from fightcam.detection.detector import Detector, load_fight_model
-
     from fightcam.sources.demo import demo_frames
 
     brawl = [cv2.resize(frame.bgr(), (704, 400)) for frame in islice(demo_frames(), 140, 200, 2)]
@@ -268,6 +267,14 @@ def test_a_useless_picture_is_named_once_it_lasts(kind):
         return sight.problem
 
     assert [show(None, 50), show(kind, 10), show(kind, 50), show(None, 50)] == [None, None, kind, None]
+
+
+def test_a_recording_on_a_loop_is_not_frozen():
+    sight, scene = Sight(), Scene()
+    loop = [np.roll(scene.draw()[..., 0], step, axis=1) for step in range(12)]
+    for index in range(100):
+        sight.push(Frame(loop[index % 12], index / 10), frozen_s=2)
+        assert sight.problem is None
 
 
 def test_darkness_shows_in_health(tmp_path):

@@ -29,7 +29,7 @@ from fightcam.outputs.worker import OutputError, Worker
 _CLIP_SIDE = 640
 _MIN_STEP_S = 1 / 16
 _MAX_PRE_ROLL_BYTES = 10 * MEGABYTE
-_MAX_WAITING_FRAMES = 8
+_MAX_WAITING_FRAMES = 3
 _MAX_WAITING_JPEGS = 100
 _FRAMES_GONE_S = 5.0
 _ROOM_FOR_A_CLIP = 20 * MEGABYTE
@@ -162,6 +162,7 @@ class Archive(Worker):
             yield
         except OutputError:
             self._stop_clip()
+            self._failure = None  # this explains it, and its end can be seen without writing
             raise
         except (av.FFmpegError, OSError) as error:
             self._stop_clip()

@@ -11,7 +11,7 @@ from fightcam.outputs.worker import Worker
 if TYPE_CHECKING:
     from fightcam.phases.live import PreFightWarning, PreFightWatcher
 
-_MAX_WAITING_FRAMES = 4
+_MAX_WAITING_FRAMES = 3
 
 
 def make_watcher(config: Config) -> "PreFightWatcher":

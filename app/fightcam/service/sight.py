@@ -6,7 +6,7 @@ from collections import deque
 import cv2
 import numpy as np
 
-from fightcam.frames import Frame, Image
+from fightcam.frames import Floats, Frame, Image
 
 MESSAGES = {
     "too_dark": "The picture is too dark to see a fight. Add light, or uncover the lens.",
@@ -20,15 +20,23 @@ _LASTING_S = 3.0
 _DARK_LEVEL = 40
 _WHITE_LEVEL = 230
 _FLAT_LEVELS = 1.5  # an empty lawn gives 1.8, and street scenes over 15
+_MOTION_LEVELS = 4
 _THUMBNAIL = (32, 24)
 _REMEMBERED_PICTURES = 600
 
 
-def judge(gray: Image) -> str | None:
-    """On a thumbnail, whose averaging removes sensor noise."""
+def _thumbnail(gray: Image) -> Floats:
+    """Its averaging removes sensor noise."""
     step = max(1, min(gray.shape) // 240)
     sample = np.ascontiguousarray(gray[::step, ::step], np.float32)
-    small = cv2.resize(sample, _THUMBNAIL, interpolation=cv2.INTER_AREA)
+    return np.asarray(cv2.resize(sample, _THUMBNAIL, interpolation=cv2.INTER_AREA), np.float32)
+
+
+def judge(gray: Image) -> str | None:
+    return _judge_thumbnail(_thumbnail(gray))
+
+
+def _judge_thumbnail(small: Floats) -> str | None:
     darkest, brightest = np.percentile(small, (2, 98))
     if brightest < _DARK_LEVEL:
         return "too_dark"
@@ -50,6 +58,7 @@ class Sight:
         self._checksums: deque[int] = deque(maxlen=_REMEMBERED_PICTURES)
         self._new_at_s = 0.0
         self._frozen = False
+        self._small: Floats = np.zeros(_THUMBNAIL[::-1], np.float32)
 
     @property
     def problem(self) -> str | None:
@@ -65,7 +74,10 @@ class Sight:
             self._new_at_s = now
         if now >= self._look_at_s:
             self._look_at_s = now + _LOOK_EVERY_S
-            seen = judge(frame.gray)
+            before, self._small = self._small, _thumbnail(frame.gray)
+            if np.abs(self._small - before).max() > _MOTION_LEVELS:  # a recording on a loop is not frozen
+                self._new_at_s = now
+            seen = _judge_thumbnail(self._small)
             if seen != self._seen:
                 self._seen, self._seen_since_s = seen, now
             if now - self._seen_since_s >= _LASTING_S:

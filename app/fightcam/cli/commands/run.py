@@ -21,6 +21,7 @@ from fightcam.service.alerts import NO_OUTPUT, has_output
 from fightcam.service.caretaker import looked_after
 from fightcam.service.config_file import lines_in_use
 from fightcam.service.core import Service
+from fightcam.service.memory import be_frugal
 from fightcam.sources.live import open_source
 
 log = logging.getLogger(__name__)
@@ -50,6 +51,7 @@ def command(config_path: Path | None, source: str | None, as_json: bool, release
             open_line(gpio).release()
         return
 
+    be_frugal()
     cv2.setNumThreads(1)  # the pictures are small, and each stage has a thread already
     describe = Event.model_dump_json if as_json else _describe
     service = Service(config_path, source=source, on_event=lambda event: click.echo(describe(event)))

@@ -1,0 +1,18 @@
+"""Keeps the C library from hoarding memory, of which a Zero 2 W has little."""
+
+import ctypes
+
+_M_MMAP_THRESHOLD = -3
+_M_ARENA_MAX = -8
+_LARGE_BYTES = 128 * 1024
+
+
+def be_frugal() -> None:
+    """Call it before any thread starts.
+
+    Left alone, glibc gives each of our twenty threads a heap of its own, and each heap keeps the room of all
+    the pictures that ever passed through it at once.
+    """
+    if mallopt := getattr(ctypes.CDLL(None), "mallopt", None):  # only glibc has it
+        mallopt(_M_ARENA_MAX, 1)
+        mallopt(_M_MMAP_THRESHOLD, _LARGE_BYTES)  # pictures then go back to the system when freed
