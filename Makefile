@@ -33,7 +33,7 @@ evaluate: .venv/installed-dev
 evaluate-hockey: .venv/installed-dev
 	for features in paper tiles; do for classifier in svm adaboost; do \
 		echo "$$features, $$classifier"; \
-		$(FIGHTCAM) evaluate "$(DATA)" --set hockey --clips-only --folds 10 --repeats 5 --augment 0 \
+		$(FIGHTCAM) evaluate "$(DATA)" --set hockey --paper-protocol \
 			--features $$features --classifier $$classifier --report reports/hockey-$$features-$$classifier || exit; \
 	done; done
 

@@ -8,8 +8,10 @@ from fightcam.detection.appearance import describe
 from fightcam.detection.detector import EXAMPLES, Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules, find_episodes
 from fightcam.detection.observers import LOOK_EVERY_S
+from fightcam.detection.scorer import against_the_rest
 from fightcam.errors import ModelError
 from fightcam.frames import Frame
+from fightcam.motion.regions import CENTRE, PLACE_COLUMNS
 from fightcam.motion.sampler import resized
 from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, demo_frames
 from fightcam.training.export import save_model
@@ -68,6 +70,15 @@ def test_a_harsh_nuisance_raises_nothing_and_a_mild_one_hides_no_fight(name):
     assert episodes(NUISANCES[name](still, np.random.default_rng(1), 1)) == []
     assert episodes(NUISANCES[name](walking(), np.random.default_rng(1), 1)) == []
     assert len(episodes(NUISANCES[name](brawl(), np.random.default_rng(1), 0.3))) == 1
+
+
+def test_a_region_is_discounted_only_when_several_places_elsewhere_look_alike():
+    places = np.zeros((4, PLACE_COLUMNS), np.float32)
+    margins = np.ones(4, np.float32)
+    assert against_the_rest(margins, places).tolist() == [1, 1, 1, 1]
+    places[:, CENTRE] = [(0.1, 0.1), (0.9, 0.1), (0.1, 0.9), (0.9, 0.9)]
+    assert against_the_rest(margins[:2], places[:2]).tolist() == [1, 1]
+    assert against_the_rest(margins, places).max() < 0
 
 
 def test_cuts_raise_nothing():

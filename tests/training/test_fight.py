@@ -67,6 +67,16 @@ def test_evaluate_counts_and_reports(folder, tmp_path):
     assert (tmp_path / "roc.png").read_bytes()[1:4] == (tmp_path / "recall.png").read_bytes()[1:4] == b"PNG"
 
 
+@pytest.mark.parametrize(
+    "options", [[], ["--features=paper-axis-ratio", "--deblur", "--classifier=adaboost"]]
+)
+def test_the_paper_protocol_counts_every_clip_five_times(folder, tmp_path, options):
+    arguments = "--paper-protocol", "--folds=3", "--json", "--report", tmp_path, *options
+    figures = json_lines(fightcam("evaluate", folder, *arguments))[0]["<b>site"]
+    assert figures["accuracy"]["count"] > 50 and figures["accuracy"]["total"] == 60
+    assert (tmp_path / "roc.png").exists()
+
+
 def test_a_folds_model_and_threshold_owe_nothing_to_its_own_clips(folder):
     recordings = record(load_clips(folder), RECIPE.features, 0)
     first = [result for result in cross_validate(recordings, RECIPE, 3) if result.fold == 0]

@@ -23,6 +23,11 @@ _MOST_CORRECTION = 0.5
 _EVIDENCE_S = 0.4  # time constant
 _STEEPNESS = 3.0
 _BOX_MARGIN = 0.2
+_ELSEWHERE = 0.12  # of the picture, at level 0; it doubles with each level
+_RIVALS = 3
+_QUIET_RIVALS = -0.15
+_LONGEST_FAIR_STEP_S = 0.14
+_DOUBT_PER_S = 5.0  # of a longer step: between distant frames even walking looks erratic
 
 
 def score_of(margin: float) -> float:
@@ -56,8 +61,10 @@ class Scorer:
         margin, box, zone = STILL_MARGIN, None, None
         if len(observation.features):
             margins = self._model.predict(observation.features)[:, 0]
+            if observation.places is not None:
+                margins = against_the_rest(margins, observation.places)
             best = int(margins.argmax())
-            margin = float(margins[best])
+            margin = float(margins[best]) - _DOUBT_PER_S * max(0, step_s - _LONGEST_FAIR_STEP_S)
             margin = max(margin + self._second_look(observation, best, margin), STILL_MARGIN)
             if observation.places is not None:
                 box = _box(observation.places, margins, best)
@@ -79,6 +86,19 @@ class Scorer:
                 seen = min(max(seen, -_MOST_CORRECTION), _MOST_CORRECTION)
                 self._correction = seen if self._correction is None else (self._correction + seen) / 2
         return self._correction or 0.0
+
+
+def against_the_rest(margins: Floats, places: Floats) -> Floats:
+    """A fight is in one place. Wind in a tree and a stampede look much like one, but they are all over.
+
+    So each region loses what the three best regions elsewhere have, on average, above a quiet level.
+    """
+    if sum(sorted(margins.tolist() + [-1.0] * _RIVALS)[-_RIVALS:]) <= _RIVALS * _QUIET_RIVALS:
+        return margins
+    centres = places[:, regions.CENTRE]
+    elsewhere = np.abs(centres[:, None] - centres).max(axis=2) > _ELSEWHERE * 2 ** places[:, [regions.LEVEL]]
+    rivals = np.hstack([np.where(elsewhere, margins, -1), np.full((len(margins), _RIVALS), -1, np.float32)])
+    return margins - np.maximum(np.sort(rivals)[:, -_RIVALS:].mean(axis=1) - _QUIET_RIVALS, 0)
 
 
 def _box(places: Floats, margins: Floats, best: int) -> Box:

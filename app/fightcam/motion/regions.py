@@ -8,7 +8,6 @@ from fightcam.motion.native import backend_named, ffi, lib, owned
 from fightcam.motion.tiles import check_shape, tile_grids
 
 FEATURE_COUNT = lib.FC_REGION_FEATURES
-LEVEL_FEATURE = 3 * lib.FC_POOLED
 
 # Columns of a place. All but the level are fractions of the picture.
 LEVEL = lib.FC_LEVEL

@@ -25,7 +25,7 @@ def augmented(frames: Iterable[Frame], rng: Generator, troubled: bool) -> Iterat
 
 def _retimed(frames: Iterable[Frame], rng: Generator) -> Iterator[Frame]:
     pace = rng.uniform(0.88, 1.14)
-    step_s = rng.choice([MIN_STEP_S, 0.095, 0.115, 0.155], p=[0.4, 0.3, 0.22, 0.08])
+    step_s = rng.choice([MIN_STEP_S, 0.095, 0.115, 0.155, 0.22], p=[0.36, 0.28, 0.2, 0.08, 0.08])
     due_s = rng.uniform(0, 0.07)
     for frame in frames:
         if (time_s := frame.time_s / pace) >= due_s:

@@ -123,6 +123,24 @@ def shake(frames: Iterable[Frame], rng: Generator, strength: float) -> Iterator[
         yield Frame(np.asarray(moved, np.uint8), frame.time_s)
 
 
+def foliage(frames: Iterable[Frame], rng: Generator, strength: float) -> Iterator[Frame]:
+    """Part of the picture sways like branches, each patch in its own time."""
+    grid = (2, *(rng.integers(5, 20) * np.array([3, 4]) // 3))
+    speeds = 2 * np.pi * rng.uniform(0.3, rng.uniform(1, 4), (3, *grid))
+    phases = rng.uniform(0, 2 * np.pi, speeds.shape)
+    rows, columns = np.indices(grid[1:]) / np.reshape(grid[1:], (2, 1, 1)) - rng.random((2, 1, 1))
+    reach = 0.012 * strength * (np.hypot(rows, columns) < rng.uniform(0.15, 0.45))
+    places = None
+    for frame in frames:
+        height, width = frame.gray.shape
+        if places is None:
+            places = np.dstack(np.indices((height, width), np.float32)[::-1])
+        sway = np.sin(speeds * frame.time_s + phases).sum(axis=0) * reach * width / math.sqrt(3)
+        offsets = cv2.resize(np.dstack(sway).astype(np.float32), (width, height))
+        bent = cv2.remap(frame.gray, places + offsets, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
+        yield Frame(np.asarray(bent, np.uint8), frame.time_s)
+
+
 def stutter(frames: Iterable[Frame], rng: Generator, strength: float) -> Iterator[Frame]:
     """Frames are repeated, dropped, and stamped a little early or late."""
     shown, stuck_until_s, drops, last_s = None, -1.0, False, -1.0
@@ -141,5 +159,6 @@ def stutter(frames: Iterable[Frame], rng: Generator, strength: float) -> Iterato
 
 
 NUISANCES: dict[str, Nuisance] = {
-    nuisance.__name__: nuisance for nuisance in (lights, hunting, darkness, rain, insect, web, shake, stutter)
+    nuisance.__name__: nuisance
+    for nuisance in (lights, hunting, darkness, rain, insect, web, shake, foliage, stutter)
 }

@@ -1,32 +1,38 @@
 import json
 import logging
+from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
-from statistics import stdev
 
 import click
+import numpy as np
+import rich.table
 from rich.console import Console
-from rich.table import Table
 from rich.text import Text
 
 from fightcam.cli.fight_options import clips_and_recipe
 from fightcam.training.dataset import Clip
-from fightcam.training.fight.figures import alarm_figures, by_set, clip_figures, tables
+from fightcam.training.fight.figures import Table, alarm_figures, by_set, clip_figures, clip_table, tables
 from fightcam.training.fight.fitting import Recipe
 from fightcam.training.fight.recordings import record
-from fightcam.training.fight.report import write_report
+from fightcam.training.fight.report import write_report, write_roc
 from fightcam.training.fight.validation import HeldOut, cross_validate, require_scenes
+from fightcam.training.fight.whole_clips import held_out_margins
+from fightcam.training.metrics import classification
 
 log = logging.getLogger(__name__)
+
+_PAPER_FOLDS, _PAPER_REPEATS = 10, 5
 
 
 @click.command()
 @clips_and_recipe
-@click.option("--folds", type=click.IntRange(3, 100), default=5, show_default=True)
+@click.option("--folds", type=click.IntRange(3, 100), help="By default 5, or 10 with --paper-protocol.")
 @click.option(
-    "--repeats", type=click.IntRange(1, 100), default=1, help="With --clips-only: deal the folds this often."
+    "--paper-protocol",
+    is_flag=True,
+    help="Classify whole clips, in 5 runs, as Deniz et al. do; count no alarms.",
 )
-@click.option("--clips-only", is_flag=True, help="Classify whole clips, as papers do, and count no alarms.")
 @click.option(
     "--report",
     type=click.Path(file_okay=False, path_type=Path),
@@ -36,56 +42,58 @@ log = logging.getLogger(__name__)
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, keyed by set.")
 def command(
-    clips: list[Clip],
-    recipe: Recipe,
-    folds: int,
-    repeats: int,
-    clips_only: bool,
-    report: Path,
-    as_json: bool,
+    clips: list[Clip], recipe: Recipe, folds: int | None, paper_protocol: bool, report: Path, as_json: bool
 ) -> None:
     """Cross-validate the fight detector by scene on DATA: a clips.csv, or a folder with fight/ and normal/.
 
     For the other methods, see `fightcam evaluate --method phases --help` and `--method shots`.
     """
-    alarms = not clips_only
-    if alarms and repeats > 1:
-        raise click.UsageError(
-            "--repeats goes with --clips-only: the same footage again would narrow the intervals"
-        )
     require_scenes(clips, 3)
-    recordings = record(clips, recipe.features, recipe.showings)
-    runs = [cross_validate(recordings, recipe, folds, seed, alarms) for seed in range(repeats)]
-    results = [result for run in runs for result in run]
-    found = tables(results, recipe.ordinary_sets, alarms)
-
+    if paper_protocol:
+        _whole_clips(clips, recipe, folds or _PAPER_FOLDS, report, as_json)
+        return
+    results = cross_validate(record(clips, recipe.features, recipe.showings), recipe, folds or 5)
+    found = tables(results, recipe.ordinary_sets)
     if as_json:
         click.echo(
             json.dumps(
-                {
-                    name: _as_json(group, alarms)
-                    for name, group in by_set(results, recipe.ordinary_sets).items()
-                }
+                {name: _as_json(group) for name, group in by_set(results, recipe.ordinary_sets).items()}
             )
         )
     else:
-        console = Console(width=None if Console().is_terminal else 120)
-        for table in found:
-            shown = Table(*table.columns, title=table.title, title_justify="left")
-            for row in table.rows:
-                shown.add_row(*map(Text, row))
-            console.print(shown)
-        if repeats > 1:
-            spread = stdev(100 * clip_figures(run).accuracy.rate for run in runs)
-            click.echo(f"Counts add up {repeats} runs. Accuracy's standard deviation: {spread:.1f} points.")
-    log.info("report: %s", write_report(report, results, found, alarms))
+        _show(found)
+    log.info("report: %s", write_report(report, results, found))
 
 
-def _as_json(results: list[HeldOut], alarms: bool) -> dict[str, object]:
-    figures = asdict(clip_figures(results))
-    if alarms:
-        found = alarm_figures(results)
-        figures |= asdict(found)
-        if (rate := found.false_alarms).seconds:
-            figures["false_alarms"] |= {"per_hour": rate.per_hour, "interval": rate.interval}
+def _whole_clips(clips: Sequence[Clip], recipe: Recipe, folds: int, report: Path, as_json: bool) -> None:
+    margins = held_out_margins(record(clips, recipe.features, 0), recipe, folds, _PAPER_REPEATS)
+    name, truth = " + ".join(sorted({clip.set for clip in clips})), [clip.is_fight for clip in clips]
+    figures = classification(truth * _PAPER_REPEATS, margins.ravel(), 0)
+    spread = float(np.std(((margins >= 0) == truth).mean(axis=1), ddof=1))
+    if as_json:
+        click.echo(
+            json.dumps({name: asdict(figures) | {"runs": _PAPER_REPEATS, "accuracy_deviation": spread}})
+        )
+    else:
+        _show([clip_table({name: figures})])
+        click.echo(
+            f"Counts add up {_PAPER_REPEATS} runs. Accuracy's standard deviation: {100 * spread:.1f} points."
+        )
+    log.info("plot: %s", write_roc(report, {name: (truth * _PAPER_REPEATS, margins.ravel().tolist())}))
+
+
+def _show(found: Sequence[Table]) -> None:
+    console = Console(width=None if Console().is_terminal else 120)
+    for table in found:
+        shown = rich.table.Table(*table.columns, title=table.title, title_justify="left")
+        for row in table.rows:
+            shown.add_row(*map(Text, row))
+        console.print(shown)
+
+
+def _as_json(results: list[HeldOut]) -> dict[str, object]:
+    alarms = alarm_figures(results)
+    figures = asdict(clip_figures(results)) | asdict(alarms)
+    if (rate := alarms.false_alarms).seconds:
+        figures["false_alarms"] |= {"per_hour": rate.per_hour, "interval": rate.interval}
     return figures

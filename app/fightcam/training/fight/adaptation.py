@@ -15,7 +15,7 @@ from fightcam.detection.model import Model
 from fightcam.detection.scorer import APPEARANCE_WEIGHTS, margin_of
 from fightcam.errors import DataError, ModelError
 from fightcam.training.fight.classifiers import Svm
-from fightcam.training.fight.fitting import Fitted
+from fightcam.training.fight.fitting import Fitted, margin_by
 from fightcam.training.fight.mining import mine
 from fightcam.training.fight.recordings import Recording
 
@@ -35,7 +35,7 @@ def adapt(base: Model, recordings: Sequence[Recording]) -> Model:
         raise ModelError(
             f"{base.name}: adapted too often; adapt the shipped model with all your clips at once"
         )
-    examples = mine(recordings, lambda features: base.predict(features)[:, 0], rng)
+    examples = mine(recordings, margin_by(base), rng)
     if not len(examples.features):
         raise DataError("nothing moves in these clips, so there is nothing to learn from")
 

@@ -1,7 +1,7 @@
 """The figures of an evaluation: by clip, as papers count, and by alarm, as an owner does."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
@@ -65,15 +65,16 @@ class Table:
     rows: list[list[str]]
 
 
-def tables(results: Sequence[HeldOut], pool: Sequence[str], alarms: bool) -> list[Table]:
-    groups = by_set(results, pool)
-    clips = Table("Clips", ["Set", "Accuracy", "Detection rate", "False-positive rate", "AUC"], [])
-    for name, group in groups.items():
-        found = clip_figures(group)
+def clip_table(figures: Mapping[str, Classification]) -> Table:
+    table = Table("Clips", ["Set", "Accuracy", "Detection rate", "False-positive rate", "AUC"], [])
+    for name, found in figures.items():
         rates = found.accuracy, found.detection_rate, found.false_positive_rate
-        clips.rows.append([name, *map(str, rates), "-" if found.auc is None else f"{found.auc:.3f}"])
-    if not alarms:
-        return [clips]
+        table.rows.append([name, *map(str, rates), "-" if found.auc is None else f"{found.auc:.3f}"])
+    return table
+
+
+def tables(results: Sequence[HeldOut], pool: Sequence[str]) -> list[Table]:
+    groups = by_set(results, pool)
     folds = grouped(results, lambda result: f"{result.fold + 1} (threshold {result.model.threshold})")
     scenes = grouped(
         [result for result in results if not result.clip.is_fight], lambda result: result.clip.scene
@@ -81,7 +82,7 @@ def tables(results: Sequence[HeldOut], pool: Sequence[str], alarms: bool) -> lis
     rates_by_scene = {name: alarm_figures(group).false_alarms for name, group in scenes.items()}
     noisy = [[name, str(rate)] for name, rate in rates_by_scene.items() if rate.count]
     return [
-        clips,
+        clip_table({name: clip_figures(group) for name, group in groups.items()}),
         _alarm_table("Set", groups),
         _alarm_table("Fold", folds),
         Table(f"False alarms in {len(noisy)} of {len(scenes)} scenes", ["Scene", "False alarms"], noisy),

@@ -16,16 +16,11 @@ from fightcam.detection.observers import feature_definition
 from fightcam.detection.scorer import APPEARANCE_WEIGHTS
 from fightcam.errors import DataError
 from fightcam.frames import Floats
-from fightcam.motion import regions
 from fightcam.training.export import build_model
 from fightcam.training.fight.classifiers import CLASSIFIERS, Classifier, fit_linear
 from fightcam.training.fight.mining import Margin, balanced, mine
 from fightcam.training.fight.recordings import Recording
 from fightcam.training.graph import Graph
-
-_FINEST_LEVEL_BONUS = 0.2
-"""Added to the margin at level 0, falling to nothing at level 2. Small figures give weaker cues, and most
-false alarms come from one large figure near the camera."""
 
 _LEAST_SCENES_FOR_LOOKS = 8  # of each label; with fewer, the second stage would learn the rooms
 _LOOK_RIDGE = 2.5
@@ -35,7 +30,7 @@ _LOOK_RIDGE = 2.5
 class Recipe:
     features: Mapping[str, Any] = field(default_factory=lambda: feature_definition("tiles"))
     classifier: str = "svm"
-    showings: int = 4
+    showings: int = 6
     """Augmented versions of each clip."""
 
     second_stage: bool = True
@@ -54,13 +49,6 @@ class Fitted:
     def model(self, threshold: float | None = None, details: Mapping[str, Any] | None = None) -> Model:
         graph = Graph(self.features["count"])
         output, known = self.classifier.add_to(graph), self.classifier.margin(self.examples)
-        if self.features["name"] == "tiles":
-            slopes = np.zeros(self.features["count"])
-            slopes[regions.LEVEL_FEATURE] = -_FINEST_LEVEL_BONUS / 2
-            output = graph.add(
-                output, graph.dense(graph.input, graph.constant([slopes]), [_FINEST_LEVEL_BONUS])
-            )
-            known = known + self.examples @ slopes + _FINEST_LEVEL_BONUS
         arrays = {EXAMPLES: self.examples, **self.classifier.arrays()}
         if self.appearance is not None:
             arrays[APPEARANCE_WEIGHTS] = self.appearance
@@ -81,39 +69,30 @@ def fit(recordings: Sequence[Recording], recipe: Recipe) -> Fitted:
     for label, found in zip(LABELS, (~examples.is_fight, examples.is_fight), strict=True):
         if not found.any():
             raise DataError(f"nothing moves in the {label} clips left for training; add clips of more scenes")
-    margin: Margin = fit_linear(examples)
+    margin = fit_linear(examples)
     for _ in range(2):
         examples = mine(recordings, margin, rng)
         classifier = CLASSIFIERS[recipe.classifier].fit(examples, rng)
-        margin = _through_litert(classifier, examples.features[:2])
-    margins = classifier.margin(examples.features)
-    fitted = Fitted(
-        recipe.features, classifier, examples.features[[margins.argmin(), margins.argmax()]], None
-    )
-    return (
-        replace(fitted, appearance=_fit_appearance(recordings, fitted.model()))
-        if recipe.second_stage
-        else fitted
-    )
+        margins = classifier.margin(examples.features)
+        fitted = Fitted(
+            recipe.features, classifier, examples.features[[margins.argmin(), margins.argmax()]], None
+        )
+        margin = margin_by(fitted.model())
+    return replace(fitted, appearance=_fit_appearance(recordings, margin)) if recipe.second_stage else fitted
 
 
-def _through_litert(classifier: Classifier, rows: Floats) -> Margin:
-    """Called once a clip, the graph is many times quicker than scikit-learn."""
-    graph = Graph(rows.shape[1])
-    card = Card(kind="fight", features={}, labels=[])
-    known = rows, classifier.margin(rows)[:, None]
-    model = build_model(graph, classifier.add_to(graph), card, known)
+def margin_by(model: Model) -> Margin:
+    """On a clip's few rows, the graph is many times quicker than scikit-learn."""
     return lambda features: model.predict(features)[:, 0]
 
 
-def _fit_appearance(recordings: Sequence[Recording], first_stage: Model) -> NDArray[np.float32] | None:
+def _fit_appearance(recordings: Sequence[Recording], first_stage: Margin) -> NDArray[np.float32] | None:
     """A linear judge of the region that the first stage rates highest at each look."""
     looks, clips = [], []
     for recording in recordings:
         for seen in recording.observations():
             if seen.look is not None and len(seen.features):
-                margins = first_stage.predict(seen.features)[:, 0]
-                looks.append(seen.look(int(margins.argmax())))
+                looks.append(seen.look(int(first_stage(seen.features).argmax())))
                 clips.append(recording.clip)
     per_clip = Counter(clips)
     per_scene = Counter((clip.scene, clip.is_fight) for clip in per_clip)

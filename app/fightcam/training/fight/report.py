@@ -2,7 +2,7 @@
 
 import base64
 import csv
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import cv2
@@ -24,46 +24,53 @@ _WORST = 12
 _THUMBNAIL_WIDTH = 400
 
 
-def write_report(folder: Path, results: Sequence[HeldOut], tables: Sequence[Table], alarms: bool) -> Path:
-    """Writes index.html, its plots, every clip's score, and with `alarms` each fold's model."""
-    folder.mkdir(parents=True, exist_ok=True)
-    plots = {"roc.png": _roc(results)}
-    if alarms:
-        plots["recall.png"] = _recall(results)
-        for fold, model in {result.fold: result.model for result in results}.items():
-            save_model(model, folder / f"fold-{fold + 1}.tflite")
-    for name, figure in plots.items():
-        figure.savefig(folder / name, dpi=110)
+def write_report(folder: Path, results: Sequence[HeldOut], tables: Sequence[Table]) -> Path:
+    """Writes index.html, its plots, every clip's score, and each fold's model."""
+    peaks = {
+        name: ([result.clip.is_fight for result in group], [result.trace.peak for result in group])
+        for name, group in by_set(results).items()
+    }
+    write_roc(folder, peaks)
+    _recall(results).savefig(folder / "recall.png")
+    for stale in folder.glob("fold-*.tflite"):
+        stale.unlink()
+    for fold, model in {result.fold: result.model for result in results}.items():
+        save_model(model, folder / f"fold-{fold + 1}.tflite")
     with (folder / "scores.csv").open("w", newline="", encoding="utf-8") as file:
         rows = ((r.clip.path.resolve(), r.fold + 1, f"{r.trace.peak:.4f}") for r in results)
         csv.writer(file).writerows([("file", "fold", "score"), *rows])
 
-    ranked = sorted(
-        {result.clip: result for result in results}.values(), key=lambda result: result.trace.peak
-    )
+    ranked = sorted(results, key=lambda result: result.trace.peak)
     galleries = {
         "Fights with the lowest scores": [result for result in ranked if result.clip.is_fight][:_WORST],
         "Normal clips with the highest scores": [r for r in ranked[::-1] if not r.clip.is_fight][:_WORST],
     }
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
     page = environment.get_template("report.html").render(
-        tables=tables, plots=plots, galleries=galleries, thumbnail=_thumbnail, alarms=alarms
+        tables=tables, galleries=galleries, thumbnail=_thumbnail
     )
     (folder / "index.html").write_text(page, encoding="utf-8")
     return folder / "index.html"
 
 
-def _roc(results: Sequence[HeldOut]) -> Figure:
+def write_roc(folder: Path, curves: Mapping[str, tuple[Sequence[bool], Sequence[float]]]) -> Path:
+    """One curve for each name that has both labels."""
     figure = Figure(figsize=(5.5, 4.5), layout="constrained")
     axes = figure.subplots()
-    for name, group in by_set(results).items():
-        truth = [result.clip.is_fight for result in group]
+    for name, (truth, scores) in curves.items():
         if any(truth) and not all(truth):
-            axes.plot(*roc_curve(truth, [result.trace.peak for result in group])[:2], label=name)
+            axes.plot(*roc_curve(truth, scores)[:2], label=_plain(name))
     axes.set(title="Clips of held-out scenes", xlabel="False-positive rate", ylabel="Detection rate")
     axes.grid(alpha=0.3)
     axes.legend(loc="lower right")
-    return figure
+    folder.mkdir(parents=True, exist_ok=True)
+    figure.savefig(folder / "roc.png")
+    return folder / "roc.png"
+
+
+def _plain(name: str) -> str:
+    """Matplotlib would read text between dollar signs as mathematics."""
+    return name.replace("$", r"\$")
 
 
 def _recall(results: Sequence[HeldOut]) -> Figure:
@@ -77,7 +84,9 @@ def _recall(results: Sequence[HeldOut]) -> Figure:
     for name, group in by_set(results).items():
         if fights := [result.trace for result in group if result.clip.is_fight]:
             axes.plot(
-                rates, [np.mean([bool(t.episodes(rules)) for t in fights]) for rules in sweep], label=name
+                rates,
+                [np.mean([bool(t.episodes(rules)) for t in fights]) for rules in sweep],
+                label=_plain(name),
             )
     axes.set_xscale("symlog", linthresh=2)
     axes.xaxis.set_major_formatter("{x:g}")
@@ -94,5 +103,5 @@ def _thumbnail(result: HeldOut) -> str:
     picture = next(frame for frame in read_video(result.clip.path) if frame.time_s >= peak.time_s).bgr()
     scale = _THUMBNAIL_WIDTH / max(picture.shape)
     small = np.asarray(cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
-    draw_overlay(small, None, peak, result.model.card.threshold or result.cut, alerting=True)
+    draw_overlay(small, None, peak, result.model.threshold, alerting=True)
     return base64.b64encode(cv2.imencode(".jpg", small)[1].tobytes()).decode()

@@ -19,7 +19,6 @@ from fightcam.training.fight.recordings import Recording
 from fightcam.training.folds import scene_folds
 
 _TRAINING_FOLDS = 5
-_CLIPS_FOR_A_CUT = 200
 
 Scored = list[tuple[Clip, Trace]]
 
@@ -33,7 +32,7 @@ class HeldOut:
     fold: int
     model: Model
     cut: float
-    """The peak score that best parted fight clips from normal ones."""
+    """The peak score that best parted this set's fights from its normal clips; else the alarm threshold."""
 
     @property
     def clip(self) -> Clip:
@@ -70,44 +69,27 @@ def train(recordings: Sequence[Recording], recipe: Recipe) -> Model:
     return fit(recordings, recipe).model(_alarm_threshold(scored, recipe), details)
 
 
-def cross_validate(
-    recordings: Sequence[Recording], recipe: Recipe, folds: int, seed: int = 0, alarms: bool = True
-) -> list[HeldOut]:
-    """Each fold's thresholds come from inner folds: the other folds, each scored without itself as well.
-
-    Without `alarms` there are no inner folds: the cut comes from training clips, and there is no threshold.
-    """
-    parts = [
-        [recordings[i] for i in held] for _, held in scene_folds([r.clip for r in recordings], folds, seed)
-    ]
-
-    def outside(left_out: frozenset[int]) -> list[Recording]:
-        return [recording for index, part in enumerate(parts) if index not in left_out for recording in part]
+def cross_validate(recordings: Sequence[Recording], recipe: Recipe, folds: int) -> list[HeldOut]:
+    """Each fold's thresholds come from inner folds: the other folds, each scored without itself as well."""
+    parts = [[recordings[i] for i in held] for _, held in scene_folds([r.clip for r in recordings], folds)]
 
     @cache
     def fit_without(left_out: frozenset[int]) -> Fitted:
-        return fit(outside(left_out), recipe)
+        return fit([r for index, part in enumerate(parts) if index not in left_out for r in part], recipe)
 
     results = []
     for fold in with_progress(range(len(parts)), "Cross-validating"):
-        fitted = fit_without(frozenset({fold}))
-        if alarms:
-            others = (other for other in range(len(parts)) if other != fold)
-            inner = [
-                row for other in others for row in _score(parts[other], fit_without(frozenset({fold, other})))
-            ]
-        else:
-            seen = outside(frozenset({fold}))
-            inner = _score(
-                [seen[i] for i in np.random.default_rng(seed).permutation(len(seen))[:_CLIPS_FOR_A_CUT]],
-                fitted,
-            )
+        others = (other for other in range(len(parts)) if other != fold)
+        inner = [
+            row for other in others for row in _score(parts[other], fit_without(frozenset({fold, other})))
+        ]
         details = {"held_out": sorted({recording.clip.scene for recording in parts[fold]})}
-        model, cut = (
-            fitted.model(_alarm_threshold(inner, recipe) if alarms else None, details),
-            _best_cut(inner),
-        )
-        results += [HeldOut(recording, recording.trace(model), fold, model, cut) for recording in parts[fold]]
+        model = fit_without(frozenset({fold})).model(_alarm_threshold(inner, recipe), details)
+        cuts = {
+            name: _best_cut([row for row in inner if row[0].set == name]) or model.threshold
+            for name in {recording.clip.set for recording in parts[fold]}
+        }
+        results += [HeldOut(r, r.trace(model), fold, model, cuts[r.clip.set]) for r in parts[fold]]
     return results
 
 
@@ -129,8 +111,10 @@ def _alarm_threshold(scored: Scored, recipe: Recipe) -> float:
     return threshold_for_budget(normal, EpisodeRules(0), max(recipe.alarms_per_hour, once))
 
 
-def _best_cut(scored: Scored) -> float:
+def _best_cut(scored: Scored) -> float | None:
     """Midway between the two peak scores that give the best mean of detection and rejection rates."""
+    if len({clip.is_fight for clip, _ in scored}) < 2:
+        return None
     false, true, cuts = roc_curve(
         [c.is_fight for c, _ in scored], [t.peak for _, t in scored], drop_intermediate=False
     )
