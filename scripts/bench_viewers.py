@@ -128,7 +128,7 @@ def measure(label: str, camera: Camera, viewers: list[Viewer], seconds: float) -
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--passes", type=int, default=3, help="passes of the scene for each row (default: 3)")
+    parser.add_argument("--passes", type=int, default=2, help="passes of the scene for each row (default: 2)")
     passes = parser.parse_args().passes
     seconds = passes * DURATION_S  # whole passes, so that every row holds the same work
     rows: dict[str, list[Viewer]] = {

@@ -15,7 +15,7 @@ BRAWL_END_S = 13.0
 _WALK_M_PER_S = 0.7
 _SETTLE_S = 0.6  # to get up to speed, or to stop
 _STRIDE_M = 1.1
-_BLOW_S = (0.27, 0.43)
+_BLOW_S = (0.26, 0.4)
 
 Keys = list[tuple[float, Pose]]
 
@@ -77,7 +77,7 @@ def _walk(standing: Pose, since_s: float) -> Pose:
 def _blows(random: np.random.Generator) -> Iterator[tuple[float, str]]:
     time_s = BRAWL_START_S
     while (time_s := time_s + random.uniform(*_BLOW_S)) < BRAWL_END_S - 0.3:
-        yield time_s, random.choice(["punch", "shove", "kick", "grapple"], p=[0.47, 0.24, 0.14, 0.15])
+        yield time_s, random.choice(["punch", "shove", "kick", "grapple"], p=[0.3, 0.15, 0.45, 0.1])
 
 
 def _trade_blows(random: np.random.Generator) -> tuple[Keys, Keys]:
@@ -85,7 +85,7 @@ def _trade_blows(random: np.random.Generator) -> tuple[Keys, Keys]:
     pair: tuple[Keys, Keys] = ([], [])
     x, turn, attacker = 0.0, 0.0, 0
     for time_s, move in _blows(random):
-        x = 0.8 * x + (1 - 2 * attacker) * random.uniform(0.05, 0.15)
+        x = 0.8 * x + (1 - 2 * attacker) * random.uniform(0.02, 0.08)
         turn = 0.5 * turn + random.normal(0, 0.4 if move == "grapple" else 0.18)
         half_gap = {"punch": 0.4, "shove": 0.54, "kick": 0.58, "grapple": 0.3}[move]
         for person, side in enumerate((-half_gap, half_gap)):
@@ -109,7 +109,7 @@ def _wade_in(random: np.random.Generator) -> Keys:
 
 
 def _stance(random: np.random.Generator, pose: Pose) -> Pose:
-    step = random.choice([-1, 1]) * random.uniform(0.15, 0.42)
+    step = random.choice([-1, 1]) * random.uniform(0.22, 0.46)
     return pose._replace(
         hips=random.uniform(0.66, 0.92),
         left_hand_forward=random.uniform(-0.2, 0.4),

@@ -18,8 +18,8 @@ from fightcam.web.bodies import read_body
 from fightcam.web.scores import peaks
 
 _PICTURE_SIDE = 800
-_MIN_PICTURE_STEP_S, _MAX_PICTURE_STEP_S = 0.1, 1.0
-_DRAWING_SHARE = 0.1  # of the time
+_MIN_PICTURE_STEP_S, _MAX_PICTURE_STEP_S = 0.1, 0.5
+_DRAWING_SHARE = 0.2  # of the time
 _TRACE_S = 60.0
 
 
