@@ -1,8 +1,8 @@
-from setuptools import find_packages, setup
+from setuptools import find_namespace_packages, setup
 
 setup(
     cffi_modules=["native/build_ffi.py:builder"],
-    packages=[*find_packages("app"), "fightcam.models"],
+    packages=[*find_namespace_packages("app", include=["fightcam*"]), "fightcam.models"],
     package_dir={"": "app", "fightcam.models": "models"},
     package_data={
         "fightcam.models": ["*.tflite", "*.md"],
