@@ -105,12 +105,19 @@ def test_a_cached_recording_replays_what_the_detector_says(brawl):
     np.testing.assert_allclose(recording.trace(model).scores, live.scores, atol=1e-3)
 
 
-def test_adapting_quietens_a_false_alarm_and_keeps_the_fight(folder, brawl):
+def test_adapting_moves_the_scores_towards_the_owners_labels(folder, brawl):
     base = load_fight_model()
-    *seen, unseen = record(
-        [replace(c, is_fight=False) for c in load_clips(folder) if c.is_fight], base.card.features, 0
-    )
-    (fight,) = record([Clip(brawl, True, "", "")], base.card.features, 0)
-    adapted = adapt(base, seen)
-    assert unseen.trace(adapted).peak < unseen.trace(base).peak - 0.02
-    assert fight.trace(adapted).peak > adapted.threshold == base.threshold
+    (alarm,) = record([Clip(brawl, False, "", "")], base.card.features, 0)
+    assert alarm.trace(adapt(base, [alarm])).peak < base.threshold < alarm.trace(base).peak
+
+    *missed, unseen = record([clip for clip in load_clips(folder) if clip.is_fight], base.card.features, 0)
+    adapted = adapt(base, missed)
+    assert unseen.trace(adapted).peak > unseen.trace(base).peak + 0.2
+    assert alarm.trace(adapted).peak == pytest.approx(alarm.trace(base).peak, abs=0.02)
+    assert adapted.threshold == base.threshold
+
+
+def test_adapt_takes_normal_clips_alone(folder, tmp_path):
+    excluded = [f"--exclude-scene=fight/{index}.mp4" for index in range(6)]
+    fightcam("train", folder, "--adapt", "--augment=0", "-o", tmp_path / "m.tflite", *excluded)
+    assert load_fight_model(tmp_path / "m.tflite").card.details["adapted_clips"] == 6

@@ -9,7 +9,13 @@ import click
 
 from fightcam.cli.detecting import Settings, config_option, model_option
 from fightcam.detection.assessment import MIN_USABLE_HZ
-from fightcam.detection.calibration import HIGHEST_THRESHOLD, Trace, count_alarms, threshold_for_budget
+from fightcam.detection.calibration import (
+    HIGHEST_THRESHOLD,
+    Trace,
+    count_alarms,
+    raised_until,
+    threshold_for_budget,
+)
 from fightcam.errors import DataError, VideoError
 from fightcam.frames import Frame
 from fightcam.progress import with_progress
@@ -73,10 +79,9 @@ def command(
     needed_hours = _ENOUGH_ALARMS * 24 / per_day
     enough = hours >= needed_hours
     # Short footage can show that the threshold must rise, but never that it may fall.
-    threshold = threshold_for_budget(traces, rules, per_day / 24 if enough else max(per_day / 24, 1 / hours))
-    if not enough:
-        threshold = max(threshold, rules.threshold)
-    before, after = count_alarms(traces, rules), count_alarms(traces, replace(rules, threshold=threshold))
+    lowest = threshold_for_budget(traces, rules, per_day / 24) if enough else rules.threshold
+    proposed = raised_until(traces, replace(rules, threshold=lowest), per_day / 24 * hours)
+    threshold, before, after = proposed.threshold, count_alarms(traces, rules), count_alarms(traces, proposed)
     if as_json:
         result = {
             "threshold": threshold,

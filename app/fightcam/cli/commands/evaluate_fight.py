@@ -16,18 +16,18 @@ from fightcam.training.fight.figures import Table, alarm_figures, by_set, clip_f
 from fightcam.training.fight.fitting import Recipe
 from fightcam.training.fight.recordings import record
 from fightcam.training.fight.report import write_report, write_roc
-from fightcam.training.fight.validation import HeldOut, cross_validate, require_scenes
+from fightcam.training.fight.validation import FOLDS, HeldOut, cross_validate, require_scenes
 from fightcam.training.fight.whole_clips import held_out_margins
 from fightcam.training.metrics import classification
 
 log = logging.getLogger(__name__)
 
-_PAPER_FOLDS, _PAPER_REPEATS = 10, 5
+_PAPER_REPEATS = 5
 
 
 @click.command()
 @clips_and_recipe
-@click.option("--folds", type=click.IntRange(3, 100), help="By default 5, or 10 with --paper-protocol.")
+@click.option("--folds", type=click.IntRange(3, 100), default=FOLDS, show_default=True)
 @click.option(
     "--paper-protocol",
     is_flag=True,
@@ -42,7 +42,7 @@ _PAPER_FOLDS, _PAPER_REPEATS = 10, 5
 )
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, keyed by set.")
 def command(
-    clips: list[Clip], recipe: Recipe, folds: int | None, paper_protocol: bool, report: Path, as_json: bool
+    clips: list[Clip], recipe: Recipe, folds: int, paper_protocol: bool, report: Path, as_json: bool
 ) -> None:
     """Cross-validate the fight detector by scene on DATA: a clips.csv, or a folder with fight/ and normal/.
 
@@ -50,9 +50,9 @@ def command(
     """
     require_scenes(clips, 3)
     if paper_protocol:
-        _whole_clips(clips, recipe, folds or _PAPER_FOLDS, report, as_json)
+        _whole_clips(clips, recipe, folds, report, as_json)
         return
-    results = cross_validate(record(clips, recipe.features, recipe.showings), recipe, folds or 5)
+    results = cross_validate(record(clips, recipe.features, recipe.showings), recipe, folds)
     found = tables(results, recipe.ordinary_sets)
     if as_json:
         click.echo(

@@ -18,7 +18,7 @@ from fightcam.training.fight.fitting import Fitted, Recipe, fit
 from fightcam.training.fight.recordings import Recording
 from fightcam.training.folds import scene_folds
 
-_TRAINING_FOLDS = 5
+FOLDS = 10
 
 Scored = list[tuple[Clip, Trace]]
 
@@ -57,7 +57,7 @@ def train(recordings: Sequence[Recording], recipe: Recipe) -> Model:
     """Fits on everything. The default threshold comes from scores with each scene held out."""
     clips = [recording.clip for recording in recordings]
     scored: Scored = []
-    for kept, held in with_progress(scene_folds(clips, _TRAINING_FOLDS), "Choosing the threshold"):
+    for kept, held in with_progress(scene_folds(clips, FOLDS), "Choosing the threshold"):
         scored += _score([recordings[i] for i in held], fit([recordings[i] for i in kept], recipe))
     details = {
         "classifier": recipe.classifier,
