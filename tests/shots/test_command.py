@@ -10,6 +10,7 @@ from click.testing import CliRunner
 from playwright.sync_api import sync_playwright
 
 from fightcam.cli.app import cli
+from fightcam.detection.model import shipped_model_path
 from fightcam.errors import VideoError
 from fightcam.shots.edit_list import edit_list
 from fightcam.shots.ranking import Span
@@ -156,3 +157,21 @@ def test_mistakes_are_refused_before_any_work(shots, film, tmp_path, monkeypatch
     assert (result.exit_code, result.stdout) == (2, "")
     assert message in result.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_the_shipped_model_is_small_and_scores_a_film(film):
+    assert shipped_model_path("shots").stat().st_size < 10e6
+    rows = parsed(CliRunner().invoke(cli, ["shots", str(film), "--json", "--in-order"]))
+    first, _, black, one_frame, _ = rows
+    assert first["score"] > black["score"] == 0
+    assert not one_frame["violent"]
+
+
+def test_the_shipped_model_still_knows_its_training_clips(data_dir):
+    """Fails if the descriptors drift away from those that it was trained on."""
+    right = []
+    for label in ("fight", "normal"):
+        for clip in sorted((data_dir / "violent-flows" / label).glob("*.mp4"))[:5]:
+            rows = parsed(CliRunner().invoke(cli, ["shots", str(clip), "--json"]))
+            right.append(rows[0]["violent"] == (label == "fight"))
+    assert sum(right) >= 8
