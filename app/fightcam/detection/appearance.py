@@ -25,5 +25,6 @@ def describe(network: Model, picture: Image, place: Floats) -> Floats:
     x, y = place[regions.CENTRE]
     left = min(max(round(x * width) - half, 0), width - 2 * half)
     top = min(max(round(y * height) - half, 0), height - 2 * half)
-    crop = cv2.resize(picture[top : top + 2 * half, left : left + 2 * half], (SIDE, SIDE)).astype(np.float32)
+    square = picture[top : top + 2 * half, left : left + 2 * half]
+    crop = cv2.resize(square, (SIDE, SIDE), interpolation=cv2.INTER_LINEAR_EXACT).astype(np.float32)
     return network.predict(((crop - crop.mean()) / (crop.std() + 8)).reshape(1, -1))[0]

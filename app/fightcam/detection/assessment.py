@@ -7,8 +7,8 @@ from fightcam.frames import Box
 ANALYSIS_HZ = 10.0
 """The detector analyses about this many frames a second, whatever the source delivers."""
 
-MIN_USABLE_HZ = 5.0
-"""Below this a blow fits between two frames, and scores say little about fights."""
+MIN_USABLE_HZ = 6.4
+"""Below this a blow fits between two frames, and most fights are missed."""
 
 
 @dataclass(frozen=True, slots=True)

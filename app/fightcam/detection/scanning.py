@@ -25,7 +25,7 @@ class Findings:
             return "too short or too broken up to be scored"
         rate_hz = self.analysed / self.duration_s
         if rate_hz < 0.97 * MIN_USABLE_HZ:
-            return f"only {rate_hz:.1f} new pictures a second; fights are missed below {MIN_USABLE_HZ:.0f}"
+            return f"only {rate_hz:.1f} new pictures a second; fights are missed below {MIN_USABLE_HZ}"
         return None
 
 

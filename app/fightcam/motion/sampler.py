@@ -46,7 +46,10 @@ def resized(gray: Image, shape: tuple[int, int]) -> Image:
         rows, columns = gray.shape[0] // 2, gray.shape[1] // 2
         even = gray[: 2 * rows, : 2 * columns]
         gray = np.asarray(cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA), np.uint8)
-    return gray if gray.shape == shape else np.asarray(cv2.resize(gray, (width, height)), np.uint8)
+    if gray.shape == shape:
+        return gray
+    # The plain linear filter rounds differently on Arm, which would move the scores.
+    return np.asarray(cv2.resize(gray, (width, height), interpolation=cv2.INTER_LINEAR_EXACT), np.uint8)
 
 
 def blanked(picture: Image, hidden: Mask | None) -> Image:

@@ -74,7 +74,7 @@ def command(
     if not hours:
         raise DataError("the footage is too short to tell: none of it could be scored")
     if sum(len(trace.scores) for trace in traces) < 0.97 * MIN_USABLE_HZ * hours * 3600:
-        log.warning("under %.0f new pictures a second: fights are missed at any threshold", MIN_USABLE_HZ)
+        log.warning("under %g new pictures a second: fights are missed at any threshold", MIN_USABLE_HZ)
 
     needed_hours = _ENOUGH_ALARMS * 24 / per_day
     enough = hours >= needed_hours

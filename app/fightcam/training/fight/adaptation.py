@@ -21,10 +21,10 @@ from fightcam.training.fight.recordings import Recording
 
 _NEW_CENTRES = 100
 _MOST_CENTRES = 800  # keeps the file under 500 kB
-_NARROWER = 4.0
-_CLEARANCE = {False: -0.7, True: 0.3}  # where normal and fight rows belong, in margins from the threshold
-_ANCHOR_WEIGHT = {False: 1.0, True: 6.0}  # in all, against 0.5 for each class of the owner's rows
-_RIDGE = 3e-3
+_NARROWER = 2.0
+_CLEARANCE = {False: -2.0, True: 0.3}  # where normal and fight rows belong, in margins from the threshold
+_ANCHOR_WEIGHT = {False: 0.3, True: 2.0}  # in all, against 0.5 for each class of the owner's rows
+_RIDGE = 1e-4
 
 
 def adapt(base: Model, recordings: Sequence[Recording]) -> Model:
