@@ -4,6 +4,7 @@ import click
 from click.core import ParameterSource
 
 from fightcam.cli.fight_options import clips_and_recipe
+from fightcam.cli.model_output import output_option
 from fightcam.detection.detector import load_fight_model
 from fightcam.training.dataset import Clip
 from fightcam.training.export import save_model
@@ -17,13 +18,7 @@ _FROM_THE_BASE = ("features", "deblur", "classifier", "second_stage", "alarms_pe
 
 @click.command()
 @clips_and_recipe
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    required=True,
-    help="The .tflite file to write.",
-)
+@output_option
 @click.option(
     "--adapt",
     "adapting",

@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from fightcam.cli.model_output import output_option
 from fightcam.shots.descriptors import MEMBERS
 from fightcam.training.dataset import load_clips
 from fightcam.training.export import save_model
@@ -21,20 +22,12 @@ from fightcam.training.shots.train import train_model
     multiple=True,
     help="Let only this member compete for a weight. May be repeated.",
 )
-@click.option(
-    "-o",
-    "--output",
-    type=click.Path(dir_okay=False, path_type=Path),
-    required=True,
-    help="The .tflite file to write.",
-)
+@output_option
 def command(data: Path, sets: tuple[str, ...], members: tuple[str, ...], output: Path) -> None:
     """Train a model for `fightcam shots`, and show the weight that each member earned.
 
     DATA is a clips.csv, a folder that holds one, or a folder with videos in fight/ and normal/.
     """
-    if output.suffix != ".tflite":
-        raise click.BadParameter("the name must end in .tflite", param_hint="--output")
     model = train_model(load_samples(load_clips(data, sets)), members or MEMBERS)
     save_model(model, output)
     for member in members or MEMBERS:

@@ -75,7 +75,7 @@ def clip_table(figures: Mapping[str, Classification]) -> Table:
 
 def tables(results: Sequence[HeldOut], pool: Sequence[str]) -> list[Table]:
     groups = by_set(results, pool)
-    folds = grouped(results, lambda result: f"{result.fold + 1} (threshold {result.model.threshold})")
+    folds = grouped(results, lambda result: f"{result.fold + 1:2} (threshold {result.model.threshold})")
     scenes = grouped(
         [result for result in results if not result.clip.is_fight], lambda result: result.clip.scene
     )

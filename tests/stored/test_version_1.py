@@ -1,0 +1,59 @@
+"""Files as release 0.1.0 wrote them. They are never regenerated: every later release must open them whole."""
+
+import math
+import shutil
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fightcam.clock import WallClock
+from fightcam.config.loader import load_config
+from fightcam.detection.detector import load_fight_model
+from fightcam.health import Health
+from fightcam.outputs.store import EventStore
+from fightcam.service.commands import Commands
+
+
+@pytest.fixture
+def config(tmp_path):
+    shutil.copytree(Path(__file__).parent / "v1", tmp_path, dirs_exist_ok=True)
+    with closing(sqlite3.connect(tmp_path / "events.db")) as database:
+        database.executescript((tmp_path / "events.sql").read_text())
+    return load_config(tmp_path / "fightcam.yaml")
+
+
+def test_config(config):
+    assert (config.name, config.mqtt.host, config.mqtt.port, config.gpio.pin) == (
+        "front-door",
+        "broker.local",
+        1884,
+        17,
+    )
+    assert (config.detection.threshold, list(config.detection.zones)) == (0.9, ["door"])
+    assert config.web.password.get_secret_value() == "01234567890"
+
+
+def test_model(config):
+    """It is an SVM with one centre, at the origin."""
+    model = load_fight_model(config.detection.model)
+    assert model.threshold == 0.8
+    assert model.predict(np.full((1, 132), 0.5))[0, 0] == pytest.approx(1 - 2 * math.exp(-0.33), abs=1e-4)
+
+
+def test_events(config):
+    store = EventStore.of(config)
+    store.open(outbox_size=10)
+    (event,) = store.recent()
+    assert (event.label, event.clip_start_s, event.clip_alert_s) == ("fight", 5, 5.5)
+    assert (event.start.box, event.start.zone, event.start.time.hour) == ((0.1, 0.2, 0.3, 0.4), "door", 9)
+    assert (event.end.score, event.end.duration_s, event.end.reason) == (0.99, 4, "over")
+    assert store.trace(event.id) == [(-0.5, 0.91), (1, 0.99)]
+    assert store.waiting() == [event.end]
+
+
+def test_commands(config):
+    armed, _ = Commands(config, 0.9, WallClock(), Health(), lambda _: None).armed()
+    assert not armed
