@@ -48,6 +48,7 @@ def test_a_table_as_people_save_it(table, text):
         (CLEAN.replace("b.mp4", "c.mp4").encode(), "line 3: no file named"),
         (CLEAN.replace("b.mp4", "a.mp4").encode(), "line 3: .* twice"),
         (CLEAN.replace("007", "").encode(), "line 3: scene is empty"),
+        (CLEAN.replace("007", "Café").encode(), "line 3: .* use one spelling"),
         (CLEAN.replace("007", "0,7").encode(), "line 3: more cells"),
         (CLEAN.replace("label", "kind").encode(), "no header row"),
         (CLEAN.encode("cp1252"), "save it as CSV UTF-8"),

@@ -52,6 +52,7 @@ def _from_folders(root: Path) -> list[Clip]:
 
 def _from_table(table: Path) -> list[Clip]:
     clips: dict[Path, Clip] = {}
+    spellings: dict[tuple[str, str], str] = {}
     for line, row in read_rows(table, required=("file", "label")):
         where = f"{table}, line {line}"
         label = row["label"].lower()
@@ -65,6 +66,10 @@ def _from_table(table: Path) -> list[Clip]:
         for column in ("scene", "set"):
             if row.get(column) == "":
                 raise DataError(f"{where}: {column} is empty; fill it in, or remove the column")
+            if (name := row.get(column)) and name != (
+                first := spellings.setdefault((column, name.casefold()), name)
+            ):
+                raise DataError(f"{where}: {column} {name!r} is spelt {first!r} above; use one spelling")
         clips[path] = Clip(path, label == "fight", row.get("set", table.stem), row.get("scene", row["file"]))
     return list(clips.values())
 
