@@ -169,7 +169,9 @@ def fleet_member(folder: Path, serial: int, mqtt: dict, all_online: Any, done: A
 def fleet(folder: Path, broker: Any, heard: Any, count: int, chance: random.Random) -> Counts:
     """Copies of one card, which differ only in their boards' serial numbers, all alert at once."""
     context = multiprocessing.get_context("forkserver")  # the processes share their imports' memory
-    context.set_forkserver_preload(["support.camera"])
+    context.set_forkserver_preload(
+        [name for name in sys.modules if name.startswith(("fightcam.", "support."))]
+    )
     os.environ["PYTHONPATH"] = str(TESTS)
     all_online, done, members = context.Event(), context.Event(), []
     try:
@@ -177,10 +179,10 @@ def fleet(folder: Path, broker: Any, heard: Any, count: int, chance: random.Rand
             arguments = (folder / str(index), 0x1000_0000 + index, broker.settings, all_online, done)
             members.append(context.Process(target=fleet_member, args=arguments))
             members[-1].start()
-            wait_for(lambda: len(heard.texts("available")) >= len(members))
+            wait_for(lambda: len(heard.texts("available")) >= len(members), 300)
         all_online.set()
         with suppress(TimeoutError):  # what is missing is counted below
-            wait_for(lambda: len(heard.texts("fight")) >= 3 * count)
+            wait_for(lambda: len(heard.texts("fight")) >= 3 * count, 120)
         heard.catch_up()
         names = {message.topic.split("/")[1] for message in heard.messages if message.payload == b"online"}
         states = [(heard.texts(f"{name}/available"), heard.texts(f"{name}/fight")) for name in names]

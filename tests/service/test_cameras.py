@@ -236,7 +236,7 @@ def test_a_slow_detector_gets_the_newest_frames(tmp_path):
     assert camera.events == []  # the fight was over, and stale, when the detector came back
 
 
-@pytest.mark.parametrize(("fps", "problems"), [(3, ["too_slow"]), (5, []), (30, [])])
+@pytest.mark.parametrize(("fps", "problems"), [(6, ["too_slow"]), (6.5, []), (30, [])])
 def test_too_few_frames_show_in_health(tmp_path, fps, problems):
     with Camera(tmp_path, source=footage((12, CALM), fps=fps)) as camera:
         camera.join()

@@ -152,7 +152,7 @@ class Watch:
         self.analysis_rate.update(self._time_s, analysed, span_s)
         if span_s < _RATE_WINDOW_S:
             return
-        if self.analysis_rate.hz < MIN_USABLE_HZ - 0.25:
+        if self.analysis_rate.hz < MIN_USABLE_HZ - 0.1:
             message = f"Under {MIN_USABLE_HZ:g} frames a second are analysed, so fights will be missed."
             self._health.report("too_slow", f"{message} The camera or this computer is too slow.")
         elif self.analysis_rate.hz >= MIN_USABLE_HZ:
