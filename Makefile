@@ -7,7 +7,7 @@ CCTV := "$(DATA)" --set surveillance --set vioperu --set ut-interaction --set ca
 	--weight ut-interaction 0.25 --ordinary calm --ordinary vioperu
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard native/*.[ch] native/*.py native/simd/*.h)
 
-.PHONY: demo test lint setup model evaluate evaluate-hockey robustness bench neon-cycles config-docs wheel image check-arm64
+.PHONY: demo test lint setup model evaluate evaluate-hockey robustness bench bench-appliance neon-cycles config-docs wheel image check-arm64
 
 demo: .venv/installed
 	@$(BIN)/python scripts/demo.py $(if $(value VIDEO),--video "$$VIDEO_PATH") $(if $(STAY),--stay)
@@ -44,6 +44,11 @@ robustness: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python scripts/bench.py --data "$(DATA)"
 	$(BIN)/python scripts/bench_scan.py --data "$(DATA)"
+
+bench-appliance: .venv/installed-dev
+	$(BIN)/python scripts/bench_faults.py
+	$(BIN)/python scripts/bench_viewers.py
+	$(BIN)/python scripts/bench_memory.py
 
 neon-cycles: .venv/installed-dev
 	$(BIN)/python scripts/neon_cycles.py

@@ -134,7 +134,7 @@ def foliage(frames: Iterable[Frame], rng: Generator, strength: float) -> Iterato
     for frame in frames:
         height, width = frame.gray.shape
         if places is None:
-            places = np.dstack(np.indices((height, width), np.float32)[::-1])
+            places = np.dstack(list(np.indices((height, width), np.float32)[::-1]))
         sway = np.sin(speeds * frame.time_s + phases).sum(axis=0) * reach * width / math.sqrt(3)
         offsets = cv2.resize(np.dstack(sway).astype(np.float32), (width, height))
         bent = cv2.remap(frame.gray, places + offsets, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
