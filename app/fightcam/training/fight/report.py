@@ -103,5 +103,5 @@ def _thumbnail(result: HeldOut) -> str:
     picture = next(frame for frame in read_video(result.clip.path) if frame.time_s >= peak.time_s).bgr()
     scale = _THUMBNAIL_WIDTH / max(picture.shape)
     small = np.asarray(cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
-    draw_overlay(small, None, peak, result.model.threshold, alerting=True)
+    draw_overlay(small, None, peak, result.model.threshold, alerting=bool(result.episodes))
     return base64.b64encode(cv2.imencode(".jpg", small)[1].tobytes()).decode()
