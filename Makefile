@@ -3,8 +3,9 @@ DATA ?= data
 
 BIN := .venv/bin
 FIGHTCAM := $(BIN)/fightcam
-CCTV := "$(DATA)" --set surveillance --set vioperu --set ut-interaction --set calm \
-	--weight ut-interaction 0.25 --ordinary calm --ordinary vioperu
+CCTV := "$(DATA)" --set surveillance --set vioperu --set ut-interaction --set calm --set lively \
+	--set scuffles --set rlvs --verifier-only rlvs --weight rlvs 0.3 --weight ut-interaction 0.25 \
+	--ordinary calm --ordinary vioperu
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard native/*.[ch] native/*.py native/simd/*.h)
 
 .PHONY: demo test lint setup model evaluate evaluate-hockey robustness bench bench-appliance neon-cycles config-docs wheel image check-arm64
@@ -14,6 +15,7 @@ demo: .venv/installed
 
 test: .venv/installed-dev
 	scripts/install-test-tools.sh
+	$(FIGHTCAM) fetch
 	$(BIN)/pytest
 
 lint: .venv/installed-dev
@@ -44,6 +46,7 @@ robustness: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python scripts/bench.py --data "$(DATA)"
 	$(BIN)/python scripts/bench_scan.py --data "$(DATA)"
+	$(BIN)/python scripts/bench_verifier.py
 
 bench-appliance: .venv/installed-dev
 	$(BIN)/python scripts/bench_faults.py

@@ -5,7 +5,7 @@ setup(
     packages=[*find_namespace_packages("app", include=["fightcam*"]), "fightcam.models"],
     package_dir={"": "app", "fightcam.models": "models"},
     package_data={
-        "fightcam.models": ["*.tflite", "*.md"],
+        "fightcam.models": ["*.tflite", "*.npz", "*.md"],
         "": ["templates/*", "static/*"],
     },
 )

@@ -12,9 +12,9 @@ from huggingface_hub import hf_hub_download
 from safetensors.numpy import load_file
 
 from fightcam.detection.appearance import DEFINITION, SIDE, WIDTH
+from fightcam.detection.graph import Graph
 from fightcam.detection.model import Card
 from fightcam.training.export import build_model, save_model
-from fightcam.training.graph import Graph
 
 # Blocks, the first block's stride, and the activation of each stage of inverted residuals.
 STAGES = {1: (2, 2, "RELU"), 2: (3, 2, "HARD_SWISH"), 3: (2, 1, "HARD_SWISH"), 4: (3, 2, "HARD_SWISH")}

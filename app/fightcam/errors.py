@@ -15,3 +15,7 @@ class ModelError(FightcamError):
 
 class DataError(FightcamError):
     """Training or evaluation data cannot be used."""
+
+
+class NetworkError(FightcamError):
+    """The verifier's video network cannot be fetched."""

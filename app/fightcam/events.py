@@ -55,7 +55,7 @@ class Alert:
     """On the monotonic clock."""
 
     frame: Frame | None = None
-    """The picture at that moment, not yet masked."""
+    """The picture that raised it, not yet masked."""
 
     start_s: float = 0.0
     alert_s: float = 0.0

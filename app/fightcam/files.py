@@ -1,13 +1,27 @@
-"""Writing files so that a power cut leaves either the old content or the new."""
+"""Files: where caches go, checksums, and writing that survives a power cut."""
 
+import hashlib
 import os
 import stat
 import tempfile
 from pathlib import Path
 
 
+def cache_folder() -> Path:
+    """Safe to delete at any time."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fightcam"
+
+
+def sha256_of(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
 def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:
-    """Replace `path`, or the file it links to. An existing file keeps its permissions."""
+    """Replace `path`, or the file it links to, so that a power cut leaves the old content or the new.
+
+    An existing file keeps its permissions.
+    """
     path = path.resolve()
     if path.exists():
         mode = stat.S_IMODE(path.stat().st_mode)

@@ -20,7 +20,7 @@ def draw_overlay(
     if heat is not None and heat.any():
         _draw_heat(bgr, heat)
     if assessment is not None:
-        if alerting and assessment.box is not None and assessment.score >= threshold:
+        if alerting and assessment.box is not None and (assessment.look or assessment.score >= threshold):
             _draw_box(bgr, assessment.box, scale)
         _draw_score(bgr, assessment, threshold, alerting, scale)
     return bgr

@@ -3,6 +3,7 @@
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
+from typing import get_args
 
 import click
 
@@ -11,6 +12,10 @@ from fightcam.config.schema import Config
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.model import Model
+from fightcam.detection.verifier.lines import Line
+from fightcam.detection.verifier.pool import NetworkPool
+from fightcam.detection.verifier.sizes import FULL, SIZES, Choice
+from fightcam.detection.verifier.weights import fetch
 
 config_option = click.option(
     "--config",
@@ -20,6 +25,11 @@ config_option = click.option(
 model_option = click.option(
     "--model", type=click.Path(path_type=Path), help="A model made by fightcam train."
 )
+verifier_option = click.option(
+    "--verifier",
+    type=click.Choice(get_args(Choice)),
+    help="The size of the video network, instead of the file's. For videos, auto means full.",
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,10 +37,15 @@ class Settings:
     config: Config
     model: Model
     rules: EpisodeRules
+    verifier: Choice
 
     @classmethod
     def load(
-        cls, config_path: Path | None, model_path: Path | None, threshold: float | None = None
+        cls,
+        config_path: Path | None,
+        model_path: Path | None,
+        verifier: Choice | None,
+        threshold: float | None = None,
     ) -> "Settings":
         config = load_config(config_path) if config_path else Config()
         detection = config.detection
@@ -40,7 +55,18 @@ class Settings:
             config,
             model,
             EpisodeRules(threshold, detection.min_duration_s, detection.release_s, detection.cooldown_s),
+            "off" if model.card.verifier is None else verifier or detection.verifier,
         )
 
-    def detector(self) -> Detector:
-        return Detector(copy(self.model), self.config.detection.zones, self.config.detection.ignore)
+    def networks(self) -> NetworkPool | None:
+        """For videos. The first use downloads the weights; a NetworkError says why that failed."""
+        if self.verifier == "off":
+            return None
+        size = SIZES.get(self.verifier, FULL)
+        fetch([size])
+        return NetworkPool(size)
+
+    def detector(self, line: Line | None) -> Detector:
+        return Detector(
+            copy(self.model), self.config.detection.zones, self.config.detection.ignore, line=line
+        )

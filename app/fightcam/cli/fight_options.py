@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from fightcam.detection.observers import FEATURE_SETS, feature_definition
 from fightcam.errors import DataError
@@ -39,13 +40,31 @@ _OPTIONS = [
         type=click.FloatRange(0, 3600, min_open=True),
         default=_DEFAULT.alarms_per_hour,
         show_default=True,
-        help="The false-alarm budget that sets the threshold.",
+        help="The false-alarm budget of the motion stage alone, which sets the threshold.",
     ),
     click.option(
         "--ordinary",
         multiple=True,
         metavar="SET",
         help="Hold that budget on this set's normal clips; repeatable. By default, on all.",
+    ),
+    click.option(
+        "--verifier/--no-verifier",
+        default=True,
+        help="Fit heads for the video network. They need the tiles and the second stage.",
+    ),
+    click.option(
+        "--verifier-alarms-per-hour",
+        type=click.FloatRange(0, 3600, min_open=True),
+        default=_DEFAULT.verifier_alarms_per_hour,
+        show_default=True,
+        help="The false-alarm budget with the verifier, on all normal clips.",
+    ),
+    click.option(
+        "--verifier-only",
+        multiple=True,
+        metavar="SET",
+        help="Let this set teach the heads alone, and do not test on it; repeatable.",
     ),
     click.option(
         "--weight",
@@ -56,6 +75,14 @@ _OPTIONS = [
         help="Count this set more or less in fitting; repeatable.",
     ),
 ]
+
+
+def refuse_recipe(reason: str, *further: str) -> None:
+    """For work that starts from an existing model, which these options cannot change."""
+    names = "features", "deblur", "classifier", "second_stage", "alarms_per_hour", "ordinary"
+    for name in (*names, "verifier", "verifier_alarms_per_hour", "verifier_only", *further):
+        if click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT:
+            raise click.UsageError(f"--{name.replace('_', '-')} {reason}")
 
 
 def clips_and_recipe(function: Callable[..., None]) -> Callable[..., None]:
@@ -73,18 +100,29 @@ def clips_and_recipe(function: Callable[..., None]) -> Callable[..., None]:
         second_stage: bool,
         alarms_per_hour: float,
         ordinary: tuple[str, ...],
+        verifier: bool,
+        verifier_alarms_per_hour: float,
+        verifier_only: tuple[str, ...],
         weights: tuple[tuple[str, float], ...],
         **others: Any,
     ) -> None:
         if deblur and features == "tiles":
             raise click.UsageError("--deblur goes with --features paper; tiles always remove camera motion")
         clips = [replace(clip, weight=dict(weights).get(clip.set, 1)) for clip in load_clips(data, sets)]
-        if unknown := {*ordinary, *dict(weights)} - {clip.set for clip in clips}:
+        if unknown := {*ordinary, *verifier_only, *dict(weights)} - {clip.set for clip in clips}:
             raise DataError(f"{data}: {min(unknown)} is not among the sets in use")
         if unknown := set(exclude_scene) - {clip.scene for clip in clips}:
             raise DataError(f"{data}: no scene named {min(unknown)}")
         recipe = Recipe(
-            feature_definition(features, deblur), classifier, augment, second_stage, alarms_per_hour, ordinary
+            features=feature_definition(features, deblur),
+            classifier=classifier,
+            showings=augment,
+            second_stage=second_stage,
+            alarms_per_hour=alarms_per_hour,
+            ordinary_sets=ordinary,
+            verifier=verifier and second_stage and features == "tiles",
+            verifier_alarms_per_hour=verifier_alarms_per_hour,
+            verifier_only_sets=verifier_only,
         )
         function([clip for clip in clips if clip.scene not in exclude_scene], recipe, **others)
 

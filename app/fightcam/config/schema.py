@@ -24,6 +24,7 @@ from fightcam.config.fields import (
     device_id,
 )
 from fightcam.detection.episodes import EpisodeRules
+from fightcam.detection.verifier.sizes import Choice
 
 CONFIG_VERSION = 1
 RTSP = "rtsp://"
@@ -138,6 +139,11 @@ class DetectionConfig(Section):
         default=None,
         description="A model made by fightcam train. By default, the shipped one.",
         examples=["my-model.tflite"],
+    )
+    verifier: Choice = Field(
+        default="auto",
+        description="The video network that checks suspicious motion. auto times this computer and takes the "
+        "full size if a look needs at most 1.5 s, else the light one. off leaves the decision to motion.",
     )
     zones: dict[Annotated[str, Field(min_length=1, max_length=64)], Corners] = Field(
         default={},
@@ -312,7 +318,9 @@ class EvidenceConfig(Section):
         description="Their folder, perhaps on a USB disk. By default, media under storage.path.",
         examples=["/mnt/usb/fightcam"],
     )
-    pre_roll_s: Number = Field(default=5.0, ge=0, le=30, description="Seconds recorded before the alert.")
+    pre_roll_s: Number = Field(
+        default=5.0, ge=0, le=30, description="Seconds recorded before the fight began."
+    )
     post_roll_s: Number = Field(
         default=5.0, ge=0, le=60, description="Seconds recorded after the fight has ended."
     )

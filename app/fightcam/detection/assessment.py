@@ -1,14 +1,23 @@
 """The detector's verdict on one analysed frame."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
-from fightcam.frames import Box
+from fightcam.frames import Box, Frame
 
 ANALYSIS_HZ = 10.0
 """The detector analyses about this many frames a second, whatever the source delivers."""
 
 MIN_USABLE_HZ = 6.4
 """Below this a blow fits between two frames, and most fights are missed."""
+
+
+class Sighting(NamedTuple):
+    """What a look of the verifier was shown. It lies in the past, as a look takes time."""
+
+    from_s: float
+    to_s: float
+    frame: Frame | None = None
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,3 +37,9 @@ class Assessment:
 
     rate_hz: float = ANALYSIS_HZ
     """Frames analysed a second, lately."""
+
+    look: Sighting | None = None
+    """The look that `score`, `box` and `zone` come from; None if they are the motion stage's."""
+
+    in_footage: bool = True
+    """False after the last frame, while a look is still under way."""

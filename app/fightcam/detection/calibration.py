@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from fightcam.detection.assessment import Assessment
+from fightcam.detection.assessment import Assessment, Sighting
 from fightcam.detection.episodes import Episode, EpisodeRules, find_episodes
 from fightcam.detection.scorer import margin_of, score_of
 
@@ -24,32 +24,38 @@ class Trace:
 
     times_s: NDArray[np.float64]
     scores: NDArray[np.float64]
+    looked: NDArray[np.bool_]
+    """Which scores come from a look of the verifier."""
+
+    scored_s: float
+    """The time really scored: not warm-up, not gaps, and not the wait for the last look."""
 
     @classmethod
     def of(cls, assessments: Iterable[Assessment]) -> "Trace":
         values = array("d")
-        for assessment in assessments:
-            values.extend((assessment.time_s, assessment.score))
-        return cls(*np.array(values).reshape(-1, 2).T)
+        for one in assessments:
+            values.extend((one.time_s, one.score, one.look is not None, one.in_footage))
+        times_s, scores, looked, in_footage = np.array(values).reshape(-1, 4).T
+        scored_s = np.diff(times_s)[(scores * in_footage)[1:] > 0].sum()
+        return cls(times_s.copy(), scores.copy(), looked > 0, float(scored_s))
 
     @property
     def peak(self) -> float:
         return float(self.scores.max(initial=0))
 
-    @property
-    def scored_s(self) -> float:
-        """The time really scored: not warm-up, and not gaps."""
-        return float(np.diff(self.times_s)[self.scores[1:] > 0].sum())
-
     def episodes(self, rules: EpisodeRules) -> list[Episode]:
+        """Their alerts are the detector's. Their starts and ends do not go back to the frames of a look."""
         # Episodes cannot change once the release time has run out, so the long quiet stretches are skipped.
-        high = self.scores >= rules.threshold
+        high = self.scores >= np.where(self.looked, rules.holding_score, rules.threshold)
         last_high_s = np.maximum.accumulate(np.where(high, self.times_s, -np.inf))
         needed = high.copy()
         needed[1:] |= (self.times_s - last_high_s <= rules.release_s)[:-1]
-        return find_episodes(
-            map(Assessment, self.times_s[needed].tolist(), self.scores[needed].tolist()), rules
+        columns = (column[needed].tolist() for column in (self.times_s, self.scores, self.looked))
+        assessments = (
+            Assessment(time_s, score, look=Sighting(time_s, time_s) if looked else None)
+            for time_s, score, looked in zip(*columns, strict=True)
         )
+        return find_episodes(assessments, rules)
 
 
 def count_alarms(traces: Iterable[Trace], rules: EpisodeRules) -> int:

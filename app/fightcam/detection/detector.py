@@ -1,12 +1,19 @@
 """The one detector behind `run`, `scan`, `calibrate` and `evaluate`."""
 
+from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import chain
 from pathlib import Path
 
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.model import Model, load_model, shipped_model_path
-from fightcam.detection.observers import FEATURE_SETS, feature_definition, make_observer
+from fightcam.detection.observers import known_definitions, make_observer
 from fightcam.detection.scorer import Scorer
+from fightcam.detection.verifier.candidates import Look, Proposer
+from fightcam.detection.verifier.head import read_heads
+from fightcam.detection.verifier.judge import Judge
+from fightcam.detection.verifier.lines import Line
+from fightcam.detection.verifier.sizes import FULL
 from fightcam.detection.zones import Site
 from fightcam.errors import ModelError
 from fightcam.frames import Floats, Frame, Polygon
@@ -20,8 +27,7 @@ def load_fight_model(path: Path | None = None) -> Model:
     """The shipped model, or the one at `path`. Refuses one for other features or with swapped labels."""
     model = load_model(path or shipped_model_path("fight"), "fight")
     features = model.card.features
-    name = features.get("name")
-    if name not in FEATURE_SETS or features != feature_definition(name, bool(features.get("deblur"))):
+    if features not in known_definitions():
         raise ModelError(f"{model.name}: made for features that this fightcam does not compute ({features})")
     examples = model.array(EXAMPLES)
     if examples.shape != (2, features["count"]):
@@ -29,11 +35,15 @@ def load_fight_model(path: Path | None = None) -> Model:
     normal, fight = model.predict(examples)[:, 0]
     if tuple(model.card.labels) != LABELS or normal >= fight:
         raise ModelError(f"{model.name}: its labels are swapped, so it would raise alarms for calm")
+    read_heads(model)
     return model
 
 
 class Detector:
-    """Give it every frame. It belongs to one thread, and so does its model."""
+    """Give it every frame. It belongs to one thread, and so does its model.
+
+    Without a `line` to the verifier, or with a model that has no heads, the motion stage decides.
+    """
 
     def __init__(
         self,
@@ -41,23 +51,43 @@ class Detector:
         zones: Mapping[str, Polygon] | None = None,
         ignore: Sequence[Polygon] = (),
         backend: str | None = None,
+        line: Line | None = None,
     ) -> None:
-        site = Site(zones or {}, ignore)
+        self._site = site = Site(zones or {}, ignore)
         self._observer = make_observer(model.card.features, site, backend)
         self._scorer = Scorer(model, site)
+        self._proposer = Proposer()
+        self._judge = Judge(read_heads(model), line)
+        self.has_heads = model.card.verifier is not None
+        self._moving: deque[Frame] = deque(maxlen=FULL.frames)
 
     def push(self, frame: Frame) -> Assessment | None:
         """None if the frame is not analysed: it came too soon after the last, or repeats it."""
         observation = self._observer.push(frame)
-        return self._scorer.push(observation) if observation else None
+        if observation is None:
+            return None
+        step, look = self._scorer.push(observation), None
+        if self._judge.listening:
+            if step.motion.box is not None:
+                self._moving.append(frame)
+            if candidate := self._proposer.push(step):
+                look = Look(candidate, tuple(self._moving), self._site)
+        return self._judge.push(step.motion, look)
+
+    def finish(self) -> Iterator[Assessment]:
+        """What follows the last frame of footage, in steps of a tenth of a second, until looks are over."""
+        return self._judge.finish()
 
     def assess(self, frames: Iterable[Frame]) -> Iterator[Assessment]:
         """The assessments of one piece of footage, from a fresh start."""
         self.reset()
-        return filter(None, map(self.push, frames))
+        return chain(filter(None, map(self.push, frames)), self.finish())
 
     def reset(self) -> None:
         self._observer.reset()
+        self._judge.reset()
+        self._proposer = Proposer()
+        self._moving.clear()
 
     def heat(self) -> Floats:
         """Recent unsteady motion over the whole picture, from 0 to 1."""

@@ -7,6 +7,7 @@ from fightcam.detection.assessment import Assessment
 from fightcam.frames import Box
 
 _TIME_SLACK_S = 1e-3  # timestamps are rounded by containers
+_GOES_ON_AT_ODDS = 1 / 6  # of the threshold's: looks at one fight differ widely
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,15 +22,20 @@ class EpisodeRules:
     cooldown_s: float = 5.0
     """No alert this soon after a release. A fight that outlasts the cooldown is raised when it ends."""
 
+    @property
+    def holding_score(self) -> float:
+        """Once a fight has been raised, a look with this lower score keeps it going."""
+        return _GOES_ON_AT_ODDS * self.threshold / (1 - (1 - _GOES_ON_AT_ODDS) * self.threshold)
+
 
 @dataclass(frozen=True, slots=True)
 class Episode:
     start_s: float
-    """When the score first reached the threshold."""
+    """When the score first reached the threshold; for a look, when its first frame was taken."""
 
     alert_s: float
     end_s: float | None
-    """When the score was last at the threshold; None while the fight goes on."""
+    """When the fight was last seen, and no earlier than `alert_s`; None while it goes on."""
 
     score: float
     """The highest score so far. `box` and `zone` belong to that moment."""
@@ -45,7 +51,7 @@ class Episodes:
         self.rules = rules
         self._candidate: Episode | None = None
         self._raised = False
-        self._last_high_s = 0.0
+        self._last_high_s = self._high_since_s = self._last_seen_s = 0.0
         self._released_s = -float("inf")
 
     @property
@@ -55,8 +61,9 @@ class Episodes:
 
     def push(self, assessment: Assessment) -> Episode | None:
         """Returns an episode when it is raised (`end_s` is None) and again when it ends."""
-        now = assessment.time_s
-        if not (assessment.ready and assessment.score >= self.rules.threshold):
+        now, look = assessment.time_s, assessment.look
+        needed = self.rules.holding_score if self._raised and look else self.rules.threshold
+        if not (assessment.ready and assessment.score >= needed):
             if not self._raised:
                 self._candidate = None
             elif now - self._last_high_s + _TIME_SLACK_S >= self.rules.release_s:
@@ -64,12 +71,14 @@ class Episodes:
                 return self.close()
             return None
 
-        self._last_high_s = now
-        episode = self._candidate or Episode(now, now, None, -1.0, None, None)
+        self._last_high_s, self._last_seen_s = now, look.to_s if look else now
+        if self._candidate is None:
+            self._high_since_s = now
+        episode = self._candidate or Episode(look.from_s if look else now, now, None, -1.0, None, None)
         if assessment.score > episode.score:
             episode = replace(episode, score=assessment.score, box=assessment.box, zone=assessment.zone)
         self._candidate = episode
-        lasted = now - episode.start_s + _TIME_SLACK_S >= self.rules.min_duration_s
+        lasted = now - self._high_since_s + _TIME_SLACK_S >= self.rules.min_duration_s
         cooled = now - self._released_s + _TIME_SLACK_S >= self.rules.cooldown_s
         if self._raised or not (lasted and cooled):
             return None
@@ -81,7 +90,7 @@ class Episodes:
         """Ends the current fight, if any: the footage is over, or the camera has failed."""
         episode = self.current
         self._candidate, self._raised = None, False
-        return replace(episode, end_s=self._last_high_s) if episode else None
+        return replace(episode, end_s=max(self._last_seen_s, episode.alert_s)) if episode else None
 
 
 def find_episodes(assessments: Iterable[Assessment], rules: EpisodeRules) -> list[Episode]:

@@ -46,6 +46,9 @@ class Card(_Versioned):
 
     labels: list[str]
     threshold: float | None = None
+    verifier: dict[str, Any] | None = None
+    """The embeddings that a fight model's heads were fitted on, if it has heads."""
+
     details: dict[str, Any] = {}
 
 
@@ -58,7 +61,7 @@ class Model:
         try:
             self._metadata = _read_metadata(content)
             self.card = self._read_card()
-            self._interpreter = _start_interpreter(content)
+            self._interpreter = start_interpreter(model_content=content)
             self._input = self._interpreter.get_input_details()[0]["index"]
             self._output = self._interpreter.get_output_details()[0]["index"]
             self._shape: tuple[int, ...] = ()
@@ -126,9 +129,9 @@ def load_model(path: Path, kind: str) -> Model:
     return model
 
 
-def _start_interpreter(content: bytes) -> Interpreter:
+def start_interpreter(**model: Any) -> Interpreter:
     """LiteRT announces XNNPACK on standard error, once in a process, and has no setting to stop that."""
-    interpreter = Interpreter(model_content=content, num_threads=1)
+    interpreter = Interpreter(**model, num_threads=1)
     if _FIRST_START.acquire(blocking=False):
         with Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(2)) as standard_error:
             os.dup2(nowhere.fileno(), 2)

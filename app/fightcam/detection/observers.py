@@ -22,6 +22,8 @@ _PAPER_WINDOW = 16
 _PAPER_VARIANTS: dict[str, paper.Variant] = {"paper": "kurtosis", "paper-axis-ratio": "axis_ratio"}
 FEATURE_SETS = ("tiles", *_PAPER_VARIANTS)
 _NO_ROWS = np.zeros((0, regions.FEATURE_COUNT), np.float32), np.zeros((0, regions.PLACE_COLUMNS), np.float32)
+_TILE_SAMPLING: dict[int, dict[str, Any]] = {1: {}, 2: {"min_step_s": 0.07, "level_bands": True}}
+"""By version of the features. The newest analyses 7.1 to 14.3 frames a second."""
 
 
 def feature_definition(name: str, deblur: bool = False) -> dict[str, Any]:
@@ -29,11 +31,17 @@ def feature_definition(name: str, deblur: bool = False) -> dict[str, Any]:
     if name == "tiles":
         return {
             "name": name,
-            "version": 1,
+            "version": max(_TILE_SAMPLING),
             "count": regions.FEATURE_COUNT,
             "appearance": appearance.DEFINITION,
         }
     return {"name": name, "version": 1, "count": paper.FEATURE_COUNT, "deblur": deblur}
+
+
+def known_definitions() -> list[dict[str, Any]]:
+    """All that any release has stored in a model."""
+    tiles = [feature_definition("tiles") | {"version": version} for version in _TILE_SAMPLING]
+    return tiles + [feature_definition(name, deblur) for name in _PAPER_VARIANTS for deblur in (False, True)]
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,14 +72,14 @@ class Observer(Protocol):
 
 def make_observer(definition: Mapping[str, Any], site: Site, backend: str | None = None) -> Observer:
     if definition["name"] == "tiles":
-        return TileObserver(site, backend)
+        return TileObserver(site, definition["version"], backend)
     return PaperObserver(site, _PAPER_VARIANTS[definition["name"]], definition["deblur"], backend)
 
 
 class TileObserver:
-    def __init__(self, site: Site, backend: str | None = None) -> None:
+    def __init__(self, site: Site, version: int, backend: str | None = None) -> None:
         self._site = site
-        self._sampler = Sampler(backend, site.hidden)
+        self._sampler = Sampler(backend, site.hidden, **_TILE_SAMPLING[version])
         self._regions: regions.Regions | None = None
         self._network: Model = appearance.load_appearance_model()
         self._looked_s = 0.0

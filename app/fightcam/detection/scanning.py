@@ -1,7 +1,7 @@
 """The fights in one finished piece of footage."""
 
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fightcam.detection.assessment import MIN_USABLE_HZ, Assessment
 from fightcam.detection.detector import Detector
@@ -34,18 +34,25 @@ def scan(
 ) -> Findings:
     findings, episodes = Findings([]), Episodes(rules)
 
+    def follow(assessment: Assessment) -> Episode | None:
+        findings.analysed += assessment.in_footage
+        findings.score = max(findings.score, assessment.score)
+        return episodes.push(assessment)
+
     def changes() -> Iterator[Episode | None]:
         last_s = 0.0
         for frame in frames:
             findings.duration_s, last_s = 2 * frame.time_s - last_s, frame.time_s  # the last frame lasts too
             if assessment := detector.push(frame):
-                findings.analysed += 1
-                findings.score = max(findings.score, assessment.score)
-                yield episodes.push(assessment)
+                yield follow(assessment)
             if viewer:
                 viewer(frame, assessment, episodes.current is not None)
+        yield from map(follow, detector.finish())
         yield episodes.close()
 
     detector.reset()
-    findings.episodes = [episode for episode in changes() if episode and episode.end_s is not None]
+    for episode in changes():
+        if episode and episode.end_s is not None:  # the last look may be answered after the footage is over
+            alert_s, end_s = (min(time_s, findings.duration_s) for time_s in (episode.alert_s, episode.end_s))
+            findings.episodes.append(replace(episode, alert_s=alert_s, end_s=end_s))
     return findings

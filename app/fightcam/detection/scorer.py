@@ -1,6 +1,7 @@
 """From observations to assessments: the always-on classifier, the second look, and evidence over time."""
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -38,6 +39,17 @@ def margin_of(score: float) -> float:
     return math.log(score / (1 - score)) / _STEEPNESS
 
 
+class Step(NamedTuple):
+    """What the motion stage makes of one analysed frame."""
+
+    motion: Assessment
+    suspicion: float
+    """The margin behind the score, without the discount for motion elsewhere: a big brawl is all over too."""
+
+    fresh: bool = False
+    """Whether the window starts here."""
+
+
 class Scorer:
     def __init__(self, model: Model, site: Site) -> None:
         self._model = model
@@ -48,33 +60,39 @@ class Scorer:
         self._step_s = 1 / ANALYSIS_HZ
         self._evidence = STILL_MARGIN
         self._correction: float | None = None
+        self._suspicion = STILL_MARGIN
 
-    def push(self, observation: Observation) -> Assessment:
+    def push(self, observation: Observation) -> Step:
         now = observation.time_s
         step_s, self._last_s = now - self._last_s, now
         if step_s > 0:
             self._step_s += 0.1 * (min(step_s, 2) - self._step_s)
         if observation.fresh:
             self._started_s, self._evidence, self._correction = now, STILL_MARGIN, None
-            return Assessment(now, 0.0, ready=False, rate_hz=1 / self._step_s)
+            self._suspicion = STILL_MARGIN
+            return Step(Assessment(now, 0.0, ready=False, rate_hz=1 / self._step_s), STILL_MARGIN, fresh=True)
 
-        margin, box, zone = STILL_MARGIN, None, None
+        margin, discount, box, zone = STILL_MARGIN, 0.0, None, None
         if len(observation.features):
-            margins = self._model.predict(observation.features)[:, 0]
+            margins = alone = self._model.predict(observation.features)[:, 0]
             if observation.places is not None:
                 margins = against_the_rest(margins, observation.places)
             best = int(margins.argmax())
             margin = float(margins[best]) - _DOUBT_PER_S * max(0, step_s - _LONGEST_FAIR_STEP_S)
-            margin = max(margin + self._second_look(observation, best, margin), STILL_MARGIN)
+            margin += self._second_look(observation, best, margin)
+            discount = float(alone[best] - margins[best])
             if observation.places is not None:
                 box = _box(observation.places, margins, best)
                 if self._site.zones:
                     zone = self._site.zone_at(*observation.places[best, regions.CENTRE].tolist())
         else:
             self._correction = None
-        self._evidence += (margin - self._evidence) * (1 - math.exp(-step_s / _EVIDENCE_S))
+        share = 1 - math.exp(-step_s / _EVIDENCE_S)
+        self._evidence += (max(margin, STILL_MARGIN) - self._evidence) * share
+        self._suspicion += (max(margin + discount, STILL_MARGIN) - self._suspicion) * share
         ready = now - self._started_s >= WARM_UP_S
-        return Assessment(now, score_of(self._evidence) if ready else 0.0, box, zone, ready, 1 / self._step_s)
+        score = score_of(self._evidence) if ready else 0.0
+        return Step(Assessment(now, score, box, zone, ready, 1 / self._step_s), self._suspicion)
 
     def _second_look(self, observation: Observation, row: int, margin: float) -> float:
         """What appearance adds to the margin. It holds from one look to the next."""

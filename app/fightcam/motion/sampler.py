@@ -10,14 +10,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fightcam.frames import Floats, Frame, Image
+from fightcam.motion.bands import levelled
 from fightcam.motion.steady import Steadier
 from fightcam.motion.tiles import TileStep
 
 Mask = NDArray[np.bool_]
 
 MIN_STEP_S = 0.078
-"""Every nth frame is taken, which gives 7 to 12.5 a second. Picking the frames nearest to an exact rate
-would space them unevenly, and uneven steps look like acceleration."""
+"""Every nth frame is taken, the first that is at least this much later. Picking the frames nearest to an
+exact rate would space them unevenly, and uneven steps look like acceleration."""
 
 MAX_STEP_S = 1.0
 """After a longer gap the past says nothing about the present."""
@@ -70,10 +71,16 @@ class Sample(NamedTuple):
 
 class Sampler:
     def __init__(
-        self, backend: str | None = None, hidden: Callable[[tuple[int, int]], Mask | None] = lambda _: None
+        self,
+        backend: str | None = None,
+        hidden: Callable[[tuple[int, int]], Mask | None] = lambda _: None,
+        min_step_s: float = MIN_STEP_S,
+        level_bands: bool = False,
     ) -> None:
         """`hidden` gives, for a picture shape, the pixels whose motion must not count."""
         self._backend = backend
+        self._min_step_s = min_step_s
+        self._level_bands = level_bands
         self._hidden_in = hidden
         self._hidden: Mask | None = None
         self._tiles: TileStep | None = None
@@ -86,7 +93,7 @@ class Sampler:
 
     def push(self, frame: Frame) -> Sample | None:
         step_s = frame.time_s - self._before_s
-        if self._before is not None and 0 <= step_s < MIN_STEP_S:
+        if self._before is not None and 0 <= step_s < self._min_step_s:
             return None
         shape = analysis_shape(*frame.gray.shape)
         picture = resized(frame.gray, shape)
@@ -99,6 +106,10 @@ class Sampler:
         if self._before is not None and 0 < step_s <= MAX_STEP_S:
             before, now = blanked(self._before, hidden), blanked(picture, hidden)
             change = tiles.compare(before, now)
+            widespread = self._level_bands and change.changed > _CAMERA_CHANGES
+            if widespread and (level := levelled(self._before, picture)) is not None:
+                picture, now = level, blanked(level, hidden)
+                change = tiles.compare(before, now)
             if change.energy < _REPEAT_ENERGY * self._energy and step_s < _MAX_REPEAT_S:
                 return None  # a repeat: wait for a new picture, so that its step covers the true time
             energy = change.energy

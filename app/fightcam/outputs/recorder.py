@@ -29,6 +29,7 @@ from fightcam.outputs.worker import OutputError, Worker
 _CLIP_SIDE = 640
 _MIN_STEP_S = 1 / 16
 _MAX_PRE_ROLL_BYTES = 10 * MEGABYTE
+_LATEST_ALERT_S = 15.0  # after a fight's start: a slow board's look may have to wait for the one before
 _MAX_WAITING_FRAMES = 3
 _MAX_WAITING_JPEGS = 100
 _FRAMES_GONE_S = 5.0
@@ -207,7 +208,7 @@ class Recorder(Worker):
         picture = (frame.time_s, to_jpeg(masked_picture(frame, self._config.privacy.masks, _CLIP_SIDE)))
         self._pre_roll.append(picture)
         while (
-            self._pre_roll[0][0] < frame.time_s - self._config.evidence.pre_roll_s
+            self._pre_roll[0][0] < frame.time_s - self._config.evidence.pre_roll_s - _LATEST_ALERT_S
             or sum(len(jpeg) for _, jpeg in self._pre_roll) > _MAX_PRE_ROLL_BYTES
         ):
             self._pre_roll.popleft()
@@ -224,8 +225,9 @@ class Recorder(Worker):
             self._last_s = -math.inf
         self._add_frame(alert.frame)
         jpeg = snapshot(alert.frame, self._config.privacy.masks)
-        self._archive.begin(alert.event.id, jpeg, list(self._pre_roll))
-        self._until_s = alert.frame.time_s + self._config.evidence.max_clip_s
+        from_s = min(alert.start_s - self._config.evidence.pre_roll_s, self._last_s)
+        self._archive.begin(alert.event.id, jpeg, [one for one in self._pre_roll if one[0] >= from_s])
+        self._until_s = alert.alert_s + self._config.evidence.max_clip_s
 
     def _begin_post_roll(self, alert: Alert) -> None:
         if self._until_s is not None:

@@ -67,6 +67,14 @@ class _Caretaker(Worker):
             raise FightcamError("unknown request")
         event = self._service.test_alarm() if request == "test-alarm" else None
         status = self._service.status()
-        names = ("problems", "armed", "source", "frames", "frame_rate_hz", "analysis_rate_hz")
+        names = (
+            "problems",
+            "armed",
+            "source",
+            "verifier_text",
+            "frames",
+            "frame_rate_hz",
+            "analysis_rate_hz",
+        )
         reply = {name: getattr(status, name) for name in (*names, "broker_connected", "events_waiting")}
         return reply | {"event_id": event and event.id}

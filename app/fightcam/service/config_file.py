@@ -2,7 +2,7 @@
 
 import logging
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -11,9 +11,11 @@ from fightcam.config.schema import CameraConfig, Config, GpioConfig
 from fightcam.errors import FightcamError
 from fightcam.files import write_atomically
 from fightcam.health import Health
-from fightcam.service.setup import Parts, Setup
+from fightcam.service.setup import Setup
 
 log = logging.getLogger(__name__)
+
+Assemble = Callable[[Config, Setup | None], Setup]
 
 
 def last_good_path(path: Path) -> Path:
@@ -47,10 +49,12 @@ def lines_in_use(path: Path | None) -> list[GpioConfig]:
 class ConfigFile:
     """Safe from any thread. With no path, the defaults hold and nothing is written."""
 
-    def __init__(self, path: Path | None, parts: Parts, health: Health, source: str | None = None) -> None:
+    def __init__(
+        self, path: Path | None, assemble: Assemble, health: Health, source: str | None = None
+    ) -> None:
         """`source` replaces the file's camera.source. Raises FightcamError if no version can be used."""
         self.path = path
-        self._parts = parts
+        self._make_setup = assemble
         self._health = health
         self._source = source
         self._lock = threading.Lock()
@@ -113,7 +117,7 @@ class ConfigFile:
         if self._source is not None:
             source = CameraConfig(source=self._source).source
             config = config.model_copy(update={"camera": config.camera.model_copy(update={"source": source})})
-        return self._parts.assemble(config, self._setup)
+        return self._make_setup(config, self._setup)
 
     @staticmethod
     def _glimpse(path: Path) -> str:

@@ -8,6 +8,8 @@ import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
@@ -28,6 +30,7 @@ from fightcam.service.config_file import ConfigFile
 from fightcam.service.setup import Parts
 from fightcam.service.status import Status, health_payload, temperature_c
 from fightcam.service.systemd import notify
+from fightcam.service.verifier import Verifier
 from fightcam.service.watch import Watch
 
 if TYPE_CHECKING:
@@ -41,6 +44,7 @@ _WAIT_S = 0.1
 _CHORES_S = 0.25
 _HEALTH_S = 60.0
 _ANSWER_S = 10.0
+_LOADING_S = 60.0
 _TRACE_LEAD_S = 10.0
 _MAX_TRACE_POINTS = 600
 _SWITCH_WORDS = {"on": True, "true": True, "1": True, "off": False, "false": False, "0": False}
@@ -72,7 +76,10 @@ class Service:
     ) -> None:
         clock = clock or WallClock()
         self.health = Health()
-        self.config_file = ConfigFile(config_path, parts or Parts(), self.health, source)
+        parts = parts or Parts()
+        self._verifier = Verifier(self.health, parts.network)
+        assemble = partial(parts.assemble, self._verifier.line())
+        self.config_file = ConfigFile(config_path, assemble, self.health, source)
         self._setup = setup = self.config_file.setup
         config = setup.config
         self._watch = Watch(setup.source, setup.detector, config.camera, self.health)
@@ -90,10 +97,11 @@ class Service:
         self._started_at = time.monotonic()
         self._chores_at = self._health_at = 0.0
         self._test_ends_at = math.inf
+        self._disarmed_s = -math.inf
         self._state: dict[str, str] = {}
         self._problems: dict[str, str] = {}
-        self.camera_hangs = False
-        """After `run`: the camera could not be closed, so an ordinary exit might hang too."""
+        self.hangs = False
+        """After `run`: the camera or the verifier could not be closed, so an ordinary exit might hang too."""
 
     @property
     def config(self) -> Config:
@@ -119,7 +127,7 @@ class Service:
 
     def status(self) -> Status:
         setup, watch, mqtt = self._setup, self._watch, self._alerts.mqtt
-        (armed, reason), assessment = self._arming, watch.assessment
+        (armed, reason), assessment, network = self._arming, watch.assessment, self._verifier.network
         return Status(
             name=setup.config.name,
             source=setup.source.name,
@@ -129,6 +137,9 @@ class Service:
             rules=self._episodes.rules,
             threshold_source=self._commands.threshold_source,
             model_threshold=setup.model_threshold,
+            verifier=network.size.name if network else "off",
+            look_s=network.look_s if network else None,
+            unverified=setup.unverified,
             fight=self._alerts.current,
             score=assessment.score if assessment else None,
             problems=self.health.problems,
@@ -170,19 +181,35 @@ class Service:
         self._alerts.start()
         self._advisory.start()
         self._advisory.configure(self.config)
+        self._start_verifier()
         capture.start()
         notify("READY=1")
         try:
             while not (self._stopping.is_set() or capture.exhausted):
                 self._step()
+            for assessment in takewhile(lambda _: not self._stopping.is_set(), self._watch.finish()):
+                self._judge(assessment)
+                self._chores()
         finally:
             notify("STOPPING=1")
             self._end("stopped")
             self._alerts.close()
             self._advisory.close()
-            self.camera_hangs = not capture.close()
+            self.hangs = not all([capture.close(), self._verifier.close()])
         if capture.ended and capture.error:
             raise VideoError(capture.error)
+
+    def _start_verifier(self) -> None:
+        """Loading holds the GIL, so it comes before the first frame. Only a file waits for a download."""
+        setup = self._setup
+        if setup.unverified:
+            log.info("no verifier: %s", setup.unverified)
+        self._verifier.configure(setup.verifier)
+        self._verifier.start()
+        give_up_at = math.inf if setup.source.finite else time.monotonic() + _LOADING_S
+        while not self._verifier.is_settled(setup.source.finite) and time.monotonic() < give_up_at:
+            if self._stopping.wait(_WAIT_S):
+                return
 
     def _step(self) -> None:
         had_failed = self._watch.failed
@@ -201,15 +228,26 @@ class Service:
 
     def _use(self, frame: Frame, assessment: Assessment | None) -> None:
         armed = self._arming[0]
-        if armed and assessment and (episode := self._episodes.push(assessment)):
+        if not armed:
+            self._disarmed_s = frame.time_s
+        if assessment:
+            self._judge(assessment)
+        if armed or self._testing:
+            self._alerts.recorder.add_frame(frame)
+        if armed:
+            self._advisory.add_frame(frame)
+
+    def _judge(self, assessment: Assessment) -> None:
+        look = assessment.look
+        if not self._arming[0] or (look and look.from_s <= self._disarmed_s):
+            return
+        if episode := self._episodes.push(assessment):
             if episode.end_s is None:
                 self._alerts.end("stopped")  # a real fight takes over from a test
+                frame = look.frame if look else self._watch.frame
                 self._alerts.begin(episode, self._episodes.rules.threshold, frame, self._trace(episode))
             else:
                 self._alerts.end("over", episode, self._trace(episode))
-        self._alerts.recorder.add_frame(frame)
-        if armed:
-            self._advisory.add_frame(frame)
 
     def _end(self, reason: EndReason) -> None:
         episode = self._episodes.close()
@@ -247,6 +285,7 @@ class Service:
             self._alerts.end("over")
         for worker in (*self._alerts.workers, self._advisory):
             worker.report_if_stuck()
+        self._verifier.report_health()
         state = {"armed": "ON" if self._arming[0] else "OFF", "threshold": f"{self._commands.threshold:.4g}"}
         if now >= self._health_at or self.health.problems != self._problems:
             status = self.status()
@@ -266,7 +305,10 @@ class Service:
         if new.source is not old.source:
             self._watch.frame = None  # the new masks may not fit the old view
             self._watch.capture.reopen(new.source)
+        if new.detector is not old.detector:
+            new.detector.reset()  # the line may hold a look that the old zones asked for
         self._watch.detector, self._watch.config = new.detector, new.config.camera
+        self._verifier.configure(new.verifier)
         self._alerts.simulated = new.source.simulated
         self._alerts.configure(new.config)
         self._advisory.configure(new.config)

@@ -18,7 +18,9 @@ from fightcam.clock import WallClock
 from fightcam.config.loader import ConfigError, load_config
 from fightcam.config.schema import Config
 from fightcam.detection.assessment import MIN_USABLE_HZ
-from fightcam.errors import FightcamError, VideoError
+from fightcam.detection.verifier.network import load_network
+from fightcam.detection.verifier.weights import MOTION_DECIDES
+from fightcam.errors import FightcamError, NetworkError, VideoError
 from fightcam.frames import Frame
 from fightcam.motion.native import BACKENDS
 from fightcam.outputs.broker import Connection
@@ -28,8 +30,9 @@ from fightcam.outputs.store import EventStore
 from fightcam.service import control
 from fightcam.service.alerts import NO_OUTPUT, has_output
 from fightcam.service.config_file import config_in_force
-from fightcam.service.setup import make_detector
+from fightcam.service.setup import make_detector, why_unverified
 from fightcam.service.sight import MESSAGES, judge
+from fightcam.service.watch import FightDetector
 from fightcam.sources.demo import FPS, demo_frames
 from fightcam.sources.live import Source, open_source
 
@@ -70,6 +73,10 @@ def examine(config_path: Path | None) -> Iterator[tuple[str, Finding]]:
         "service": (doctor.service, "Restart it: sudo systemctl restart fightcam"),
         "camera": (doctor.camera, "Check the camera, its cable and camera.source."),
         "model": (doctor.model, "Remove detection.model to use the shipped one, or install fightcam again."),
+        "verifier": (
+            doctor.verifier,
+            "With internet, run fightcam fetch (with sudo on an installed camera).",
+        ),
         "speed": (doctor.speed, "Check the power supply and the cooling, and lower camera.width and height."),
         "broker": (doctor.broker, "Check the network, that the broker runs, and the mqtt section."),
         "gpio": (doctor.gpio, "Check gpio.pin (the BCM number); gpioinfo shows who holds each line."),
@@ -84,18 +91,28 @@ def examine(config_path: Path | None) -> Iterator[tuple[str, Finding]]:
 
 
 class _Doctor:
-    """A check that fails raises FightcamError. `service` comes first, and `model` before `speed`."""
+    """A check that fails raises FightcamError. `service` comes first, and `model` before its users."""
 
     def __init__(self, config: Config) -> None:
         self._config = config
         self._running: dict[str, Any] | None = None
-        self._detect: Callable[[Frame], object] | None = None
+        self._detector: FightDetector | None = None
 
     def service(self) -> Finding:
         self._running = control.ask(self._config, "status")
         if self._running is None:
             return Finding("off", "No camera is running with these settings, so each part is opened here.")
-        covered = {"camera", "too_slow", "mqtt", "gpio", "storage", "evidence", "clock", *MESSAGES}
+        covered = {
+            "camera",
+            "too_slow",
+            "verifier",
+            "mqtt",
+            "gpio",
+            "storage",
+            "evidence",
+            "clock",
+            *MESSAGES,
+        }
         if others := [text for code, text in self._running["problems"].items() if code not in covered]:
             return Finding("FAIL", " ".join(others), "The log has more: journalctl --unit fightcam")
         if not self._running["armed"]:
@@ -119,21 +136,35 @@ class _Doctor:
 
     def model(self) -> Finding:
         settings = self._config.detection
-        detector, threshold = make_detector(settings)
-        self._detect = detector.push
+        self._detector, threshold = make_detector(settings)
         name = settings.model or "The shipped model"
         return Finding(
             "ok", f"{name} gives its known answers; threshold {settings.threshold or threshold:.2f}."
         )
 
+    def verifier(self) -> Finding:
+        self._raise_reported("verifier")
+        if self._detector is None:
+            return Finding("off", "It cannot be tried without a model.")
+        settings = self._config.detection
+        if reason := why_unverified(settings, self._detector.has_heads, self._config.camera.source == "demo"):
+            return Finding("off", f"The motion stage decides alone: {reason}.")
+        if self._running:  # a small board has no room for a second network
+            return Finding("ok", f"The camera reports: {self._running['verifier_text']}.")
+        try:
+            network = load_network(settings.verifier)
+        except NetworkError as error:
+            raise NetworkError(f"{error} {MOTION_DECIDES}") from error
+        return Finding("ok", f"The {network.size.name} size takes {network.look_s:.1f} s a look.")
+
     def speed(self) -> Finding:
         self._raise_reported("too_slow")
-        if self._detect is None:
+        if self._detector is None:
             return Finding("off", "It cannot be measured without a model.")
         busy_s = 0.0
         for frame in islice(demo_frames(), 0, _TIMED_S * FPS, FPS // 10):
             started_s = time.thread_time()
-            self._detect(frame)
+            self._detector.push(frame)
             busy_s += time.thread_time() - started_s
         share = busy_s / _TIMED_S
         detail = f"Detection takes {share:.1%} of one core, on the {BACKENDS[0]} kernels."

@@ -4,16 +4,27 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from fightcam.config.schema import CameraConfig, Config, DetectionConfig
+from fightcam.detection.detector import Detector, load_fight_model
+from fightcam.detection.verifier.lines import Line
+from fightcam.detection.verifier.network import Network, load_network
+from fightcam.detection.verifier.sizes import Choice
 from fightcam.service.watch import FightDetector
 from fightcam.sources.live import Source, open_source
 
 
-def make_detector(config: DetectionConfig) -> tuple[FightDetector, float]:
+def make_detector(config: DetectionConfig, line: Line | None = None) -> tuple[FightDetector, float]:
     """The detector, and its model's threshold."""
-    from fightcam.detection.detector import Detector, load_fight_model
-
     model = load_fight_model(config.model)
-    return Detector(model, config.zones, config.ignore), model.threshold
+    return Detector(model, config.zones, config.ignore, line=line), model.threshold
+
+
+def why_unverified(config: DetectionConfig, has_heads: bool, simulated: bool = False) -> str | None:
+    """Why the verifier is not meant to run, for the owner; None if it is."""
+    if config.verifier == "off":
+        return "it is turned off"
+    if not has_heads:
+        return "the model was trained without it"
+    return "the simulated scene's figures are drawn, and it knows only people" if simulated else None
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,18 +38,27 @@ class Setup:
     def threshold(self) -> float:
         return self.config.detection.threshold or self.model_threshold
 
+    @property
+    def unverified(self) -> str | None:
+        return why_unverified(self.config.detection, self.detector.has_heads, self.source.simulated)
+
+    @property
+    def verifier(self) -> Choice:
+        return "off" if self.unverified else self.config.detection.verifier
+
 
 @dataclass(frozen=True, slots=True)
 class Parts:
-    """How the source and the detector are made."""
+    """How the source, the detector and the verifier's network are made."""
 
     source: Callable[[CameraConfig], Source] = open_source
-    detector: Callable[[DetectionConfig], tuple[FightDetector, float]] = make_detector
+    detector: Callable[[DetectionConfig, Line], tuple[FightDetector, float]] = make_detector
+    network: Callable[[Choice], Network] = load_network
 
-    def assemble(self, config: Config, old: Setup | None = None) -> Setup:
+    def assemble(self, line: Line, config: Config, old: Setup | None = None) -> Setup:
         """Keeps the old parts whose settings are the same. Raises FightcamError for a bad model or file."""
         source = old.source if old and old.config.camera == config.camera else self.source(config.camera)
         keys = {"model", "zones", "ignore"}
         if old and old.config.detection.model_dump(include=keys) == config.detection.model_dump(include=keys):
             return Setup(config, source, old.detector, old.model_threshold)
-        return Setup(config, source, *self.detector(config.detection))
+        return Setup(config, source, *self.detector(config.detection, line))

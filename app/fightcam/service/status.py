@@ -33,6 +33,13 @@ class Status:
 
     threshold_source: Literal["command", "file", "model"]
     model_threshold: float
+    verifier: str
+    """The size at which it runs, or off."""
+
+    look_s: float | None
+    unverified: str | None
+    """Why the verifier is not meant to run, if it is not."""
+
     fight: Event | None
     """The start of the fight, or test alarm, that is going on."""
 
@@ -58,6 +65,12 @@ class Status:
     uptime_s: float
 
     @property
+    def verifier_text(self) -> str:
+        if self.look_s is not None:
+            return f"{self.verifier} size, {self.look_s:.1f} s a look"
+        return f"off; {self.unverified}" if self.unverified else "not running"
+
+    @property
     def summary(self) -> str:
         return " ".join(self.problems.values()) or "All is well."
 
@@ -75,6 +88,7 @@ def health_payload(status: Status) -> str:
             "status": "fault" if status.problems else "ok",
             "problems": list(status.problems),
             "summary": status.summary,
+            "verifier": status.verifier,
             "frame_rate_hz": round(status.frame_rate_hz, 1),
             "analysis_rate_hz": round(status.analysis_rate_hz, 1),
             "dropped_frames": status.dropped_frames,
@@ -110,6 +124,7 @@ def status_text(status: Status, config: Config) -> str:
         "Address": ", ".join(own) or "none; not on a network",
         "Web page": page if web.password else "off; set web.password to turn it on",
         "Camera": f"{camera} ({status.source})",
+        "Verifier": f"off; {status.unverified}" if status.unverified else status.verifier,
         "Arming": status.armed_reason,
         "MQTT": f"{mqtt.host}:{mqtt.effective_port}, {broker}" if mqtt.host else "off",
         "GPIO": "off" if config.gpio.pin is None else f"pin {config.gpio.pin}",

@@ -3,11 +3,12 @@
 import math
 import time
 from collections import deque
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
 from fightcam.config.schema import CameraConfig
-from fightcam.detection.assessment import MIN_USABLE_HZ, Assessment
+from fightcam.detection.assessment import ANALYSIS_HZ, MIN_USABLE_HZ, Assessment
 from fightcam.errors import FightcamError
 from fightcam.frames import Floats, Frame
 from fightcam.health import Health
@@ -32,7 +33,10 @@ class CameraHangs(FightcamError):
 
 
 class FightDetector(Protocol):
+    has_heads: bool
+
     def push(self, frame: Frame) -> Assessment | None: ...
+    def finish(self) -> Iterator[Assessment]: ...
     def reset(self) -> None: ...
     def heat(self) -> Floats: ...
 
@@ -109,6 +113,13 @@ class Watch:
         unassessed = self._time_s - self._assessed_s > _RATE_WINDOW_S
         self.failed = self._sight.problem == "frozen" or unassessed
         return frame, assessment
+
+    def finish(self) -> Iterator[Assessment]:
+        """After the last frame of a file: waits for the looks that are under way."""
+        for assessment in self.detector.finish():
+            self.scores.add(assessment)
+            yield assessment
+            time.sleep(1 / ANALYSIS_HZ)
 
     def _retime(self, delivery: Delivery) -> Frame:
         frame, now = delivery.frame, time.monotonic()

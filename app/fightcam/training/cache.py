@@ -1,11 +1,12 @@
 """Per-clip features, computed on all cores and kept on disk."""
 
 import hashlib
+import inspect
 import io
 import json
-import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
+from types import ModuleType
 from typing import Any
 
 import cv2
@@ -13,15 +14,10 @@ import joblib
 import numpy as np
 from numpy.typing import NDArray
 
-from fightcam.files import write_atomically
+from fightcam.files import cache_folder, sha256_of, write_atomically
 from fightcam.progress import with_progress
 
 Arrays = dict[str, NDArray[Any]]
-
-
-def cache_folder() -> Path:
-    """Safe to delete at any time."""
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "fightcam"
 
 
 def cached_features(
@@ -38,7 +34,7 @@ def cached_features(
     """
     folder = cache_folder() / hashlib.sha256(json.dumps(definition, sort_keys=True).encode()).hexdigest()[:16]
     folder.mkdir(parents=True, exist_ok=True)
-    entries = [folder / f"{_digest(path)}.npz" for path in paths]
+    entries = [folder / f"{sha256_of(path)[:32]}.npz" for path in paths]
     missing = {entry: path for entry, path in zip(entries, paths, strict=True) if not entry.exists()}
     if missing:
         work = joblib.Parallel(jobs, return_as="generator_unordered")(
@@ -49,9 +45,9 @@ def cached_features(
     return [_load(entry) for entry in entries]
 
 
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()[:32]
+def code_digest(*modules: ModuleType) -> str:
+    """For a definition: it changes with the source of these modules."""
+    return hashlib.sha256("".join(map(inspect.getsource, modules)).encode()).hexdigest()[:16]
 
 
 def _store(extract: Callable[[Path], Arrays], path: Path, entry: Path) -> None:

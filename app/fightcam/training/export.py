@@ -11,9 +11,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fightcam.detection.graph import Graph
 from fightcam.detection.model import ARRAY_PREFIX, CARD_KEY, KNOWN_INPUTS, KNOWN_OUTPUTS, Card, Model
 from fightcam.files import write_atomically
-from fightcam.training.graph import Graph
 
 
 def standardised(graph: Graph, x: int, scaler: Any) -> int:

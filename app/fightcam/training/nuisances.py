@@ -48,6 +48,15 @@ def hunting(frames: Iterable[Frame], rng: Generator, strength: float) -> Iterato
         yield _frame(frame.gray * np.float32(math.exp(0.35 * strength * swing(frame.time_s))), frame.time_s)
 
 
+def bands(frames: Iterable[Frame], rng: Generator, strength: float) -> Iterator[Frame]:
+    """Mains lamps roll dark bands through the picture."""
+    count, speed_hz = rng.uniform(1.5, 5), rng.uniform(1, 6) * rng.choice([-1, 1])
+    for frame in frames:
+        turns = count * np.linspace(0, 1, len(frame.gray), dtype=np.float32) + speed_hz * frame.time_s
+        gains = 1 - 0.125 * strength * (1 + np.sin(2 * np.pi * turns))
+        yield _frame(frame.gray * gains[:, None], frame.time_s)
+
+
 def darkness(frames: Iterable[Frame], rng: Generator, strength: float) -> Iterator[Frame]:
     """A dim picture under sensor noise."""
     gain, grain = np.float32(0.15**strength), rng.uniform(1, 2)
@@ -160,5 +169,5 @@ def stutter(frames: Iterable[Frame], rng: Generator, strength: float) -> Iterato
 
 NUISANCES: dict[str, Nuisance] = {
     nuisance.__name__: nuisance
-    for nuisance in (lights, hunting, darkness, rain, insect, web, shake, foliage, stutter)
+    for nuisance in (lights, hunting, bands, darkness, rain, insect, web, shake, foliage, stutter)
 }

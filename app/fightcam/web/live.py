@@ -131,6 +131,7 @@ def _facts(status: Status) -> list[tuple[str, str]]:
     facts = [
         ("Camera", status.source),
         ("Analysing", f"{status.analysis_rate_hz:.0f} frames a second"),
+        ("Verifier", status.verifier_text),
         ("Frames dropped", f"{status.dropped_frames:,}"),
         ("MQTT broker", broker),
         ("Running for", f"{hours} h {minutes} min" if hours else f"{minutes} min"),

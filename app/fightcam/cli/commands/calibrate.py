@@ -1,13 +1,14 @@
 import json
 import logging
+import time
 from collections.abc import Iterator
-from contextlib import closing
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
 import click
 
-from fightcam.cli.detecting import Settings, config_option, model_option
+from fightcam.cli.detecting import Settings, config_option, model_option, verifier_option
 from fightcam.detection.assessment import MIN_USABLE_HZ
 from fightcam.detection.calibration import (
     HIGHEST_THRESHOLD,
@@ -16,9 +17,14 @@ from fightcam.detection.calibration import (
     raised_until,
     threshold_for_budget,
 )
-from fightcam.errors import DataError, VideoError
+from fightcam.detection.verifier.lines import Line
+from fightcam.detection.verifier.sizes import Choice
+from fightcam.detection.verifier.weights import fetch
+from fightcam.errors import DataError, NetworkError, VideoError
 from fightcam.frames import Frame
+from fightcam.health import Health
 from fightcam.progress import with_progress
+from fightcam.service.verifier import Verifier
 from fightcam.sources.file import expand_folders, read_video
 from fightcam.sources.live import open_source
 
@@ -32,6 +38,7 @@ _ENOUGH_ALARMS = 3
 @click.argument("paths", metavar="[VIDEO]...", nargs=-1, type=click.Path(path_type=Path))
 @config_option
 @model_option
+@verifier_option
 @click.option(
     "--per-day",
     type=click.FloatRange(0.001, 10_000),
@@ -51,6 +58,7 @@ def command(
     paths: tuple[Path, ...],
     config: Path | None,
     model: Path | None,
+    verifier: Choice | None,
     per_day: float,
     minutes: float,
     as_json: bool,
@@ -61,15 +69,14 @@ def command(
     """
     if not (paths or config):
         raise click.UsageError("give videos, or --config to watch the camera")
-    settings = Settings.load(config, model)
-    detector, rules = settings.detector(), settings.rules
+    settings = Settings.load(config, model, verifier)
+    rules = settings.rules
     if paths:
-        files = expand_folders(paths)
+        files, networks = expand_folders(paths), settings.networks()
+        detector = settings.detector(networks.line() if networks else None)
         traces = [Trace.of(detector.assess(read_video(file))) for file in with_progress(files, "Watching")]
     else:
-        with closing(open_source(settings.config.camera).frames()) as frames:
-            log.info("watching for %g minutes", minutes)
-            traces = [Trace.of(detector.assess(_until(frames, 60 * minutes)))]
+        traces = [_watch(settings, minutes)]
     hours = sum(trace.scored_s for trace in traces) / 3600
     if not hours:
         raise DataError("the footage is too short to tell: none of it could be scored")
@@ -110,6 +117,33 @@ def command(
         click.echo(
             "\nSo high a threshold catches hardly any fight. Mask what moves, or use fightcam train --adapt."
         )
+
+
+def _watch(settings: Settings, minutes: float) -> Trace:
+    source = open_source(settings.config.camera)
+    with (
+        _live_line("off" if source.simulated else settings.verifier) as line,
+        closing(source.frames()) as frames,
+    ):
+        log.info("watching for %g minutes", minutes)
+        return Trace.of(filter(None, map(settings.detector(line).push, _until(frames, 60 * minutes))))
+
+
+@contextmanager
+def _live_line(choice: Choice) -> Iterator[Line | None]:
+    """The camera's own verifier. A threshold found without it would not fit the camera, so it must work."""
+    if choice == "off":
+        yield None
+        return
+    fetch()
+    with closing(Verifier(Health())) as verifier:
+        verifier.configure(choice)
+        verifier.start()
+        while not verifier.is_settled(after_download=True):
+            time.sleep(0.1)
+        if verifier.network is None:
+            raise NetworkError("the video network cannot be loaded")
+        yield verifier.line()
 
 
 def _until(frames: Iterator[Frame], length_s: float) -> Iterator[Frame]:

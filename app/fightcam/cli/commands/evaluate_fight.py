@@ -3,6 +3,7 @@ import logging
 from collections.abc import Sequence
 from dataclasses import asdict
 from pathlib import Path
+from typing import Any
 
 import click
 import numpy as np
@@ -10,13 +11,15 @@ import rich.table
 from rich.console import Console
 from rich.text import Text
 
-from fightcam.cli.fight_options import clips_and_recipe
+from fightcam.cli.fight_options import clips_and_recipe, refuse_recipe
+from fightcam.detection.detector import load_fight_model
 from fightcam.training.dataset import Clip
+from fightcam.training.fight.conditions import by_condition, headroom
 from fightcam.training.fight.figures import Table, alarm_figures, by_set, clip_figures, clip_table, tables
-from fightcam.training.fight.fitting import Recipe
+from fightcam.training.fight.fitting import Recipe, record_for
 from fightcam.training.fight.recordings import record
 from fightcam.training.fight.report import write_report, write_roc
-from fightcam.training.fight.validation import FOLDS, HeldOut, cross_validate, require_scenes
+from fightcam.training.fight.validation import FOLDS, HeldOut, cross_validate, require_scenes, try_model
 from fightcam.training.fight.whole_clips import held_out_margins
 from fightcam.training.metrics import classification
 
@@ -40,29 +43,48 @@ _PAPER_REPEATS = 5
     show_default=True,
     help="The folder for the HTML report, plots and scores.",
 )
+@click.option(
+    "--model",
+    "model_path",
+    type=click.Path(path_type=Path),
+    help="Test this model as it is, and train nothing. Give it scenes that it has not seen.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object, keyed by set.")
 def command(
-    clips: list[Clip], recipe: Recipe, folds: int, paper_protocol: bool, report: Path, as_json: bool
+    clips: list[Clip],
+    recipe: Recipe,
+    folds: int,
+    paper_protocol: bool,
+    report: Path,
+    model_path: Path | None,
+    as_json: bool,
 ) -> None:
     """Cross-validate the fight detector by scene on DATA: a clips.csv, or a folder with fight/ and normal/.
 
     For the other methods, see `fightcam evaluate --method phases --help` and `--method shots`.
     """
-    require_scenes(clips, 3)
-    if paper_protocol:
-        _whole_clips(clips, recipe, folds, report, as_json)
-        return
-    results = cross_validate(record(clips, recipe.features, recipe.showings), recipe, folds)
-    found = tables(results, recipe.ordinary_sets)
+    if model_path:
+        refuse_recipe("does not go with --model, which trains nothing", "folds", "paper_protocol", "augment")
+        model = load_fight_model(model_path)
+        results = try_model(record(clips, model.card.features, 0), model)
+    else:
+        tested = [clip for clip in clips if clip.set not in recipe.verifier_only_sets]
+        require_scenes(tested, 3)
+        if paper_protocol:
+            _whole_clips(tested, recipe, folds, report, as_json)
+            return
+        results = cross_validate(record_for(clips, recipe), recipe, folds)
+    conditions = by_condition(results)
+    found = tables(results, recipe.ordinary_sets, conditions)
     if as_json:
-        click.echo(
-            json.dumps(
-                {name: _as_json(group) for name, group in by_set(results, recipe.ordinary_sets).items()}
-            )
-        )
+        sets = {name: _as_json(group) for name, group in by_set(results, recipe.ordinary_sets).items()}
+        for camera, group in conditions.items():
+            for name, part in by_set(group, recipe.ordinary_sets).items():
+                sets[name].setdefault("cameras", {})[camera] = _alarms_as_json(part)
+        click.echo(json.dumps(sets))
     else:
         _show(found)
-    log.info("report: %s", write_report(report, results, found))
+    log.info("report: %s", write_report(report, results, found, model_path))
 
 
 def _whole_clips(clips: Sequence[Clip], recipe: Recipe, folds: int, report: Path, as_json: bool) -> None:
@@ -91,9 +113,13 @@ def _show(found: Sequence[Table]) -> None:
         console.print(shown)
 
 
-def _as_json(results: list[HeldOut]) -> dict[str, object]:
+def _as_json(results: list[HeldOut]) -> dict[str, Any]:
+    return asdict(clip_figures(results)) | _alarms_as_json(results)
+
+
+def _alarms_as_json(results: list[HeldOut]) -> dict[str, Any]:
     alarms = alarm_figures(results)
-    figures = asdict(clip_figures(results)) | asdict(alarms)
+    figures = asdict(alarms) | {"headroom": asdict(headroom(results))}
     if (rate := alarms.false_alarms).seconds:
         figures["false_alarms"] |= {"per_hour": rate.per_hour, "interval": rate.interval}
     return figures

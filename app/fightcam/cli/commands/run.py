@@ -66,13 +66,13 @@ def command(config_path: Path | None, source: str | None, as_json: bool, release
         with looked_after(service):
             service.run()
     except FightcamError as error:
-        if not service.camera_hangs:
+        if not service.hangs:
             raise
         click.echo(f"error: {error}", err=True)
         os._exit(1)  # picamera2 closes the camera again at exit, and would hang again
     finally:
         page.close()
-    if service.camera_hangs:
+    if service.hangs:
         sys.stdout.flush()
         os._exit(0)
 

@@ -2,7 +2,7 @@ import json
 import os
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from itertools import takewhile
 from pathlib import Path
@@ -12,11 +12,14 @@ import click
 import cv2
 
 from fightcam.annotate import VideoWriter
-from fightcam.cli.detecting import Settings, config_option, model_option
+from fightcam.cli.detecting import Settings, config_option, model_option, verifier_option
 from fightcam.detection.assessment import Assessment
-from fightcam.detection.episodes import Episode
+from fightcam.detection.detector import Detector
+from fightcam.detection.episodes import Episode, EpisodeRules
 from fightcam.detection.scanning import Findings, scan
-from fightcam.errors import VideoError
+from fightcam.detection.verifier.sizes import Choice
+from fightcam.detection.verifier.weights import MISSING, MOTION_DECIDES
+from fightcam.errors import NetworkError, VideoError
 from fightcam.frames import Frame
 from fightcam.outputs.pictures import masked_picture
 from fightcam.overlay import draw_overlay
@@ -31,6 +34,7 @@ Result = tuple[Path, Findings | VideoError]
 )
 @config_option
 @model_option
+@verifier_option
 @click.option("--threshold", type=click.FloatRange(0, 1, min_open=True), help="By default, the model's.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON line per file.")
 @click.option(
@@ -43,6 +47,7 @@ def command(
     paths: tuple[Path, ...],
     config: Path | None,
     model: Path | None,
+    verifier: Choice | None,
     threshold: float | None,
     as_json: bool,
     annotate: Path | None,
@@ -50,39 +55,52 @@ def command(
 ) -> None:
     """Find fights in video files, and in folders of them at any depth."""
     cv2.setNumThreads(1)
-    settings = Settings.load(config, model, threshold)
+    settings = Settings.load(config, model, verifier, threshold)
     files = expand_folders(paths)
     if annotate and len(files) > 1:
         raise click.UsageError("--annotate takes one video")
     if annotate and annotate.exists() and files[0].exists() and annotate.samefile(files[0]):
         raise click.UsageError("--annotate would overwrite the video that it reads")
-    results = [_annotate(files[0], settings, annotate)] if annotate else _scan_all(files, settings, jobs)
+    try:
+        networks = settings.networks()
+        used = networks.size.name if networks else "off"
+    except NetworkError as error:
+        click.echo(f"warning: {error}", err=True)
+        networks, used = None, "missing"
+
+    def detector() -> Detector:
+        return settings.detector(networks.line() if networks else None)
+
+    if annotate:
+        results: Iterable[Result] = [_annotate(files[0], detector(), settings, annotate)]
+    else:
+        results = _scan_all(files, detector, settings.rules, jobs)
 
     failed = False
     for path, result in results:
         if isinstance(result, VideoError):
             failed = True
             click.echo(click.format_filename(f"error: {result}"), err=True)
-        elif result.warning:
-            click.echo(click.format_filename(f"warning: {path}: {result.warning}"), err=True)
+        elif warning := _warning(result, used):
+            click.echo(click.format_filename(f"warning: {path}: {warning}"), err=True)
         if as_json:
-            click.echo(json.dumps({"file": str(path)} | _as_json(result)))
+            click.echo(json.dumps({"file": str(path)} | _as_json(result, used)))
         elif isinstance(result, Findings):
-            click.echo(f"{click.format_filename(path)}: {_as_text(result)}")
+            click.echo(f"{click.format_filename(path)}: {_as_text(result, used)}")
     sys.exit(1 if failed else 0)
 
 
-def _scan_all(files: list[Path], settings: Settings, jobs: int | None) -> Iterator[Result]:
+def _scan_all(
+    files: list[Path], detector: Callable[[], Detector], rules: EpisodeRules, jobs: int | None
+) -> Iterator[Result]:
     """In order. Threads are enough, as decoding, the kernels and LiteRT all release the GIL."""
     own, stop = threading.local(), threading.Event()
 
     def scan_one(path: Path) -> Result:
         if not hasattr(own, "detector"):
-            own.detector = settings.detector()
+            own.detector = detector()
         try:
-            return path, scan(
-                takewhile(lambda _: not stop.is_set(), read_video(path)), own.detector, settings.rules
-            )
+            return path, scan(takewhile(lambda _: not stop.is_set(), read_video(path)), own.detector, rules)
         except VideoError as error:
             return path, error.with_traceback(None)
 
@@ -94,8 +112,7 @@ def _scan_all(files: list[Path], settings: Settings, jobs: int | None) -> Iterat
             pool.shutdown(cancel_futures=True)
 
 
-def _annotate(path: Path, settings: Settings, output: Path) -> Result:
-    detector = settings.detector()
+def _annotate(path: Path, detector: Detector, settings: Settings, output: Path) -> Result:
     latest: Assessment | None = None
 
     def draw(frame: Frame, assessment: Assessment | None, alerting: bool) -> None:
@@ -117,12 +134,18 @@ def _annotate(path: Path, settings: Settings, output: Path) -> Result:
         return path, error
 
 
-def _as_json(result: Findings | VideoError) -> dict[str, Any]:
+def _warning(findings: Findings, verifier: str) -> str:
+    missing = f"{MISSING} {MOTION_DECIDES}" if verifier == "missing" else None
+    return ". ".join(filter(None, [findings.warning, missing]))
+
+
+def _as_json(result: Findings | VideoError, verifier: str) -> dict[str, Any]:
     if isinstance(result, VideoError):
         return {"error": str(result)}
     events = [_event_as_json(episode) for episode in result.episodes]
     line = {"duration_s": round(result.duration_s, 2), "score": round(result.score, 4), "events": events}
-    return line | ({"warning": result.warning} if result.warning else {})
+    warning = _warning(result, verifier)
+    return line | {"verifier": verifier} | ({"warning": warning} if warning else {})
 
 
 def _event_as_json(episode: Episode) -> dict[str, Any]:
@@ -135,10 +158,12 @@ def _event_as_json(episode: Episode) -> dict[str, Any]:
     )
 
 
-def _as_text(findings: Findings) -> str:
+def _as_text(findings: Findings, verifier: str) -> str:
     count = len(findings.episodes)
     verdict = {0: "no fight", 1: "1 fight"}.get(count, f"{count} fights")
     lines = [f"{verdict} in {findings.duration_s:.1f} s, highest score {findings.score:.2f}"]
+    if verifier == "missing":
+        lines[0] += " (by motion alone: the video network is missing)"
     lines += [
         f"  {episode.start_s:.1f} s to {episode.end_s:.1f} s, alert at {episode.alert_s:.1f} s, "
         f"score {episode.score:.2f}" + (f", in {episode.zone}" if episode.zone else "")

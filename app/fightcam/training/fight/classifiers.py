@@ -15,12 +15,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
+from fightcam.detection.graph import Graph
 from fightcam.detection.model import Model
 from fightcam.frames import Floats
 from fightcam.training.cache import Arrays
 from fightcam.training.export import adaboost_margin, rbf_kernel
 from fightcam.training.fight.mining import Examples, Margin
-from fightcam.training.graph import Graph
 
 _CENTRES = 400
 _KERNEL_WIDTH = 0.5  # gamma, times the number of features

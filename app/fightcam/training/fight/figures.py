@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
+from fightcam.detection.verifier.sizes import SIZES
+from fightcam.training.fight.conditions import MOTION_ALONE, THRESHOLDS, counts_at, headroom
 from fightcam.training.fight.validation import HeldOut
 from fightcam.training.metrics import AlarmRate, Classification, Share, classification
 
@@ -28,13 +30,11 @@ def grouped(results: Sequence[HeldOut], key: Callable[[HeldOut], str]) -> dict[s
 
 
 def by_set(results: Sequence[HeldOut], pool: Sequence[str] = ()) -> dict[str, list[HeldOut]]:
-    """Each set, the sets of `pool` together, and all together."""
+    """All together, each set, and the sets of `pool` together."""
     groups = grouped(results, lambda result: result.clip.set)
     if len(pool) > 1:
         groups[" + ".join(pool)] = [result for result in results if result.clip.set in pool]
-    if len(groups) > 1:
-        groups["all sets"] = list(results)
-    return groups
+    return {"all sets": list(results)} | groups if len(groups) > 1 else groups
 
 
 def clip_figures(results: Sequence[HeldOut]) -> Classification:
@@ -73,7 +73,9 @@ def clip_table(figures: Mapping[str, Classification]) -> Table:
     return table
 
 
-def tables(results: Sequence[HeldOut], pool: Sequence[str]) -> list[Table]:
+def tables(
+    results: Sequence[HeldOut], pool: Sequence[str], conditions: dict[str, list[HeldOut]]
+) -> list[Table]:
     groups = by_set(results, pool)
     folds = grouped(results, lambda result: f"{result.fold + 1:2} (threshold {result.model.threshold})")
     scenes = grouped(
@@ -82,11 +84,32 @@ def tables(results: Sequence[HeldOut], pool: Sequence[str]) -> list[Table]:
     rates_by_scene = {name: alarm_figures(group).false_alarms for name, group in scenes.items()}
     noisy = [[name, str(rate)] for name, rate in rates_by_scene.items() if rate.count]
     return [
-        clip_table({name: clip_figures(group) for name, group in groups.items()}),
         _alarm_table("Set", groups),
+        *([_alarm_table("Camera", conditions), _threshold_table(conditions)] if conditions else []),
+        _headroom_table(conditions or {MOTION_ALONE: list(results)}),
+        clip_table({name: clip_figures(group) for name, group in groups.items()}),
         _alarm_table("Fold", folds),
         Table(f"False alarms in {len(noisy)} of {len(scenes)} scenes", ["Scene", "False alarms"], noisy),
     ]
+
+
+def _threshold_table(conditions: dict[str, list[HeldOut]]) -> Table:
+    names = [*SIZES, MOTION_ALONE]
+    rows = [
+        [f"{threshold:g}", *("{} / {}".format(*counts_at(conditions[name], threshold)) for name in names)]
+        for threshold in THRESHOLDS
+    ]
+    return Table("Fights caught / false alarms at other thresholds", ["Threshold", *names], rows)
+
+
+def _headroom_table(conditions: dict[str, list[HeldOut]]) -> Table:
+    columns = ["Camera", "Above the three highest normal clips, in margins", "False alarms a day, estimated"]
+    table = Table("Where the threshold stands", columns, [])
+    for name, group in conditions.items():
+        found = headroom(group)
+        per_day = "-" if found.estimated_per_day is None else f"{found.estimated_per_day:.0f}"
+        table.rows.append([name, ", ".join(f"{gap:+.2f}" for gap in found.clearances), per_day])
+    return table
 
 
 def _alarm_table(key: str, groups: dict[str, list[HeldOut]]) -> Table:

@@ -1,4 +1,4 @@
-"""Fits both stages of a fight model, and packs them into a model file."""
+"""Fits the motion stage, and packs it into a model file with the verifier's heads."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -11,18 +11,23 @@ from sklearn.linear_model import Ridge
 from sklearn.preprocessing import StandardScaler
 
 from fightcam.detection.detector import EXAMPLES, LABELS
+from fightcam.detection.graph import Graph
 from fightcam.detection.model import Card, Model
 from fightcam.detection.observers import feature_definition
 from fightcam.detection.scorer import APPEARANCE_WEIGHTS
+from fightcam.detection.verifier.head import Head, head_arrays
+from fightcam.detection.verifier.sizes import DEFINITION, Size
 from fightcam.errors import DataError
 from fightcam.frames import Floats
+from fightcam.training.dataset import Clip
 from fightcam.training.export import build_model
 from fightcam.training.fight.classifiers import CLASSIFIERS, Classifier, fit_linear
 from fightcam.training.fight.mining import Margin, balanced, mine
-from fightcam.training.fight.recordings import Recording
-from fightcam.training.graph import Graph
+from fightcam.training.fight.recordings import Recording, record
 
-_LEAST_SCENES_FOR_LOOKS = 8  # of each label; with fewer, the second stage would learn the rooms
+LEAST_SCENES_FOR_LOOKS = 8
+"""Of each label. With fewer, whatever judges appearance would learn the rooms."""
+
 _LOOK_RIDGE = 2.5
 
 
@@ -38,6 +43,13 @@ class Recipe:
     ordinary_sets: tuple[str, ...] = ()
     """The sets whose normal clips that budget is about; all, if none is named."""
 
+    verifier: bool = True
+    verifier_alarms_per_hour: float = 0.5
+    """In all normal clips, in colour and in gray."""
+
+    verifier_only_sets: tuple[str, ...] = ()
+    """They teach the heads, but not the motion stage, and are never tested on."""
+
 
 @dataclass(frozen=True, slots=True)
 class Fitted:
@@ -45,11 +57,12 @@ class Fitted:
     classifier: Classifier
     examples: Floats
     appearance: NDArray[np.float32] | None
+    heads: Mapping[Size, Head] = field(default_factory=dict)
 
     def model(self, threshold: float | None = None, details: Mapping[str, Any] | None = None) -> Model:
         graph = Graph(self.features["count"])
         output, known = self.classifier.add_to(graph), self.classifier.margin(self.examples)
-        arrays = {EXAMPLES: self.examples, **self.classifier.arrays()}
+        arrays = {EXAMPLES: self.examples, **self.classifier.arrays(), **head_arrays(self.heads)}
         if self.appearance is not None:
             arrays[APPEARANCE_WEIGHTS] = self.appearance
         card = Card(
@@ -57,9 +70,18 @@ class Fitted:
             features=dict(self.features),
             labels=list(LABELS),
             threshold=threshold,
+            verifier=DEFINITION if self.heads else None,
             details=dict(details or {}),
         )
         return build_model(graph, output, card, (self.examples, known[:, None]), arrays)
+
+
+def record_for(clips: Sequence[Clip], recipe: Recipe) -> list[Recording]:
+    """Only what the motion stage learns from is augmented."""
+    own = record(
+        [c for c in clips if c.set not in recipe.verifier_only_sets], recipe.features, recipe.showings
+    )
+    return own + record([c for c in clips if c.set in recipe.verifier_only_sets], recipe.features, 0)
 
 
 def fit(recordings: Sequence[Recording], recipe: Recipe) -> Fitted:
@@ -97,7 +119,7 @@ def _fit_appearance(recordings: Sequence[Recording], first_stage: Margin) -> NDA
     per_clip = Counter(clips)
     per_scene = Counter((clip.scene, clip.is_fight) for clip in per_clip)
     scenes = Counter(is_fight for _, is_fight in per_scene)
-    if min(scenes[False], scenes[True]) < _LEAST_SCENES_FOR_LOOKS:
+    if min(scenes[False], scenes[True]) < LEAST_SCENES_FOR_LOOKS:
         return None
     is_fight = np.array([clip.is_fight for clip in clips])
     weights = np.array(

@@ -10,7 +10,8 @@ from numpy.random import Generator
 from numpy.typing import NDArray
 
 from fightcam.frames import Floats
-from fightcam.training.fight.recordings import Recording, Take
+from fightcam.training.fight.observing import Take
+from fightcam.training.fight.recordings import Recording
 
 Margin = Callable[[Floats], NDArray[np.floating]]
 

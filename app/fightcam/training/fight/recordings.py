@@ -1,43 +1,21 @@
 """What the detector's observer saw in each clip, kept so that many models can be fitted and scored on it."""
 
-import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import chain
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from fightcam.detection import appearance
-from fightcam.detection.assessment import ANALYSIS_HZ, Assessment
-from fightcam.detection.calibration import Trace
 from fightcam.detection.model import Model
-from fightcam.detection.observers import Observation, make_observer
-from fightcam.detection.scorer import Scorer
+from fightcam.detection.observers import Observation
+from fightcam.detection.scorer import Scorer, Step
 from fightcam.detection.zones import Site
-from fightcam.frames import Floats, Frame
-from fightcam.motion.sampler import analysis_shape, resized
-from fightcam.sources.file import read_video, video_duration_s
-from fightcam.training.augment import augmented
-from fightcam.training.cache import Arrays, cached_features
+from fightcam.training import augment, nuisances
+from fightcam.training.cache import Arrays, cached_features, code_digest
 from fightcam.training.dataset import Clip
-
-LEAD_IN_S = 0.5
-"""Every clip, fight or normal, starts with its first frame held this long, which covers the warm-up."""
-
-_VERSION = 1
-_EXCERPT_S = 12.0
-_TAKE_EVERY = {"plain": 2, "augmented": 4}  # neighbouring windows are nearly the same
-
-
-@dataclass(frozen=True, slots=True)
-class Take:
-    """Windows of one showing of a clip, for fitting: rows of features, and the time of each row's window."""
-
-    features: Floats
-    times_s: Floats
+from fightcam.training.fight import observing
+from fightcam.training.fight.observing import Take
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,85 +42,26 @@ class Recording:
                 looks.__getitem__ if arrays["looked"][index] else None,
             )
 
-    def assessments(self, model: Model) -> Iterator[Assessment]:
-        """What a Detector with this model says of the clip, after the lead-in."""
-        scores = map(Scorer(model, Site()).push, self.observations())
-        return (assessment for assessment in scores if assessment.time_s >= 0)
-
-    def trace(self, model: Model) -> Trace:
-        return Trace.of(self.assessments(model))
-
-
-def with_lead_in(frames: Iterable[Frame]) -> Iterator[Frame]:
-    frames = iter(frames)
-    first = next(frames)
-    steps = range(-round(LEAD_IN_S * ANALYSIS_HZ), 0)
-    return chain((Frame(first.gray, first.time_s + step / ANALYSIS_HZ) for step in steps), [first], frames)
+    def steps(self, model: Model) -> list[Step]:
+        """What the motion stage of this model says of the clip, after the lead-in."""
+        return [
+            step for step in map(Scorer(model, Site()).push, self.observations()) if step.motion.time_s >= 0
+        ]
 
 
 def record(clips: Sequence[Clip], definition: Mapping[str, Any], showings: int) -> list[Recording]:
     """Runs the observer over each clip and over `showings` augmented versions of it, or reads the cache."""
-    paths, key = [clip.path for clip in clips], {"recording": _VERSION, **definition}
-    plain = cached_features(paths, partial(_observe_plain, definition), key, "Observing")
+    paths, key = [clip.path for clip in clips], {"recording": code_digest(observing), **definition}
+    plain = cached_features(paths, partial(observing.observe_plain, definition), key, "Observing")
     recordings = [
-        Recording(clip, arrays, [_take(arrays, "plain")]) for clip, arrays in zip(clips, plain, strict=True)
+        Recording(clip, arrays, [Take.of(arrays, "plain")]) for clip, arrays in zip(clips, plain, strict=True)
     ]
     if showings:
-        extract = partial(_observe_augmented, definition, showings)
-        extra = cached_features(paths, extract, key | {"showings": showings}, "Augmenting")
+        extract = partial(observing.observe_augmented, definition, showings)
+        key |= {"showings": showings, "augmentation": code_digest(augment, nuisances)}
+        extra = cached_features(paths, extract, key, "Augmenting")
         for recording, arrays in zip(recordings, extra, strict=True):
             recording.takes.extend(
                 Take(arrays[f"features{n}"], arrays[f"times_s{n}"]) for n in range(showings)
             )
     return recordings
-
-
-def _take(arrays: Arrays, kind: str) -> Take:
-    from_end = np.arange(len(arrays["counts"]))[::-1]
-    rows = np.repeat(from_end % _TAKE_EVERY[kind] == 0, arrays["counts"])
-    return Take(
-        arrays["features"][rows], np.repeat(arrays["times_s"], arrays["counts"])[rows].astype(np.float32)
-    )
-
-
-def _observe(definition: Mapping[str, Any], frames: Iterable[Frame], look: bool) -> Arrays:
-    features, places, looks = [np.zeros((0, definition["count"]), np.float32)], [], []
-    steps = []
-    for seen in filter(None, map(make_observer(definition, Site()).push, with_lead_in(frames))):
-        steps.append((seen.time_s, len(seen.features), seen.fresh, look and seen.look is not None))
-        features.append(seen.features.copy())
-        if seen.places is not None:
-            places.append(seen.places.copy())
-        if look and seen.look is not None:
-            looks += [seen.look(row).astype(np.float16) for row in range(len(seen.features))]
-    columns = zip(("times_s", "counts", "fresh", "looked"), zip(*steps, strict=True), strict=True)
-    return {name: np.array(column) for name, column in columns} | {
-        "features": np.concatenate(features),
-        "places": np.concatenate(places) if places else np.zeros(0),
-        "looks": np.array(looks, np.float16).reshape(-1, appearance.WIDTH),
-    }
-
-
-def _observe_plain(definition: Mapping[str, Any], path: Path) -> Arrays:
-    return _observe(definition, read_video(path), look=True)
-
-
-def _observe_augmented(definition: Mapping[str, Any], showings: int, path: Path) -> Arrays:
-    """Every second showing has a nuisance. The dice are seeded by the picture, never by the file's name."""
-    frames = read_video(path)
-    first = next(frames)
-    rng = np.random.default_rng(zlib.crc32(first.gray.tobytes()))
-    starts_s = rng.uniform(0, max(0, (video_duration_s(path) or 0) - _EXCERPT_S), showings)
-    excerpts: list[list[Frame]] = [[] for _ in starts_s]
-    for frame in chain([first], frames):
-        wanted = np.flatnonzero((starts_s <= frame.time_s) & (frame.time_s < starts_s + _EXCERPT_S)).tolist()
-        if wanted:
-            picture = np.array(resized(frame.gray, analysis_shape(*first.gray.shape)))
-            for showing in wanted:
-                excerpts[showing].append(Frame(picture, frame.time_s - starts_s[showing]))
-    arrays: Arrays = {}
-    for showing, excerpt in enumerate(excerpts):
-        shown = list(augmented(excerpt, rng, troubled=showing % 2 == 1)) or [first]
-        take = _take(_observe(definition, shown, look=False), "augmented")
-        arrays |= {f"features{showing}": take.features, f"times_s{showing}": take.times_s}
-    return arrays

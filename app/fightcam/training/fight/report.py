@@ -24,18 +24,21 @@ _WORST = 12
 _THUMBNAIL_WIDTH = 400
 
 
-def write_report(folder: Path, results: Sequence[HeldOut], tables: Sequence[Table]) -> Path:
-    """Writes index.html, its plots, every clip's score, and each fold's model."""
+def write_report(
+    folder: Path, results: Sequence[HeldOut], tables: Sequence[Table], tried: Path | None
+) -> Path:
+    """Writes index.html, its plots, every clip's score and, unless one model was `tried`, each fold's."""
     peaks = {
         name: ([result.clip.is_fight for result in group], [result.trace.peak for result in group])
         for name, group in by_set(results).items()
     }
     write_roc(folder, peaks)
     _recall(results).savefig(folder / "recall.png")
-    for stale in folder.glob("fold-*.tflite"):
-        stale.unlink()
-    for fold, model in {result.fold: result.model for result in results}.items():
-        save_model(model, folder / f"fold-{fold + 1}.tflite")
+    if tried is None:
+        for stale in folder.glob("fold-*.tflite"):
+            stale.unlink()
+        for fold, model in {result.fold: result.model for result in results}.items():
+            save_model(model, folder / f"fold-{fold + 1}.tflite")
     with (folder / "scores.csv").open("w", newline="", encoding="utf-8") as file:
         rows = ((r.clip.path.resolve(), r.fold + 1, f"{r.trace.peak:.4f}") for r in results)
         csv.writer(file).writerows([("file", "fold", "score"), *rows])
@@ -47,7 +50,7 @@ def write_report(folder: Path, results: Sequence[HeldOut], tables: Sequence[Tabl
     }
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
     page = environment.get_template("report.html").render(
-        tables=tables, galleries=galleries, thumbnail=_thumbnail
+        tables=tables, galleries=galleries, thumbnail=_thumbnail, tried=tried
     )
     (folder / "index.html").write_text(page, encoding="utf-8")
     return folder / "index.html"
@@ -60,9 +63,10 @@ def write_roc(folder: Path, curves: Mapping[str, tuple[Sequence[bool], Sequence[
     for name, (truth, scores) in curves.items():
         if any(truth) and not all(truth):
             axes.plot(*roc_curve(truth, scores)[:2], label=_plain(name))
-    axes.set(title="Clips of held-out scenes", xlabel="False-positive rate", ylabel="Detection rate")
+    axes.set(title="Clips", xlabel="False-positive rate", ylabel="Detection rate")
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
+    if axes.lines:
+        axes.legend(loc="lower right")
     folder.mkdir(parents=True, exist_ok=True)
     figure.savefig(folder / "roc.png")
     return folder / "roc.png"
@@ -75,10 +79,10 @@ def _plain(name: str) -> str:
 
 def _recall(results: Sequence[HeldOut]) -> Figure:
     """One threshold swept over all folds. It shows the trade, and is not how thresholds are chosen."""
-    sweep = [EpisodeRules(score_of(margin)) for margin in np.arange(1.6, 0, -0.04)]
+    sweep = [EpisodeRules(score_of(margin)) for margin in np.arange(2.2, 0, -0.04)]
     normal = [result.trace for result in results if not result.clip.is_fight]
     hours = sum(trace.scored_s for trace in normal) / 3600
-    rates = [count_alarms(normal, rules) / hours for rules in sweep]
+    rates = [count_alarms(normal, rules) / hours if hours else 0 for rules in sweep]
     figure = Figure(figsize=(5.5, 4.5), layout="constrained")
     axes = figure.subplots()
     for name, group in by_set(results).items():
@@ -90,17 +94,19 @@ def _recall(results: Sequence[HeldOut]) -> Figure:
             )
     axes.set_xscale("symlog", linthresh=2)
     axes.xaxis.set_major_formatter("{x:g}")
-    axes.set(title="Alarms in held-out scenes", ylabel="Fights caught", xlim=(0, None), ylim=(0, 1))
+    axes.set(title="Alarms", ylabel="Fights caught", xlim=(0, None), ylim=(0, 1))
     axes.set_xlabel("False alarms an hour, all normal footage")
     axes.grid(alpha=0.3)
-    axes.legend(loc="lower right")
+    if axes.lines:
+        axes.legend(loc="lower right")
     return figure
 
 
 def _thumbnail(result: HeldOut) -> str:
     """The clip's highest-scoring moment, as a base64 JPEG."""
-    peak = max(result.recording.assessments(result.model), key=lambda assessment: assessment.score)
-    picture = next(frame for frame in read_video(result.clip.path) if frame.time_s >= peak.time_s).bgr()
+    peak = max(result.assessments(), key=lambda assessment: assessment.score)
+    time_s = peak.look.to_s if peak.look else peak.time_s
+    picture = next(frame for frame in read_video(result.clip.path) if frame.time_s >= time_s).bgr()
     scale = _THUMBNAIL_WIDTH / max(picture.shape)
     small = np.asarray(cv2.resize(picture, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA), np.uint8)
     draw_overlay(small, None, peak, result.model.threshold, alerting=bool(result.episodes))

@@ -1,44 +1,61 @@
 """Scores footage with models that never saw its scene, and chooses thresholds from those scores."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import cache
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 from sklearn.metrics import roc_curve
 
+from fightcam.detection.assessment import Assessment
 from fightcam.detection.calibration import Trace, threshold_for_budget
 from fightcam.detection.detector import LABELS
 from fightcam.detection.episodes import Episode, EpisodeRules
 from fightcam.detection.model import Model
+from fightcam.detection.scorer import Step, margin_of
+from fightcam.detection.verifier.head import Head, read_heads
+from fightcam.detection.verifier.sizes import SIZES, Size
 from fightcam.errors import DataError
 from fightcam.progress import with_progress
 from fightcam.training.dataset import Clip
-from fightcam.training.fight.fitting import Fitted, Recipe, fit
+from fightcam.training.fight.embeddings import View
+from fightcam.training.fight.fitting import Recipe
+from fightcam.training.fight.fold_models import FoldModels
+from fightcam.training.fight.looks import USUAL, Condition, Looks, look_at, propose
 from fightcam.training.fight.recordings import Recording
-from fightcam.training.folds import scene_folds
 
 FOLDS = 10
 
 Scored = list[tuple[Clip, Trace]]
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class HeldOut:
     """One clip, as seen by a model and thresholds that were made without its scene."""
 
-    recording: Recording
-    trace: Trace
+    looks: Looks
+    steps: Sequence[Step]
     fold: int
     model: Model
+    heads: Mapping[Size, Head]
     cut: float
     """The peak score that best parted this set's fights from its normal clips; else the alarm threshold."""
 
-    @property
-    def clip(self) -> Clip:
-        return self.recording.clip
+    condition: Condition = USUAL
 
     @property
+    def clip(self) -> Clip:
+        return self.looks.clip
+
+    def assessments(self) -> list[Assessment]:
+        return list(self.looks.replay(self.steps, self.heads, self.condition))
+
+    @cached_property
+    def trace(self) -> Trace:
+        return Trace.of(self.assessments())
+
+    @cached_property
     def episodes(self) -> list[Episode]:
         return self.trace.episodes(EpisodeRules(self.model.threshold))
 
@@ -56,9 +73,6 @@ def require_scenes(clips: Sequence[Clip], least: int) -> None:
 def train(recordings: Sequence[Recording], recipe: Recipe) -> Model:
     """Fits on everything. The default threshold comes from scores with each scene held out."""
     clips = [recording.clip for recording in recordings]
-    scored: Scored = []
-    for kept, held in with_progress(scene_folds(clips, FOLDS), "Choosing the threshold"):
-        scored += _score([recordings[i] for i in held], fit([recordings[i] for i in kept], recipe))
     details = {
         "classifier": recipe.classifier,
         "sets": sorted({clip.set for clip in clips}),
@@ -66,49 +80,81 @@ def train(recordings: Sequence[Recording], recipe: Recipe) -> Model:
         "normal_clips": sum(not clip.is_fight for clip in clips),
         "scenes": len({clip.scene for clip in clips}),
     }
-    return fit(recordings, recipe).model(_alarm_threshold(scored, recipe), details)
+    return _calibrated(FoldModels(recordings, recipe, FOLDS), frozenset(), details)[0]
 
 
 def cross_validate(recordings: Sequence[Recording], recipe: Recipe, folds: int) -> list[HeldOut]:
     """Each fold's thresholds come from inner folds: the other folds, each scored without itself as well."""
-    parts = [[recordings[i] for i in held] for _, held in scene_folds([r.clip for r in recordings], folds)]
-
-    @cache
-    def fit_without(left_out: frozenset[int]) -> Fitted:
-        return fit([r for index, part in enumerate(parts) if index not in left_out for r in part], recipe)
-
-    results = []
-    for fold in with_progress(range(len(parts)), "Cross-validating"):
-        others = (other for other in range(len(parts)) if other != fold)
-        inner = [
-            row for other in others for row in _score(parts[other], fit_without(frozenset({fold, other})))
-        ]
-        details = {"held_out": sorted({recording.clip.scene for recording in parts[fold]})}
-        model = fit_without(frozenset({fold})).model(_alarm_threshold(inner, recipe), details)
+    models, results = FoldModels(recordings, recipe, folds), []
+    for fold, part in enumerate(with_progress(models.parts, "Cross-validating")):
+        details = {"held_out": sorted({recording.clip.scene for recording in part})}
+        model, inner = _calibrated(models, frozenset({fold}), details)
+        heads = read_heads(model)
         cuts = {
             name: _best_cut([row for row in inner if row[0].set == name]) or model.threshold
-            for name in {recording.clip.set for recording in parts[fold]}
+            for name in {recording.clip.set for recording in part}
         }
-        results += [HeldOut(r, r.trace(model), fold, model, cuts[r.clip.set]) for r in parts[fold]]
+        results += [
+            HeldOut(models.looks[r.clip], r.steps(model), fold, model, heads, cuts[r.clip.set]) for r in part
+        ]
     return results
 
 
-def _score(recordings: Sequence[Recording], fitted: Fitted) -> Scored:
-    model = fitted.model()
-    return [(recording.clip, recording.trace(model)) for recording in recordings]
-
-
-def _alarm_threshold(scored: Scored, recipe: Recipe) -> float:
-    """From the ordinary footage, pooled. It cannot speak for a rate below one alarm in all of it."""
-    normal = [
-        trace
-        for clip, trace in scored
-        if not clip.is_fight and clip.set in (recipe.ordinary_sets or [clip.set])
+def try_model(recordings: Sequence[Recording], model: Model) -> list[HeldOut]:
+    """Whether the model has seen these scenes is for the caller to know."""
+    heads = read_heads(model)
+    looks = look_at({r.clip: propose(r, model) for r in recordings}) if heads else {}
+    return [
+        HeldOut(looks.get(r.clip, Looks(r.clip)), r.steps(model), 0, model, heads, model.threshold)
+        for r in recordings
     ]
+
+
+def _calibrated(
+    models: FoldModels, without: frozenset[int], details: Mapping[str, Any]
+) -> tuple[Model, Scored]:
+    """The model of all other folds, and each of their clips as scored without its own fold too.
+
+    The threshold is the motion stage's own. Each head is then shifted so that it meets its budget there.
+    """
+    recipe = models.recipe
+    inner = []
+    for fold, part in enumerate(models.parts):
+        if fold not in without:
+            fitted = models.without(without | {fold})
+            model = fitted.model()
+            inner += [(models.looks[r.clip], r.steps(model), fitted.heads) for r in part]
+    normal = [row for row in inner if not row[0].clip.is_fight]
+    ordinary = [
+        Trace.of(step.motion for step in steps)
+        for looks, steps, _ in normal
+        if looks.clip.set in (recipe.ordinary_sets or [looks.clip.set])
+    ]
+    threshold = _threshold(ordinary, recipe.alarms_per_hour)
+
+    shifts = {}
+    for size in SIZES.values() if models.has_heads else ():
+        conditions = [Condition(View(size, gray)) for gray in (False, True)]
+        traces = [
+            Trace.of(looks.replay(steps, heads, one)) for looks, steps, heads in normal for one in conditions
+        ]
+        own = _threshold(traces, recipe.verifier_alarms_per_hour)
+        shifts[size] = margin_of(threshold) - margin_of(own)
+
+    def shifted(heads: Mapping[Size, Head]) -> dict[Size, Head]:
+        return {size: replace(head, bias=head.bias + shifts[size]) for size, head in heads.items()}
+
+    fitted = models.without(without)
+    scored = [(looks.clip, Trace.of(looks.replay(steps, shifted(heads)))) for looks, steps, heads in inner]
+    return replace(fitted, heads=shifted(fitted.heads)).model(threshold, details), scored
+
+
+def _threshold(normal: Sequence[Trace], per_hour: float) -> float:
+    """Footage cannot speak for a rate below one alarm in all of it."""
     if not normal:
         raise DataError("no normal clips are left to choose the threshold on; add clips of more scenes")
     once = 3600 / max(sum(trace.scored_s for trace in normal), 1)
-    return threshold_for_budget(normal, EpisodeRules(0), max(recipe.alarms_per_hour, once))
+    return threshold_for_budget(normal, EpisodeRules(0), max(per_hour, once))
 
 
 def _best_cut(scored: Scored) -> float | None:

@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 from sklearn.cluster import KMeans
 
+from fightcam.detection.graph import Graph
 from fightcam.detection.model import Card
 from fightcam.errors import DataError
 from fightcam.frames import Floats
@@ -22,7 +23,6 @@ from fightcam.phases.recording import runs
 from fightcam.phases.stretches import NORMAL, PHASES, PRE_FIGHT, Phases
 from fightcam.training.export import build_model
 from fightcam.training.folds import Indices, scene_folds
-from fightcam.training.graph import Graph
 from fightcam.training.phases.examples import UNKNOWN, Example, Take
 from fightcam.training.phases.hierarchy import Hierarchy, Tree, describe, search
 

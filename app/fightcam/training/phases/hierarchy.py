@@ -10,11 +10,11 @@ from scipy.special import expit
 from sklearn.ensemble import AdaBoostClassifier
 from sklearn.tree import DecisionTreeClassifier
 
+from fightcam.detection.graph import Graph
 from fightcam.frames import Floats
 from fightcam.phases.stretches import NORMAL, PHASES, Phases
 from fightcam.training.export import adaboost_margin
 from fightcam.training.folds import Indices
-from fightcam.training.graph import Graph
 
 Group = tuple[int, ...]
 Fork = tuple[Group, Group]

@@ -8,10 +8,10 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 
+from fightcam.detection.graph import Graph
 from fightcam.frames import Floats
 from fightcam.shots.motion import KINEMATIC, NAMES
 from fightcam.training.export import standardised, svm_margin
-from fightcam.training.graph import Graph
 from fightcam.training.shots.development import Development
 
 FORMS = ("svm", "linear", "kinematic")

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from sklearn.decomposition import PCA
 
+from fightcam.detection.graph import Graph
 from fightcam.frames import Floats
-from fightcam.training.graph import Graph
 from fightcam.training.shots.development import Development
 
 POWERS = (0.3, 0.5, 0.8)

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from fightcam.detection.graph import Graph
 from fightcam.detection.model import Card, Model
 from fightcam.shots.descriptors import MEMBERS, SOURCE_OF, definition
 from fightcam.shots.scorer import KIND, LABELS, vocabulary_name
 from fightcam.training.export import build_model
-from fightcam.training.graph import Graph
 from fightcam.training.shots.fusion import THRESHOLD, fit_fusion
 from fightcam.training.shots.members import fit_members
 from fightcam.training.shots.samples import Sample

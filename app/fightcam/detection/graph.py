@@ -1,28 +1,30 @@
 """Builds LiteRT graphs directly, so that no TensorFlow is needed. A tensor is named by its index."""
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Any, BinaryIO
 
 import flatbuffers
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter, OpResolverType
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 _TYPES = {
     "float32": schema.TensorType.FLOAT32,
     "float16": schema.TensorType.FLOAT16,
+    "int8": schema.TensorType.INT8,
     "int32": schema.TensorType.INT32,
     "bool": schema.TensorType.BOOL,
 }
 _BUFFER_ALIGNMENT = 16
+_ROOM_FOR_THE_GRAPH = 4 << 20
 
 
 class Graph:
     """A function of one float32 tensor, `input`, whose first dimension is the batch."""
 
     def __init__(self, *input_shape: int) -> None:
-        self._buffers = [b""]
+        self._buffers: list[Any] = [_AlignedBuffer(b"")]
         self._tensors: list[Any] = []
         self._operators: list[Any] = []
         self._codes: list[int] = []
@@ -30,7 +32,7 @@ class Graph:
 
     def constant(self, values: ArrayLike, dtype: str = "float32") -> int:
         array = np.asarray(values, dtype)
-        self._buffers.append(array.tobytes())
+        self._buffers.append(_AlignedBuffer(array.tobytes()))
         return self._tensor(array.shape, dtype, len(self._buffers) - 1)
 
     def half(self, values: ArrayLike) -> int:
@@ -70,6 +72,17 @@ class Graph:
         """Keeps the summed dimension, with length 1."""
         return self.op("SUM", x, self.constant([axis], "int32"), options="ReducerOptions", keepDims=True)
 
+    def mean(self, x: int, axis: int) -> int:
+        """Keeps the averaged dimension, with length 1."""
+        return self.op("MEAN", x, self.constant([axis], "int32"), options="ReducerOptions", keepDims=True)
+
+    def product(self, a: int, b: int, transposed: bool = False) -> int:
+        """a @ b over the last two dimensions; a @ b.T if `transposed`."""
+        return self.op("BATCH_MATMUL", a, b, options="BatchMatMulOptions", adjY=transposed)
+
+    def transpose(self, x: int, order: Sequence[int]) -> int:
+        return self.op("TRANSPOSE", x, self.constant(order, "int32"))
+
     def columns(self, x: int, indices: ArrayLike) -> int:
         return self.op("GATHER", x, self.constant(indices, "int32"), options="GatherOptions", axis=1)
 
@@ -93,19 +106,20 @@ class Graph:
         return self.op("LOGISTIC", x)
 
     def serialise(self, output: int, metadata: Mapping[str, bytes]) -> bytes:
-        """Every tensor gets its shape written in, without which XNNPACK leaves the graph to slower code."""
+        self._write_shapes_in(model_content=self._pack(output, {}))
+        return self._pack(output, metadata)
+
+    def _write_shapes_in(self, **model: Any) -> None:
+        """Without every tensor's shape, XNNPACK leaves the graph to slower code."""
         interpreter = Interpreter(
-            model_content=self._pack(output, {}),
-            experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
+            **model, experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
         )
         interpreter.allocate_tensors()
         for details in interpreter.get_tensor_details():
             if details["index"] < len(self._tensors):
                 self._tensors[details["index"]].shape = details["shape"].tolist()
-        return self._pack(output, metadata)
 
     def _pack(self, output: int, metadata: Mapping[str, bytes]) -> bytes:
-        contents = [*self._buffers, *metadata.values()]
         model = schema.ModelT(
             version=3,
             description="fightcam",
@@ -118,7 +132,7 @@ class Graph:
                     tensors=self._tensors, inputs=[self.input], outputs=[output], operators=self._operators
                 )
             ],
-            buffers=[_AlignedBuffer(content) for content in contents],
+            buffers=[*self._buffers, *map(_AlignedBuffer, metadata.values())],
             metadata=[
                 schema.MetadataT(name=name, buffer=index)
                 for index, name in enumerate(metadata, len(self._buffers))
@@ -131,6 +145,42 @@ class Graph:
     def _tensor(self, shape: Sequence[int], dtype: str, buffer: int = 0) -> int:
         self._tensors.append(schema.TensorT(shape=list(shape), type=_TYPES[dtype], buffer=buffer))
         return len(self._tensors) - 1
+
+
+class LargeGraph(Graph):
+    """Its matrices go straight into `file`, behind the graph, so that they are never all in memory."""
+
+    def __init__(self, file: BinaryIO, *input_shape: int) -> None:
+        super().__init__(*input_shape)
+        self._file = file
+        file.seek(_ROOM_FOR_THE_GRAPH)
+
+    def quantised_dense(self, x: int, weights: NDArray[Any], bias: ArrayLike | None = None) -> int:
+        """Like `dense`, with eight-bit weights. Each row of `x` is rounded to eight bits as it arrives."""
+        scales = (np.maximum(np.abs(weights).max(axis=1), 1e-9) / 127).astype(np.float32)
+        rounded = np.rint(weights / scales[:, None]).astype(np.int8)
+        self._file.seek(-self._file.tell() % _BUFFER_ALIGNMENT, 1)
+        self._buffers.append(schema.BufferT(offset=self._file.tell(), size=rounded.size))
+        self._file.write(rounded.tobytes())
+        stored = self._tensor(rounded.shape, "int8", len(self._buffers) - 1)
+        self._tensors[stored].quantization = schema.QuantizationParametersT(
+            scale=scales, zeroPoint=np.zeros(len(scales), np.int64)
+        )
+        offsets = -1 if bias is None else self.constant(bias)
+        settings: dict[str, Any] = {"keepNumDims": True, "asymmetricQuantizeInputs": True}
+        return self.op("FULLY_CONNECTED", x, stored, offsets, options="FullyConnectedOptions", **settings)
+
+    def finish(self, output: int) -> None:
+        self._write_graph(output)
+        self._write_shapes_in(model_path=self._file.name)
+        self._write_graph(output)
+
+    def _write_graph(self, output: int) -> None:
+        packed = self._pack(output, {})
+        assert len(packed) <= _ROOM_FOR_THE_GRAPH
+        self._file.seek(0)
+        self._file.write(packed)
+        self._file.flush()
 
 
 class _AlignedBuffer:

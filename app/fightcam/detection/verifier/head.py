@@ -1,0 +1,97 @@
+"""Rates a look from its embedding and its motion. A margin means the same here as in the motion stage."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from fightcam.detection.model import Model
+from fightcam.detection.verifier.sizes import DEFINITION, EMBEDDING_WIDTH, SIZES, VIDEO, Size
+from fightcam.errors import ModelError
+from fightcam.frames import Floats
+
+_SHARPNESS = 100.0  # of cosines, as the network was trained
+
+
+class Prompts(NamedTuple):
+    """Unit embeddings of short texts, in the space of the video embedding."""
+
+    fight: NDArray[Any]
+    normal: NDArray[Any]
+
+    def log_odds(self, embeddings: Floats) -> NDArray[np.float64]:
+        """That one of the texts about fights describes a look best. This needs no training."""
+        video = unit_rows(embeddings[:, VIDEO])
+        fight, normal = (np.logaddexp.reduce(_SHARPNESS * video @ texts.T, axis=1) for texts in self)
+        return fight - normal
+
+
+@dataclass(frozen=True, slots=True)
+class Head:
+    """An RBF machine with a linear part, plus shares of the prompts' log odds and of the suspicion."""
+
+    mean: NDArray[Any]
+    scale: NDArray[Any]
+    centres: NDArray[Any]
+    gammas: NDArray[Any]
+    weights: NDArray[Any]
+    slopes: NDArray[Any]
+    bias: NDArray[Any]
+    shares: NDArray[Any]
+    prompts: Prompts
+
+    def rows(self, embeddings: Floats) -> NDArray[np.float64]:
+        return unit_rows((embeddings[:, VIDEO] - self.mean) / self.scale)
+
+    def kernel(self, rows: NDArray[Any]) -> NDArray[np.float64]:
+        centres = self.centres.astype(np.float64)
+        distances = (rows**2).sum(axis=1, keepdims=True) - 2 * rows @ centres.T + (centres**2).sum(axis=1)
+        return np.exp(-self.gammas * distances)
+
+    def margins(self, embeddings: Floats, suspicions: NDArray[Any]) -> NDArray[np.float64]:
+        rows = self.rows(embeddings)
+        learnt = self.kernel(rows) @ self.weights + rows @ self.slopes + self.bias
+        return learnt + self.shares @ [self.prompts.log_odds(embeddings), suspicions]
+
+    def margin(self, embedding: Floats, suspicion: float) -> float:
+        return float(self.margins(embedding[None], np.array([suspicion]))[0])
+
+
+_OWN_ARRAYS = [field.name for field in fields(Head) if field.name != "prompts"]
+
+
+def unit_rows(rows: NDArray[Any]) -> NDArray[np.float64]:
+    return rows / np.linalg.norm(rows.astype(np.float64), axis=1, keepdims=True)
+
+
+def head_arrays(heads: Mapping[Size, Head]) -> dict[str, NDArray[Any]]:
+    """For a model file. The heads share their prompts."""
+    arrays: dict[str, NDArray[Any]] = {}
+    for size, head in heads.items():
+        arrays |= {f"head_{size.name}_{name}": getattr(head, name) for name in _OWN_ARRAYS}
+        arrays |= {f"prompts_{label}": texts for label, texts in head.prompts._asdict().items()}
+    return arrays
+
+
+def read_heads(model: Model) -> dict[Size, Head]:
+    """One for each size, or none at all."""
+    if model.card.verifier is None:
+        return {}
+    if model.card.verifier != DEFINITION:
+        raise ModelError(f"{model.name}: made for a video network that this fightcam does not run")
+    try:
+        prompts = Prompts(*(model.array(f"prompts_{label}") for label in Prompts._fields))
+        heads = {
+            size: Head(
+                **{name: model.array(f"head_{size.name}_{name}") for name in _OWN_ARRAYS}, prompts=prompts
+            )
+            for size in SIZES.values()
+        }
+        trials = [head.margin(np.ones(EMBEDDING_WIDTH, np.float32), 0) for head in heads.values()]
+    except (ValueError, EOFError):
+        trials = [np.nan]
+    if not np.isfinite(trials).all():
+        raise ModelError(f"{model.name}: its verifier's heads are damaged")
+    return heads

@@ -1,0 +1,89 @@
+"""Turns the verifier's answers, which come late and seldom, into a score for every analysed frame."""
+
+import math
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from fightcam.detection.assessment import ANALYSIS_HZ, Assessment, Sighting
+from fightcam.detection.scorer import score_of
+from fightcam.detection.verifier.candidates import GATE, PROPOSE_EVERY_S, Look
+from fightcam.detection.verifier.head import Head
+from fightcam.detection.verifier.lines import Answer, Line
+from fightcam.detection.verifier.sizes import Size
+
+_CARRIED = 0.4  # the share of the look before in the evidence
+_CARRIED_FOR_S = 1.2  # from its answer to the next look's last frame
+_UNCONFIRMED = 0.2  # what a look loses when the one before does not bear it out
+_LEAST_HOLD_S = 0.5
+
+
+@dataclass(frozen=True, slots=True)
+class _Verdict:
+    look: Look
+    margin: float
+    """Of this look alone."""
+
+    evidence: float
+    answered_s: float
+
+    @property
+    def lapses_s(self) -> float:
+        """By then, motion that goes on has asked for another look."""
+        return max(self.answered_s, self.look.candidate.time_s + PROPOSE_EVERY_S) + _LEAST_HOLD_S
+
+
+class Judge:
+    """Without heads, or while the line is not open, it passes on what the motion stage says."""
+
+    def __init__(self, heads: Mapping[Size, Head], line: Line | None) -> None:
+        self._heads, self._line = heads, line if heads else None
+        self._verdict: _Verdict | None = None
+        self._stands = False
+        self._last_s = -math.inf
+
+    @property
+    def listening(self) -> bool:
+        return self._line is not None and self._line.open
+
+    def reset(self) -> None:
+        self._verdict = None
+        if self._line is not None:
+            self._line.clear()
+
+    def push(self, motion: Assessment, look: Look | None = None) -> Assessment:
+        now, line = motion.time_s, self._line
+        if now < self._last_s:
+            self.reset()
+        self._last_s = now
+        if line is None or not line.open:
+            self.reset()
+            return motion
+        if answer := line.answer(now):
+            self._verdict, self._stands = self._weigh(answer, now), True
+        if look is not None:
+            line.ask(look)
+        if self._verdict and now > self._verdict.lapses_s and not line.busy:
+            self._stands = False
+        if not (self._verdict and self._stands):
+            return replace(motion, score=min(motion.score, score_of(GATE)))
+        candidate, frames, _ = self._verdict.look
+        sighting = Sighting(candidate.times_s[0], candidate.time_s, frames[-1] if frames else None)
+        score = score_of(self._verdict.evidence)
+        return replace(motion, score=score, box=candidate.box, zone=candidate.zone, ready=True, look=sighting)
+
+    def finish(self) -> Iterator[Assessment]:
+        """After the last frame: an assessment for each further step of time, until the last look is over."""
+        while self._line is not None and self.listening:
+            after = Assessment(self._last_s + 1 / ANALYSIS_HZ, 0.0, ready=False, in_footage=False)
+            assessment = self.push(after)
+            if assessment.look is None and not self._line.busy:
+                return
+            yield assessment
+
+    def _weigh(self, answer: Answer, now_s: float) -> _Verdict:
+        candidate, before = answer.look.candidate, self._verdict
+        margin = self._heads[answer.size].margin(answer.embedding, candidate.suspicion)
+        evidence = margin - _UNCONFIRMED
+        if before and candidate.time_s - before.answered_s <= _CARRIED_FOR_S:
+            evidence = max(evidence, margin + _CARRIED * (before.margin - margin))
+        return _Verdict(answer.look, margin, evidence, now_s)

@@ -1,0 +1,63 @@
+"""The same held-out clips on other cameras and at other thresholds, and how safe the threshold is."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fightcam.detection.episodes import EpisodeRules
+from fightcam.detection.scorer import margin_of
+from fightcam.training.fight.looks import VIEWS, Condition
+from fightcam.training.fight.validation import HeldOut
+
+MOTION_ALONE = "motion stage alone"
+THRESHOLDS = (0.5, 0.7, 0.8, 0.9, 0.97, 0.99, 0.999)
+
+_SLOW_LOOKS_S = (1.5, 5.0)
+_TAIL_CLIPS = 20
+
+
+def by_condition(results: Sequence[HeldOut]) -> dict[str, list[HeldOut]]:
+    """Empty for a model without heads."""
+    if not any(result.heads for result in results):
+        return {}
+    conditions = {f"{view.size.name}{', gray' * view.gray}": Condition(view) for view in VIEWS}
+    conditions |= {
+        f"{view.size.name}, {look_s:g} s a look": Condition(view, look_s)
+        for view in VIEWS
+        for look_s in _SLOW_LOOKS_S
+        if not view.gray
+    }
+    groups = {name: [replace(one, condition=value) for one in results] for name, value in conditions.items()}
+    return groups | {MOTION_ALONE: [replace(result, heads={}) for result in results]}
+
+
+def counts_at(results: Sequence[HeldOut], threshold: float) -> tuple[int, int]:
+    """Fights caught and false alarms."""
+    found = [(one.clip.is_fight, len(one.trace.episodes(EpisodeRules(threshold)))) for one in results]
+    return sum(n > 0 for fight, n in found if fight), sum(n for fight, n in found if not fight)
+
+
+@dataclass(frozen=True, slots=True)
+class Headroom:
+    clearances: list[float]
+    """How far, in margins, the threshold stands above the peaks of the three highest normal clips."""
+
+    estimated_per_day: float | None
+    """An exponential tail, fitted to the peaks of the highest normal clips and followed to the threshold."""
+
+
+def headroom(results: Sequence[HeldOut]) -> Headroom:
+    normal = [result for result in results if not result.clip.is_fight and result.trace.peak > 0]
+    gaps = sorted(_margin(result.model.threshold) - _margin(result.trace.peak) for result in normal)
+    per_day = None
+    if len(gaps) > _TAIL_CLIPS and (start := gaps[_TAIL_CLIPS]) > max(gaps[0], 0):
+        spread = start - float(np.mean(gaps[:_TAIL_CLIPS]))
+        days = sum(result.trace.scored_s for result in normal) / 86400
+        per_day = _TAIL_CLIPS * math.exp(-start / spread) / days
+    return Headroom(gaps[:3], per_day)
+
+
+def _margin(score: float) -> float:
+    return margin_of(min(score, 1 - 1e-12))
