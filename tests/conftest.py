@@ -4,6 +4,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from fightcam.detection.verifier.weights import fetch, network_folder
+from support.waiting import free_port
+
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -19,6 +22,19 @@ def data_dir():
 
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
+    """All but the video network, which is downloaded once, into the user's own cache."""
+    fetch()
+    cache = tmp_path_factory.mktemp("cache")
+    (cache / "fightcam").mkdir()
+    (cache / "fightcam" / "network").symlink_to(network_folder())
     with pytest.MonkeyPatch.context() as patch:
-        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_CACHE_HOME", str(cache))
         yield
+
+
+@pytest.fixture
+def no_network(tmp_path, monkeypatch):
+    """A new machine without internet: for the commands that a test starts, the hub is a closed local port."""
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "empty-cache"))
+    monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{free_port()}")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")

@@ -2,9 +2,15 @@ import pytest
 
 from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, FPS, demo_frames
 from fightcam.sources.file import read_video
-from support.command import fightcam, json_lines
+from support import command
+from support.command import json_lines
 from support.footage import patch_pictures
 from support.video import write_video
+
+
+def fightcam(*arguments, **options):
+    """The figures here are drawn. tests/verifier has real people."""
+    return command.fightcam(*arguments, "--verifier=off", **options)
 
 
 @pytest.fixture(scope="module")

@@ -20,7 +20,7 @@ from support.process import fightcam, finished
 from support.video import write_video
 from support.waiting import free_port, wait_for
 
-CHECKS = ["config", "service", "camera", "model", "speed", "broker", "gpio", "storage", "clock"]
+CHECKS = ["config", "service", "camera", "model", "verifier", "speed", "broker", "gpio", "storage", "clock"]
 
 
 @pytest.fixture

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fightcam.detection.assessment import Assessment
+from fightcam.detection.assessment import Assessment, Sighting
 from fightcam.detection.calibration import Trace, count_alarms, threshold_for_budget
 from fightcam.detection.episodes import EpisodeRules, Episodes, find_episodes
 from fightcam.detection.scorer import score_of
@@ -57,8 +57,25 @@ def test_a_trace_gives_the_episodes_of_the_full_stream(assessments, rules):
     assert Trace.of(assessments).episodes(rules) == find_episodes(assessments, rules)
 
 
-def test_warm_up_and_gaps_do_not_count_as_scored_time():
-    assert Trace(np.array([0, 1, 2, 50, 51.0]), np.array([0, 0.1, 0.1, 0, 0.1])).scored_s == 3
+def looked(assessments, delay_s=0):
+    return [replace(a, look=Sighting(a.time_s - 2 * delay_s, a.time_s - delay_s)) for a in assessments]
+
+
+@given(scripts, rules)
+def test_a_trace_of_looks_gives_them_too(assessments, rules):
+    assert Trace.of(looked(assessments)).episodes(rules) == find_episodes(looked(assessments), rules)
+
+
+def test_weaker_looks_keep_a_fight_going_but_start_none():
+    assert find_episodes(looked(script("3333333333")), RULES) == []
+    (episode,) = find_episodes(looked(script("0066633333333366600000"), delay_s=1), RULES)
+    assert (episode.start_s, episode.alert_s, episode.end_s) == (0, 4, 15)
+    assert len(find_episodes(script("0066633333333366600000"), RULES)) == 2
+
+
+def test_warm_up_gaps_and_the_wait_for_a_look_do_not_count_as_scored_time():
+    footage = map(Assessment, [0, 1, 2, 50, 51], [0, 0.1, 0.1, 0, 0.1])
+    assert Trace.of([*footage, Assessment(52, 0.1, in_footage=False)]).scored_s == 3
 
 
 def bursts(seed, hours):
@@ -66,7 +83,9 @@ def bursts(seed, hours):
     margins = np.random.default_rng(seed).normal(0, 0.3, int(hours * 180))
     scores = np.full((len(margins), 20), 0.02)
     scores[:, :2] = np.array([score_of(margin) for margin in margins])[:, None]
-    return [Trace(np.arange(scores.size, dtype=float), scores.ravel())]
+    return [
+        Trace(np.arange(scores.size, dtype=float), scores.ravel(), np.zeros(scores.size, bool), scores.size)
+    ]
 
 
 @pytest.mark.parametrize("hours", [1, 8], ids=["by the tail", "by counting"])

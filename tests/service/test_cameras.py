@@ -124,7 +124,7 @@ def test_when_closing_hangs_too_the_fault_is_reported_and_the_run_ends(
             wait_for(lambda: "camera" in camera.problems and board.levels() == [0, 1, 0])
             monkeypatch.setattr(watch, "HANG_S", 0.5)
             camera.join()
-        assert isinstance(camera.error, watch.CameraHangs) and camera.service.camera_hangs
+        assert isinstance(camera.error, watch.CameraHangs) and camera.service.hangs
     finally:
         device.may_close.set()
 

@@ -66,8 +66,8 @@ def test_a_clip_has_its_pre_roll_post_roll_and_masks(tmp_path, monkeypatch):
     store = play(tmp_path, monkeypatch, *stretches, evidence=evidence, privacy={"masks": [RIGHT_HALF]})
     (event,) = store.recent()
 
-    assert painted(event.clip) == [False] * 29 + [True] * 20 + [False] * 20
-    assert (event.clip_start_s, event.clip_alert_s) == pytest.approx((2.9, 3.0))
+    assert painted(event.clip) == [False] * 30 + [True] * 20 + [False] * 20
+    assert (event.clip_start_s, event.clip_alert_s) == pytest.approx((3.0, 3.1))
     with av.open(str(event.snapshot)) as snapshot:
         pictures = [next(snapshot.decode()).to_ndarray(format="bgr24")]
     pictures += [frame.bgr() for frame in read_video(event.clip)]
@@ -75,7 +75,7 @@ def test_a_clip_has_its_pre_roll_post_roll_and_masks(tmp_path, monkeypatch):
     with av.open(str(event.clip)) as clip:
         codec = clip.streams.video[0].codec_context
         assert (codec.name, codec.pix_fmt) == ("h264", "yuv420p")
-        assert clip.duration / 1e6 == pytest.approx(6.9, abs=0.15)
+        assert clip.duration / 1e6 == pytest.approx(7.0, abs=0.15)
     content = event.clip.read_bytes()
     assert content.index(b"moov") < content.index(b"mdat") and b"moof" not in content
     trace = dict(store.trace(event.id))
@@ -87,7 +87,7 @@ def test_a_long_fight_has_a_bounded_clip(tmp_path, monkeypatch):
     store = play(
         tmp_path, monkeypatch, (1, CALM), (9, FIGHT), evidence=ON | {"pre_roll_s": 0, "max_clip_s": 1.95}
     )
-    assert painted(store.recent()[0].clip) == [True] * 21
+    assert painted(store.recent()[0].clip) == [True] * 22
 
 
 def test_marked_clips_are_exported_for_training(tmp_path, monkeypatch):

@@ -1,68 +1,77 @@
-"""The whole job on real footage: train, then `fightcam run` on scenes that the model has never seen."""
+"""The whole job on real footage: train, then `fightcam run` from a wheel, on scenes the model never saw."""
 
+import os
+import shutil
 import subprocess
 import sys
+from pathlib import Path
 
-import cv2
 import pytest
 
 from fightcam.motion.native import BACKENDS
-from fightcam.sources.file import read_video
 from fightcam.training.dataset import load_clips
+from support.command import fightcam, json_lines
 from support.process import finished
-from support.video import write_video
 
-FIGHT_SCENE = "source-30"  # of the surveillance scenes, the one with the most fights
-CALM_SCENE = "umn-hall"  # a crowd that mills about, then runs
-FPS = 30
+TESTS = Path(__file__).parents[1]
+FIGHT = "surveillance/fight/fi006.mp4"
+LIVELY = "lively/normal/ucf101-basketball-g19-001.mp4"
 
 
 @pytest.fixture(scope="module")
 def model(data_dir, tmp_path_factory):
     """On less data than the shipped model, and without augmentation, to keep the test short."""
+    held_out = [
+        clip.scene for clip in load_clips(data_dir) if clip.path in (data_dir / FIGHT, data_dir / LIVELY)
+    ]
     path = tmp_path_factory.mktemp("model") / "held-out.tflite"
-    options = f"--set surveillance --set calm --exclude-scene {FIGHT_SCENE} --exclude-scene {CALM_SCENE}"
-    command = ["train", data_dir / "clips.csv", *options.split(), "--augment", "0", "--output", path]
-    subprocess.run([sys.executable, "-m", "fightcam", *command], check=True)
+    options = ["--set=surveillance", "--set=lively", *(f"--exclude-scene={scene}" for scene in held_out)]
+    fightcam("train", data_dir, *options, "--augment=0", "--output", path)
     return path
 
 
-def joined(path, clips):
-    """One after another, each for at most four seconds, at one size and their own frame times."""
-    pictures, times_s = [], []
-    for clip in clips:
-        start_s = times_s[-1] + 1 / FPS if times_s else 0
-        for frame in read_video(clip.path):
-            if frame.time_s >= 4:
-                break
-            pictures.append(cv2.resize(frame.gray, (480, 320), interpolation=cv2.INTER_AREA))
-            times_s.append(start_s + frame.time_s)
-    return write_video(path, pictures, FPS, times_s=times_s)
+@pytest.fixture(scope="module")
+def installed(tmp_path_factory):
+    """The environment of a process that imports fightcam from a wheel, outside the checkout."""
+    source, site = tmp_path_factory.mktemp("source"), tmp_path_factory.mktemp("site")
+    built = shutil.ignore_patterns("*.so", "*.egg-info", "__pycache__")
+    for name in ("app", "models", "native"):
+        shutil.copytree(TESTS.parent / name, source / name, ignore=built)
+    for name in ("pyproject.toml", "setup.py", "MANIFEST.in", "README.md"):
+        shutil.copy(TESTS.parent / name, source)
+    pip = [sys.executable, "-m", "pip", "--quiet"]
+    subprocess.run([*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", source, source], check=True)
+    subprocess.run([*pip, "install", "--no-deps", "--target", site, *source.glob("*.whl")], check=True)
+    env = {"PYTHONPATH": f"{site}:{TESTS}"}
+    where = [sys.executable, "-c", "import fightcam.motion._native as native; print(native.__file__)"]
+    assert subprocess.check_output(where, env=os.environ | env, cwd=source, text=True).startswith(str(site))
+    return env
 
 
-@pytest.mark.parametrize("has_fight", [True, False])
-def test_a_fight_raises_the_alarm_and_calm_does_not(
-    tmp_path, data_dir, model, broker, heard, board, has_fight
+def test_release_0_1_0_raises_an_alarm_for_the_lively_clip(data_dir):
+    (result,) = json_lines(
+        fightcam("scan", data_dir / LIVELY, "--json", "--model", TESTS / "stored/v1/fight.tflite")
+    )
+    assert result["events"] and result["verifier"] == "off"
+
+
+@pytest.mark.parametrize(("video", "alarms"), [(FIGHT, 1), (LIVELY, 0)])
+def test_a_fight_raises_one_alarm_and_sport_none(
+    tmp_path, data_dir, model, installed, broker, heard, board, video, alarms
 ):
-    """Every fight clip of the scene, or every calm one, between clips of the crowd."""
-    clips = load_clips(data_dir / "clips.csv", ("surveillance", "calm"))
-    crowd = [clip for clip in clips if clip.scene == CALM_SCENE]
-    middle = [clip for clip in clips if clip.scene == FIGHT_SCENE and clip.is_fight == has_fight]
-    video = joined(tmp_path / "joined.mp4", [crowd[0], *middle, *crowd[1:3]])
     config = tmp_path / "fightcam.yaml"
     config.write_text(
-        f"camera: {{source: {video}}}\ndetection: {{model: {model}}}\nstorage: {{path: store}}\n"
-        f"mqtt: {{host: 127.0.0.1, port: {broker.port}}}\ngpio: {{pin: 17, mode: hold}}\n"
+        f"camera: {{source: {data_dir / video}}}\ndetection: {{model: {model}, verifier: full}}\n"
+        f"storage: {{path: store}}\nmqtt: {{host: 127.0.0.1, port: {broker.port}}}\n"
+        "gpio: {pin: 17, mode: hold}\n"
     )
 
-    result = finished(board, "run", "--config", config, mode="real", timeout_s=600)
+    result = finished(board, "run", "--config", config, mode="real", env=installed, cwd=tmp_path)
     heard.catch_up()
 
     assert result.returncode == 0, result.stderr
+    assert "the verifier runs at full size" in result.stderr
     assert BACKENDS[0] in ("avx2", "neon")  # the one that a run takes
-    events = [(event["event_type"], event["reason"]) for event in heard.events()]
-    alarms = len(events) // 2
-    assert bool(alarms) == has_fight
-    assert events == [("fight_start", None), ("fight_end", "over")] * alarms
+    assert [event["event_type"] for event in heard.events()] == ["fight_start", "fight_end"] * alarms
     assert heard.texts("fight") == ["OFF", *["ON", "OFF"] * alarms]
     assert board.levels() == [0, *[1, 0] * alarms]

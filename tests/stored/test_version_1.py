@@ -1,5 +1,6 @@
 """Files as release 0.1.0 wrote them. They are never regenerated: every later release must open them whole."""
 
+import json
 import math
 import shutil
 import sqlite3
@@ -11,10 +12,13 @@ import pytest
 
 from fightcam.clock import WallClock
 from fightcam.config.loader import load_config
-from fightcam.detection.detector import load_fight_model
+from fightcam.detection.detector import Detector, load_fight_model
+from fightcam.detection.verifier.pool import NetworkPool
+from fightcam.detection.verifier.sizes import LIGHT
 from fightcam.health import Health
 from fightcam.outputs.store import EventStore
 from fightcam.service.commands import Commands
+from support.footage import flickering_brawl
 
 
 @pytest.fixture
@@ -41,6 +45,12 @@ def test_model(config):
     model = load_fight_model(config.detection.model)
     assert model.threshold == 0.8
     assert model.predict(np.full((1, 132), 0.5))[0, 0] == pytest.approx(1 - 2 * math.exp(-0.33), abs=1e-4)
+
+
+def test_a_trained_model_gives_the_scores_that_it_gave(config, tmp_path):
+    detector = Detector(load_fight_model(tmp_path / "fight.tflite"), line=NetworkPool(LIGHT).line())
+    scores = [assessment.score for assessment in detector.assess(flickering_brawl())]
+    assert scores == pytest.approx(json.loads((tmp_path / "fight-scores.json").read_text()), abs=0.01)
 
 
 def test_events(config):

@@ -64,6 +64,8 @@ def footage(*stretches, fps=10):
 
 
 class PaintedDetector:
+    has_heads = False
+
     def __init__(self):
         self.resets = 0
         self.times_s = []
@@ -75,6 +77,9 @@ class PaintedDetector:
         self.times_s.append(frame.time_s)
         score = float(frame.gray[2 : _PATCH - 2, 2 : _PATCH - 2].mean()) / 255
         return Assessment(frame.time_s, score, Box(0.2, 0.3, 0.3, 0.5))
+
+    def finish(self):
+        return iter(())
 
     def reset(self):
         self.resets += 1
@@ -105,9 +110,14 @@ def write_config(folder, **sections):
 
 
 class Camera:
-    """Runs the service on a thread. Without `source` or a camera.source it watches `scene`."""
+    """Runs the service on a thread. Without `source` or a camera.source it watches `scene`.
 
-    def __init__(self, folder, *, scene=None, source=None, clock=None, keep_file=False, **sections):
+    With a `network` it runs the real detector.
+    """
+
+    def __init__(
+        self, folder, *, scene=None, source=None, clock=None, keep_file=False, network=None, **sections
+    ):
         self.folder, self.sections = folder, sections
         self.scene = scene or Scene()
         self.detector = PaintedDetector()
@@ -117,7 +127,9 @@ class Camera:
             write_config(folder, **sections)
         if "source" not in sections.get("camera", {}):
             source = source or Source("the scene", self.scene.frames)
-        parts = Parts(lambda camera: source or open_source(camera), lambda detection: (self.detector, 0.5))
+        parts = Parts(lambda camera: source or open_source(camera), lambda *_: (self.detector, 0.5))
+        if network:
+            parts = Parts(parts.source, network=network)
         self.service = Service(
             folder / "fightcam.yaml", on_event=self.events.append, parts=parts, clock=clock
         )

@@ -4,6 +4,7 @@ import cv2
 import numpy as np
 
 from fightcam.frames import Frame
+from fightcam.sources.demo import BRAWL_START_S, FPS, demo_frames
 from support.video import write_video
 
 
@@ -35,3 +36,23 @@ def write_clips(folder, per_label=4):
                 folder / label / f"{index}.mp4", patch_pictures([index, len(label)], label == "fight"), 10
             )
     return folder
+
+
+def reference_pictures(size):
+    """Looks at the simulated scene's walkers, at its brawl, and at coloured noise."""
+    frames = list(demo_frames())
+    for start_s in (2, BRAWL_START_S + 2):
+        shown = frames[round(start_s * FPS) :: 2][: size.frames]
+        yield np.array([cv2.resize(f.bgr(), (size.side,) * 2, interpolation=cv2.INTER_AREA) for f in shown])
+    rng = np.random.default_rng(0)
+    planes = [texture(rng, (size.side,) * 2, 4) for _ in range(3 * size.frames)]
+    yield np.moveaxis(np.reshape(planes, (size.frames, 3, size.side, size.side)), 1, -1)
+
+
+def flickering_brawl():
+    """At 13 frames a second and under rolling bands: the versions of the features differ on both."""
+    frames = [frame for frame in demo_frames() if BRAWL_START_S - 2 <= frame.time_s < BRAWL_START_S + 4]
+    rows = np.linspace(0, 6 * np.pi, len(frames[0].gray))[:, None]
+    return as_frames(
+        ((f.gray * (0.97 + 0.03 * np.sin(rows + i))).astype(np.uint8) for i, f in enumerate(frames)), 13
+    )

@@ -63,7 +63,7 @@ class PageCamera:
         self.zone = None
         self.heat_calls = 0
         self._scores = deque()
-        parts = Parts(lambda _: Source("a test camera", self._frames), lambda _: (self, MODEL_THRESHOLD))
+        parts = Parts(lambda _: Source("a test camera", self._frames), lambda *_: (self, MODEL_THRESHOLD))
         self.service = Service(self.path, parts=parts)
 
     @contextmanager

@@ -44,7 +44,7 @@ def _main(folder, mode):
 
     FakeBoard(folder).install()
     if mode != "real":
-        run.Service = partial(run.Service, parts=Parts(detector=lambda _: (PaintedDetector(), 0.5)))
+        run.Service = partial(run.Service, parts=Parts(detector=lambda *_: (PaintedDetector(), 0.5)))
     if mode == "hanging":
         device = FakePiCamera(Scene().draw)
         device.delivering = False

@@ -5,10 +5,10 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
+from fightcam.detection.graph import Graph
 from fightcam.detection.model import Card, load_model
 from fightcam.errors import ModelError
 from fightcam.training.export import adaboost_margin, build_model, save_model, standardised, svm_margin
-from fightcam.training.graph import Graph
 
 CARD = Card(kind="fight", features={}, labels=["normal", "fight"], threshold=0.5)
 RNG = np.random.default_rng(1)

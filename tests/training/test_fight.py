@@ -5,15 +5,20 @@ import pytest
 
 from fightcam.detection.calibration import Trace
 from fightcam.detection.detector import Detector, load_fight_model
+from fightcam.detection.verifier.pool import NetworkPool
+from fightcam.detection.verifier.sizes import SIZES
 from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, FPS, demo_frames
 from fightcam.sources.file import read_video
 from fightcam.training.dataset import Clip, load_clips
 from fightcam.training.fight.adaptation import adapt
 from fightcam.training.fight.classifiers import Svm, fit_svm_pipeline
+from fightcam.training.fight.embeddings import View
 from fightcam.training.fight.fitting import Fitted, Recipe
+from fightcam.training.fight.looks import Condition
 from fightcam.training.fight.mining import Examples
-from fightcam.training.fight.recordings import record, with_lead_in
-from fightcam.training.fight.validation import cross_validate
+from fightcam.training.fight.observing import with_lead_in
+from fightcam.training.fight.recordings import record
+from fightcam.training.fight.validation import cross_validate, try_model
 from support.command import fightcam, json_lines
 from support.footage import patch_pictures, write_clips
 from support.video import write_video
@@ -80,7 +85,7 @@ def test_the_paper_protocol_counts_every_clip_five_times(folder, tmp_path, optio
 def test_a_folds_model_and_threshold_owe_nothing_to_its_own_clips(folder):
     recordings = record(load_clips(folder), RECIPE.features, 0)
     first = [result for result in cross_validate(recordings, RECIPE, 3) if result.fold == 0]
-    held = [result.recording for result in first]
+    held = [r for r in recordings if r.clip in {result.clip for result in first}]
     swapped = {a.clip: replace(b, clip=a.clip) for a, b in zip(held, held[::-1], strict=True)}
     second = cross_validate([swapped.get(r.clip, r) for r in recordings], RECIPE, 3)
     assert (second[0].model.content, second[0].cut) == (first[0].model.content, first[0].cut)
@@ -97,24 +102,50 @@ def test_the_exported_svm_agrees_with_scikit_learn():
     np.testing.assert_allclose(model.predict(rows)[:, 0], pipeline.decision_function(rows), atol=2e-3)
 
 
-def test_a_cached_recording_replays_what_the_detector_says(brawl):
+@pytest.mark.parametrize("size", SIZES.values(), ids=SIZES)
+def test_a_cached_recording_replays_what_the_detector_says(brawl, size):
     model = load_fight_model()
-    (recording,) = record([Clip(brawl, True, "", "")], model.card.features, 0)
-    live = Trace.of(a for a in Detector(model).assess(with_lead_in(read_video(brawl))) if a.time_s >= 0)
-    np.testing.assert_array_equal(recording.trace(model).times_s, live.times_s)
-    np.testing.assert_allclose(recording.trace(model).scores, live.scores, atol=1e-3)
+    (result,) = try_model(record([Clip(brawl, True, "", "")], model.card.features, 0), model)
+    replayed = replace(result, condition=Condition(View(size))).trace
+    detector = Detector(model, line=NetworkPool(size).line())
+    live = Trace.of(a for a in detector.assess(with_lead_in(read_video(brawl))) if a.time_s >= 0)
+    assert live.looked.any()
+    np.testing.assert_array_equal(replayed.times_s, live.times_s)
+    np.testing.assert_allclose(replayed.scores, live.scores, atol=1e-3)
+
+
+def motion_peak(recording, model):
+    return max(step.motion.score for step in recording.steps(model))
 
 
 def test_adapting_moves_the_scores_towards_the_owners_labels(folder, brawl):
     base = load_fight_model()
     (alarm,) = record([Clip(brawl, False, "", "")], base.card.features, 0)
-    assert alarm.trace(adapt(base, [alarm])).peak < base.threshold < alarm.trace(base).peak
+    assert motion_peak(alarm, adapt(base, [alarm])) < base.threshold < motion_peak(alarm, base)
 
     *missed, unseen = record([clip for clip in load_clips(folder) if clip.is_fight], base.card.features, 0)
     adapted = adapt(base, missed)
-    assert unseen.trace(adapted).peak > unseen.trace(base).peak + 0.2
-    assert alarm.trace(adapted).peak == pytest.approx(alarm.trace(base).peak, abs=0.02)
+    assert motion_peak(unseen, adapted) > motion_peak(unseen, base) + 0.1
+    assert motion_peak(alarm, adapted) == pytest.approx(motion_peak(alarm, base), abs=0.02)
     assert adapted.threshold == base.threshold
+
+
+def test_adapting_teaches_the_verifier_a_fight_that_it_rejects(brawl):
+    base = load_fight_model()
+    missed = record([Clip(brawl, True, "", "")], base.card.features, 0)
+    caught = [len(try_model(missed, model)[0].episodes) for model in (base, adapt(base, missed))]
+    assert caught == [0, 1]
+
+
+def test_evaluate_tries_a_model_and_leaves_the_folds_models_alone(folder, tmp_path):
+    model = tmp_path / "fold-2.tflite"
+    fightcam("train", folder, "-o", model, "--augment=0")
+    before = model.read_bytes()
+    (result,) = json_lines(fightcam("evaluate", folder, "--model", model, "--json", "--report", tmp_path))
+    assert result["<b>site"]["caught"] == {"count": 6, "total": 6}
+    assert model.read_bytes() == before
+    assert "scored by fold-2.tflite" in (tmp_path / "index.html").read_text()
+    assert "trains nothing" in fightcam("evaluate", folder, "--model", model, "--folds=3", status=2).stderr
 
 
 def test_adapt_takes_normal_clips_alone(folder, tmp_path):

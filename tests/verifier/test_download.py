@@ -1,0 +1,82 @@
+"""Against a hub on loopback, whose file is a few megabytes of noise."""
+
+import hashlib
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
+
+import numpy as np
+import pytest
+
+from fightcam.detection.verifier import download, weights
+from fightcam.detection.verifier.sizes import FULL, LIGHT
+from fightcam.errors import NetworkError
+
+CONTENT = np.random.default_rng(0).bytes(5 << 20)
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_GET(self):
+        hub = self.server
+        start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-")) if hub.takes_ranges else 0
+        hub.starts.append(start)
+        allowed = hub.allowances.pop(0) if hub.allowances else len(CONTENT)
+        self.send_response(503 if not allowed else 206 if hub.takes_ranges else 200)
+        self.send_header("Content-Length", str(len(CONTENT) - start))
+        self.end_headers()
+        self.wfile.write(hub.content[start:][:allowed])
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(monkeypatch, tmp_path):
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        server.content, server.allowances, server.starts, server.takes_ranges = CONTENT, [], [], True
+        monkeypatch.setattr(
+            download, "hf_hub_url", lambda *_, **__: f"http://127.0.0.1:{server.server_port}/"
+        )
+        monkeypatch.setattr(download, "BYTES", len(CONTENT))
+        monkeypatch.setattr(download, "SHA256", hashlib.sha256(CONTENT).hexdigest())
+        monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        yield server
+        server.shutdown()
+
+
+def test_an_interrupted_download_goes_on_where_it_stopped(hub, tmp_path):
+    hub.allowances = [2 << 20, 1 << 20, 0]
+    with pytest.raises(NetworkError, match="HTTP status 503"):
+        download.download(tmp_path / "part")
+    download.download(tmp_path / "part")
+    assert (tmp_path / "part").read_bytes() == CONTENT
+    assert hub.starts == [0, 2 << 20, 3 << 20, 3 << 20]
+
+
+@pytest.mark.parametrize("takes_ranges", [True, False])
+def test_a_part_that_a_power_cut_spoilt_is_fetched_again(hub, tmp_path, takes_ranges):
+    hub.takes_ranges = takes_ranges
+    (tmp_path / "part").write_bytes(bytes(1 << 20))
+    download.download(tmp_path / "part")
+    assert (tmp_path / "part").read_bytes() == CONTENT
+
+
+def test_other_weights_are_refused_and_not_kept(hub, tmp_path):
+    hub.content = CONTENT[::-1]
+    with pytest.raises(NetworkError, match="checksum"):
+        download.download(tmp_path / "part")
+    assert not (tmp_path / "part").exists()
+
+
+def test_it_is_fetched_once_and_again_only_if_damaged(hub, monkeypatch):
+    monkeypatch.setattr(
+        "fightcam.detection.verifier.conversion.convert", lambda _, size, path: path.write_text(size.name)
+    )
+    weights.fetch()
+    weights.fetch()
+    assert hub.starts == [0]
+    assert not (weights.network_folder() / weights.DOWNLOAD_NAME).exists()
+    weights.network_path(FULL).write_text("ful")
+    assert (weights.is_whole(FULL), weights.is_whole(LIGHT)) == (False, True)
+    weights.fetch()
+    assert weights.network_path(FULL).read_text() == "full"

@@ -1,0 +1,152 @@
+"""The running camera with the real motion stage, and a network that does as the test says."""
+
+import time
+from functools import cache
+from itertools import count
+
+import pytest
+
+from fightcam.errors import NetworkError
+from fightcam.frames import Frame
+from fightcam.motion.sampler import resized
+from fightcam.service import verifier
+from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, demo_frames
+from fightcam.sources.live import Source
+from support.camera import Camera
+from support.gpio import FakeBoard
+from support.verifier import FakeNetwork, write_model
+from support.waiting import wait_for
+
+
+@cache
+def pictures():
+    frames = [(frame.time_s, resized(frame.gray, (240, 320))) for frame in list(demo_frames())[::2]]
+    brawl = [picture for time_s, picture in frames if BRAWL_START_S + 1 <= time_s < BRAWL_END_S - 1]
+    return brawl + brawl[-2:0:-1]
+
+
+class Street:
+    """Ten frames to a second of its own, played five times as fast. Without the brawl, nothing moves."""
+
+    def __init__(self, brawling=True, simulated=False):
+        self.brawling = brawling
+        self.source = Source("the street", self._frames, simulated=simulated, can_wait=True)
+
+    def _frames(self):
+        for index in count():
+            time.sleep(0.02)
+            yield Frame(pictures()[index % len(pictures()) if self.brawling else 0], index / 10)
+
+
+@pytest.fixture
+def start(tmp_path):
+    def start(street, load, **detection):
+        detection |= {"model": write_model(tmp_path / "model.tflite"), "release_s": 3}
+        sections = {"gpio": {"pin": 17, "mode": "hold"}, "camera": {"frozen_s": 600}}
+        return Camera(tmp_path, source=street.source, network=load, detection=detection, **sections)
+
+    return start
+
+
+@pytest.fixture(autouse=True)
+def board(tmp_path, monkeypatch):
+    return FakeBoard(tmp_path / "dev").install(monkeypatch.setattr)
+
+
+def watch(camera, frames):
+    wanted = camera.service.status().frames + frames
+    wait_for(lambda: camera.service.status().frames > wanted)
+
+
+def test_the_network_decides_and_one_fight_is_one_event(start, board):
+    network, street = FakeNetwork(-2), Street()
+    with start(street, network.load) as camera:
+        wait_for(lambda: network.looks > 5)
+        assert camera.kinds == [] and camera.service.status().verifier == "full"
+        network.margin = 2
+        wait_for(lambda: network.looks > 15)
+        street.brawling = False
+        wait_for(lambda: len(camera.events) == 2)
+        assert network.looks <= camera.service.status().frames / 10 + 3
+    assert [(event.event_type, event.reason) for event in camera.events] == [
+        ("fight_start", None),
+        ("fight_end", "over"),
+    ]
+    assert board.levels() == [0, 1, 0]
+
+
+def test_a_look_that_hangs_stalls_nothing_and_the_relay_releases(start, board, monkeypatch):
+    monkeypatch.setattr(verifier, "HANG_S", 0.5)
+    network, street = FakeNetwork(2), Street()
+    with start(street, network.load) as camera:
+        wait_for(lambda: camera.events)
+        network.may_answer.clear()
+        watch(camera, 12)
+        street.brawling = False
+        wait_for(lambda: board.levels() == [0, 1, 0])
+        assert "does not respond" in wait_for(lambda: camera.problems.get("verifier"))
+
+        street.brawling = True  # the motion stage decides
+        wait_for(lambda: camera.kinds == ["fight_start", "fight_end", "fight_start"])
+        network.may_answer.set()
+        wait_for(lambda: "verifier" not in camera.problems)
+
+
+def test_without_the_weights_motion_decides_until_they_are_there(start, monkeypatch, tmp_path):
+    network, fetched = FakeNetwork(-2), tmp_path / "fetched"
+    monkeypatch.setattr(verifier, "FIRST_RETRY_S", 0.05)
+    monkeypatch.setattr(verifier, "_LAST_RETRY_S", 0.05)
+    monkeypatch.setattr(verifier, "FETCH", ["false"])
+
+    def load(choice):
+        if not fetched.exists():
+            raise NetworkError("It is missing.")
+        return network.load(choice)
+
+    with start(Street(), load) as camera:
+        wait_for(lambda: camera.events)
+        assert camera.problems["verifier"].startswith("It is missing. The motion stage decides alone")
+        monkeypatch.setattr(verifier, "FETCH", ["touch", fetched])
+        wait_for(lambda: "verifier" not in camera.problems and camera.kinds[-1] == "fight_end")
+
+
+def test_a_network_that_fails_is_reported_and_loaded_again(start, monkeypatch):
+    monkeypatch.setattr(verifier, "FIRST_RETRY_S", 1.0)
+    network = FakeNetwork("no margin")
+    with start(Street(), network.load) as camera:
+        assert "failed with TypeError" in wait_for(lambda: camera.problems.get("verifier"))
+        network.margin = 2
+        wait_for(lambda: len(network.loaded) > 1 and "verifier" not in camera.problems)
+
+
+def test_the_key_applies_live(start):
+    network = FakeNetwork(-2)
+    with start(Street(), network.load, verifier="light") as camera:
+        wait_for(lambda: network.looks)
+        camera.edit(detection=camera.sections["detection"] | {"verifier": "off"})
+        wait_for(lambda: camera.events)
+        assert (network.loaded, camera.service.status().verifier, camera.problems) == (["light"], "off", {})
+
+
+def test_the_simulated_scene_runs_without_it_and_says_so(start, tmp_path):
+    network = FakeNetwork(-2)
+    with start(Street(simulated=True), network.load) as camera:
+        wait_for(lambda: camera.events and (tmp_path / "status.txt").exists())
+    assert network.loaded == []
+    assert "Verifier: off; the simulated scene" in (tmp_path / "status.txt").read_text()
+
+
+def test_what_was_seen_while_disarmed_raises_nothing_later(start):
+    network, street = FakeNetwork(2), Street(brawling=False)
+    network.may_answer.clear()
+    with start(street, network.load) as camera:
+        camera.service.set_armed(False)
+        street.brawling = True
+        watch(camera, 30)
+        street.brawling = False
+        watch(camera, 30)
+        camera.service.set_armed(True)
+        network.may_answer.set()
+        wait_for(lambda: network.looks)
+        watch(camera, 20)
+    assert camera.kinds == []

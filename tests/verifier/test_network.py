@@ -1,0 +1,29 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+from fightcam.detection.verifier import network
+from fightcam.detection.verifier.head import unit_rows
+from fightcam.detection.verifier.network import Network, load_network
+from fightcam.detection.verifier.sizes import FULL, LIGHT, SIZES, VIDEO
+from support.footage import reference_pictures
+
+
+@pytest.mark.parametrize("size", SIZES.values(), ids=SIZES)
+def test_the_converted_network_agrees_with_the_original(size):
+    """scripts/reference_embedding.py stored PyTorch's answers. Eight-bit weights cost up to 0.02."""
+    original = np.load(Path(__file__).with_name("original.npz"))[size.name]
+    converted = np.array(list(map(Network(size).embed, reference_pictures(size))))
+    for part in (slice(VIDEO.start), VIDEO):
+        cosines = unit_rows(converted[:, part]) @ unit_rows(original[:, part]).T
+        assert cosines.diagonal().min() > 0.98
+        assert cosines.argmax(axis=1).tolist() == [0, 1, 2]
+        assert cosines[0, 2] < 0.9
+
+
+@pytest.mark.parametrize(("light_s", "size"), [(0.3, FULL), (0.5, LIGHT)])
+def test_auto_takes_the_full_size_only_where_a_look_is_quick(monkeypatch, light_s, size):
+    monkeypatch.setattr(network.Network, "look_s", light_s)
+    assert load_network("auto").size == size
+    assert load_network("light").size == LIGHT

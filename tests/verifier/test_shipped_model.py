@@ -1,0 +1,55 @@
+"""The shipped model on real video. It was trained on these clips: this finds faults and measures nothing."""
+
+import subprocess
+
+import numpy as np
+import pytest
+
+from fightcam.detection.detector import Detector, load_fight_model
+from fightcam.detection.episodes import EpisodeRules, find_episodes
+from fightcam.detection.verifier.pool import NetworkPool
+from fightcam.detection.verifier.sizes import FULL, SIZES
+from fightcam.sources.file import read_video
+from fightcam.training.fight.observing import with_lead_in
+from fightcam.training.nuisances import rain
+from support.command import fightcam, json_lines
+
+PLAIN = "fps=20,scale=320:240,format=gray,tpad=start_duration=0.5:start_mode=clone"
+BANDS = "geq='p(X,Y)*(0.9-0.1*sin(2*PI*(3*Y/H+4*T)))'"
+
+
+@pytest.fixture(scope="module")
+def fights(data_dir):
+    return [
+        data_dir / f"surveillance/fight/fi{n:03}.mp4" for n in (6, 9, 11, 16, 19, 22, 23, 24, 44, 66, 67, 68)
+    ]
+
+
+def counts(*arguments):
+    return [len(line["events"]) for line in json_lines(fightcam("scan", "--json", *arguments))]
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_plain_fights_raise_one_event_each_and_lively_footage_none(data_dir, fights, size):
+    found = counts("--verifier", size, *fights)
+    assert max(found) == 1 and sum(found) >= 10
+    assert set(counts("--verifier", size, *data_dir.glob("lively/normal/ucf101-ba*"))) == {0}
+
+
+def test_the_result_is_the_same_however_many_files_are_scanned_at_once(fights):
+    one, three = (json_lines(fightcam("scan", "--json", "--jobs", jobs, *fights[:3])) for jobs in (1, 3))
+    assert one == three and {line["verifier"] for line in one} == {"full"}
+
+
+def test_fights_are_found_in_gray_under_rolling_lamp_bands(fights, tmp_path):
+    for video in fights:
+        command = ["ffmpeg", "-v", "error", "-i", video, "-vf", f"{PLAIN},{BANDS}", "-pix_fmt", "yuv420p"]
+        subprocess.run([*command, tmp_path / video.name], check=True)
+    assert sum(counts(tmp_path)) >= 10
+
+
+def test_fights_are_found_in_heavy_rain(fights):
+    model, rng = load_fight_model(), np.random.default_rng(0)
+    detector, rules = Detector(model, line=NetworkPool(FULL).line()), EpisodeRules(model.threshold)
+    wet = (with_lead_in(rain(read_video(video), rng, 1)) for video in fights)
+    assert sum(len(find_episodes(detector.assess(frames), rules)) for frames in wet) >= 10
