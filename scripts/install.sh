@@ -77,6 +77,15 @@ Detector(load_fight_model())'
     if is_pi_os; then "$environment/bin/python" -I -c 'import picamera2'; fi
 }
 
+# One copy serves every user and outlasts upgrades. Without it the camera runs, and says what it lacks.
+fetch_network() {
+    say "Fetching the video network"
+    mkdir -p "$PREFIX/network" "$environment/share/fightcam"
+    ln --symbolic "$PREFIX/network" "$environment/share/fightcam/network"
+    "$environment/bin/fightcam" fetch ||
+        say "Without it, motion alone decides. When huggingface.co can be reached, run: sudo fightcam fetch"
+}
+
 install_service() {
     install -D --mode=644 "$SOURCE/systemd/fightcam.sysusers" "$SYSUSERS"
     systemd-sysusers "$SYSUSERS"
@@ -154,6 +163,7 @@ trap tidy EXIT
 environment=$(mktemp --directory "$PREFIX/env.XXXXXX")
 scratch=$(mktemp --directory "$PREFIX/scratch.XXXXXX") # /tmp is in RAM, too small on a Zero 2 W.
 build_environment
+fetch_network
 install_service
 switch_over
 say "Installed. Edit $CONFIG, then: sudo systemctl restart fightcam && sudo fightcam doctor"

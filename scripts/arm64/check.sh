@@ -72,6 +72,7 @@ check_installer() {
     inside "$SOURCE/scripts/install.sh"
     inside systemctl is-enabled fightcam.service
     [[ -z $(inside systemd-analyze verify fightcam.service 2>&1 | tee /dev/stderr) ]] || die "the unit has faults"
+    as_service fightcam fetch # it cannot write there, so this passes only if the installer has done it
     as_service fightcam check-config /etc/fightcam/fightcam.yaml
     as_service sh -c 'echo "name: mine" >>/etc/fightcam/fightcam.yaml; echo mine >/var/lib/fightcam/events.db'
     local files first
@@ -81,7 +82,7 @@ check_installer() {
     say "Upgrading to a damaged wheel, which must change nothing"
     echo damaged >"$root/fightcam-9-py3-none-any.whl"
     if inside "$SOURCE/scripts/install.sh" --wheel /fightcam-9-py3-none-any.whl; then die "it was accepted"; fi
-    [[ $(ls "$root/opt/fightcam") == "current"$'\n'"$first" ]] || die "the failed upgrade left a trace"
+    [[ $(ls "$root/opt/fightcam") == "current"$'\n'"$first"$'\n'network ]] || die "the failed upgrade left a trace"
 
     say "Upgrading to a wheel"
     inside "$BIN/pip" wheel --no-deps --wheel-dir /wheels "$SOURCE"

@@ -8,3 +8,5 @@ cat fstab >>"$ROOTFS_DIR/etc/fstab"
 mkdir -p "$ROOTFS_DIR/usr/src/fightcam"
 tar --extract --file source.tar --directory "$ROOTFS_DIR/usr/src/fightcam"
 on_chroot <<<'/usr/src/fightcam/scripts/install.sh </dev/null'
+# The installer goes on without the video network, but a flashed camera may never see the internet.
+on_chroot <<<'/opt/fightcam/current/bin/fightcam fetch </dev/null'
