@@ -2,8 +2,8 @@
 
 First the simulated scene plays in real time at 640x480, once for each level; a level adds to those before.
 Then hours of it play as fast as the detector takes them, at 320x240 with a brawl every five minutes. At that
-speed the recorder and the early warning drop frames, and their queues stay full. The exit status is 1 if a
-peak passes 150 MB, or if the last quarter of the long run needs 5 MB more than the second.
+speed the recorder and the early warning drop frames, and their queues stay full. The exit status is 1 if
+private memory passes 250 MB, or if the last quarter of the long run needs 5 MB more than the second.
 """
 
 import argparse
@@ -29,8 +29,8 @@ if TYPE_CHECKING:
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
-LEVELS = ("alerts", "recording", "page", "viewer", "early-warning")
-LIMIT_MB = 150
+LEVELS = ("alerts", "recording", "page", "viewer", "early-warning", "light-verifier", "full-verifier")
+LIMIT_MB = 250
 GROWTH_MB = 5
 CYCLE_S = 300
 
@@ -96,7 +96,7 @@ def megabytes(camera: "Camera", field: str) -> float:
 
 
 @contextmanager
-def measured(video: Path, level: str, peaks_mb: list[float]) -> Iterator["Camera"]:
+def measured(video: Path, level: str, private_mb: list[float]) -> Iterator["Camera"]:
     """Prints the level's row on leaving."""
     from bench_viewers import watching
     from demo import HOST, Camera
@@ -109,7 +109,10 @@ def measured(video: Path, level: str, peaks_mb: list[float]) -> Iterator["Camera
     with Broker(folder) as broker:
         settings = {
             "camera": {"source": str(video)},
-            "detection": {"threshold": 0.7},  # so that every brawl is raised and recorded
+            "detection": {
+                "verifier": level.removesuffix("-verifier") if "light-verifier" in on else "off",
+                "threshold": 0.3 if "light-verifier" in on else 0.7,  # every drawn brawl must be recorded
+            },
             "privacy": {"masks": [[[0, 0], [0.2, 0], [0.2, 0.2]]]},
             "phases": {"enabled": "early-warning" in on},
             "mqtt": broker.settings | {"send_snapshots": True},
@@ -138,11 +141,11 @@ def measured(video: Path, level: str, peaks_mb: list[float]) -> Iterator["Camera
             process.wait()
     alerts = (folder / "events").read_text().count("fight_start")
     print(
-        "{:14} peak {:.0f} MB; at the end {:.0f} of data, {:.0f} of libraries;".format(level, *sizes_mb),
+        "{:15} peak {:.0f} MB; at the end {:.0f} private, {:.0f} of libraries;".format(level, *sizes_mb),
         end="",
     )
     print(f" {alerts} alerts", flush=True)
-    peaks_mb.append(sizes_mb[0])
+    private_mb.append(sizes_mb[1])
     if not alerts:
         sys.exit("error: with no alert, the outputs were not measured")
 
@@ -167,30 +170,30 @@ def main() -> int:
     parser.add_argument(
         "--fps", type=int, choices=(5, 10, 20), default=10, help="of the long run (default: 10)"
     )
-    parser.add_argument("--level", choices=LEVELS[2:], default=LEVELS[-1], help="of the long run")
+    parser.add_argument("--level", choices=LEVELS[2:5], default="early-warning", help="of the long run")
     parser.add_argument("--as-camera", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.as_camera:
         be_the_camera(options.as_camera)
-    peaks_mb: list[float] = []
+    private_mb: list[float] = []
     growth_mb = 0.0
     if options.seconds:
         print(f"{options.seconds:g} s in real time at 640x480")
         with TemporaryDirectory() as folder:
             video = write_scene(Path(folder), options.seconds)
             for level in LEVELS:
-                with measured(video, level, peaks_mb):
+                with measured(video, level, private_mb):
                     time.sleep(options.seconds)
     if options.hours:
         print(f"{options.hours:g} h played fast at 320x240, {options.fps} frames a second")
         with (
             TemporaryDirectory() as folder,
-            measured(write_cycle(Path(folder), options.fps), options.level, peaks_mb) as camera,
+            measured(write_cycle(Path(folder), options.fps), options.level, private_mb) as camera,
         ):
             means_mb = play_fast(camera, options.hours * 3600 * options.fps)
         print("mean by quarter:", *(f"{value:.1f}" for value in means_mb), "MB")
         growth_mb = means_mb[3] - means_mb[1]
-    return int(max(peaks_mb, default=0) > LIMIT_MB or growth_mb > GROWTH_MB)
+    return int(max(private_mb, default=0) > LIMIT_MB or growth_mb > GROWTH_MB)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,7 @@
 """Nuisances, cuts, other frame rates and codecs, and adaptation, on real footage.
 
-Every clip is scored by the model of `fightcam evaluate` that had its scene held out.
+Every clip is scored by the model of `fightcam evaluate` that had its scene held out, with the verifier at
+full size. Nuisances, cuts and the changes of rate and size are in gray.
 """
 
 import tempfile
@@ -20,21 +21,30 @@ from fightcam.detection.calibration import Trace, count_alarms
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.model import Model
+from fightcam.detection.verifier.lines import ModelledLine
+from fightcam.detection.verifier.sizes import FULL
 from fightcam.frames import Frame
 from fightcam.motion.sampler import analysis_shape, resized
 from fightcam.progress import with_progress
 from fightcam.sources.file import read_video
 from fightcam.training.dataset import Clip, load_clips
 from fightcam.training.fight.adaptation import adapt
+from fightcam.training.fight.embeddings import cached_embedding
 from fightcam.training.fight.fitting import Recipe
-from fightcam.training.fight.recordings import Recording, record, with_lead_in
+from fightcam.training.fight.observing import with_lead_in
+from fightcam.training.fight.recordings import Recording, record
+from fightcam.training.fight.validation import try_model
 from fightcam.training.nuisances import NUISANCES
 
 Models = dict[str, Model]
 Change = Callable[[list[Frame]], Iterable[Frame]]
 HARSH, MILD = 1.0, 0.3
+PLAIN_FIGHTS = 24
 
-detector_for = cache(Detector)
+
+@cache
+def detector_for(model: Model) -> Detector:
+    return Detector(model, line=ModelledLine(FULL, lambda look: cached_embedding(FULL, look.pictures(FULL))))
 
 
 def trace(model: Model, frames: Iterable[Frame]) -> Trace:
@@ -75,6 +85,19 @@ def nuisances(clips: Sequence[Clip], models: Models) -> None:
     )
     for name, (false, caught) in counts.items():
         click.echo(f"  {name:10}{false:4}{caught:4}")
+
+
+def hidden(clips: Sequence[Clip], models: Models) -> None:
+    """Each nuisance at full strength, over the fights that are plainest without one."""
+    fights = {c: opening(c, 12) for c in clips if c.set == "surveillance" and c.is_fight}
+    plainest = sorted(fights, key=lambda clip: -trace(models[clip.scene], fights[clip]).peak)[:PLAIN_FIGHTS]
+    click.echo(f"nuisance: caught of the {len(plainest)} plainest fights, harsh")
+    rng = np.random.default_rng(0)
+    for name, nuisance in NUISANCES.items():
+        traces = [
+            (models[c.scene], trace(models[c.scene], nuisance(fights[c], rng, HARSH))) for c in plainest
+        ]
+        click.echo(f"  {name:10}{sum(alarms(model, [one]) > 0 for model, one in traces):4}")
 
 
 def cuts(clips: Sequence[Clip], models: Models) -> None:
@@ -172,14 +195,14 @@ def adaptation(clips: Sequence[Clip], models: Models) -> None:
         fights = [r for r in recordings if r.clip.is_fight and models[r.clip.scene] is base]
         rows = []
         for model in (base, adapt(base, group[:5])):
-            traces = [recording.trace(model) for recording in group[5:]]
-            caught = sum(alarms(model, [recording.trace(model)]) > 0 for recording in fights)
+            traces = [result.trace for result in try_model(group[5:], model)]
+            caught = sum(bool(result.episodes) for result in try_model(fights, model))
             rows.append((sum(t.peak > 0.7 for t in traces), alarms(model, traces), caught))
         figures = "; ".join(f"{before} > {after}" for before, after in zip(*rows, strict=True))
         click.echo(f"  {scene:14}{figures} ({len(group) - 5} clips, {len(fights)} fights)")
 
 
-PARTS = {part.__name__: part for part in (nuisances, cuts, invariance, adaptation)}
+PARTS = {part.__name__: part for part in (nuisances, hidden, cuts, invariance, adaptation)}
 
 
 @click.command(help=__doc__)

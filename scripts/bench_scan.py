@@ -10,6 +10,7 @@ import tempfile
 import time
 from collections import deque
 from collections.abc import Callable, Iterable
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -79,13 +80,18 @@ def cpu_s(work: Callable[[], object]) -> float:
 
 def compare_with_decoding(name: str, path: Path, rounds: int) -> None:
     settings = Settings.load(None, None, None)
-    detector = settings.detector()
-    works = lambda: decode(path), lambda: scan(read_video(path), detector, settings.rules)
-    decoding, scanning = np.array([[cpu_s(work) for work in works] for _ in range(rounds)]).T
+    networks = settings.networks()
+    detectors = settings.detector(None), settings.detector(networks.line() if networks else None)
+    works: list[Callable[[], object]] = [
+        partial(decode, path),
+        *(lambda d=d: scan(read_video(path), d, settings.rules) for d in detectors),
+    ]
+    decoding, scanning, verifying = np.array([[cpu_s(work) for work in works] for _ in range(rounds)]).T
     ratios = scanning / decoding
     print(
         f"  {name:<16}decoding {np.median(decoding) / FRAMES * 1000:.2f} ms a frame; scan / decoding "
-        f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})  target: at most 1.2"
+        f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})  target: at most 1.2; "
+        f"with the verifier {np.median(verifying / decoding):.2f}"
     )
 
 

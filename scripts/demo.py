@@ -101,7 +101,7 @@ def _introduction(camera: Camera, video: Path | None, stay: bool) -> str:
     else:
         playing = (
             f"Playing a simulated scene of {DURATION_S:g} s: people walk, brawl from {BRAWL_START_S:g} s "
-            f"to {BRAWL_END_S:g} s, and part."
+            f"to {BRAWL_END_S:g} s, and part. They are drawn, so motion alone decides, without the verifier."
         )
         ending = (
             "It repeats until Ctrl-C." if stay else "It plays once. To keep the page open: make demo STAY=1"
