@@ -54,6 +54,8 @@ def _pictures():
 
 
 class PageCamera:
+    has_heads = False
+
     def __init__(self, folder):
         self.port = free_port()
         self.url = f"http://127.0.0.1:{self.port}/"
@@ -112,6 +114,9 @@ class PageCamera:
     def push(self, frame):
         score = self._scores.popleft() if self._scores else 0.1
         return Assessment(frame.time_s, score, Box(0.35, 0.4, 0.3, 0.45), self.zone)
+
+    def finish(self):
+        return iter(())
 
     def reset(self):
         pass
