@@ -22,8 +22,8 @@ def test_the_converted_network_agrees_with_the_original(size):
         assert cosines[0, 2] < 0.9
 
 
-@pytest.mark.parametrize(("light_s", "size"), [(0.3, FULL), (0.5, LIGHT)])
-def test_auto_takes_the_full_size_only_where_a_look_is_quick(monkeypatch, light_s, size):
+@pytest.mark.parametrize(("light_s", "size"), [(1.3, FULL), (2, LIGHT)])
+def test_auto_takes_the_full_size_unless_a_look_is_very_slow(monkeypatch, light_s, size):
     monkeypatch.setattr(network.Network, "look_s", light_s)
     assert load_network("auto").size == size
     assert load_network("light").size == LIGHT

@@ -14,8 +14,8 @@ from fightcam.frames import Floats, Image
 
 log = logging.getLogger(__name__)
 
-LONGEST_FULL_LOOK_S = 1.5
-"""A computer that would take longer gets the light size."""
+LONGEST_FULL_LOOK_S = 6.0
+"""A computer that would take longer gets the light size, which is quicker but catches fewer fights."""
 
 _FULL_TO_LIGHT = 4.0  # in cost
 

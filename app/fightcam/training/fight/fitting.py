@@ -45,7 +45,7 @@ class Recipe:
 
     verifier: bool = True
     verifier_alarms_per_hour: float = 0.5
-    """In all normal clips, in colour and in gray."""
+    """In all normal clips, in colour, and again in gray."""
 
     verifier_only_sets: tuple[str, ...] = ()
     """They teach the heads, but not the motion stage, and are never tested on."""

@@ -134,11 +134,13 @@ def _calibrated(
 
     shifts = {}
     for size in SIZES.values() if models.has_heads else ():
-        conditions = [Condition(View(size, gray)) for gray in (False, True)]
-        traces = [
-            Trace.of(looks.replay(steps, heads, one)) for looks, steps, heads in normal for one in conditions
-        ]
-        own = _threshold(traces, recipe.verifier_alarms_per_hour)
+        own = max(  # each has the whole budget: pooled, one clip and its gray copy would count as two
+            _threshold(
+                [Trace.of(looks.replay(steps, heads, condition)) for looks, steps, heads in normal],
+                recipe.verifier_alarms_per_hour,
+            )
+            for condition in (Condition(View(size, gray)) for gray in (False, True))
+        )
         shifts[size] = margin_of(threshold) - margin_of(own)
 
     def shifted(heads: Mapping[Size, Head]) -> dict[Size, Head]:
