@@ -9,6 +9,10 @@ class VideoError(FightcamError):
     """A video file or stream cannot be read."""
 
 
+class LoginRefused(VideoError):
+    """Trying again soon can make the camera lock this computer out."""
+
+
 class ModelError(FightcamError):
     """A model file is damaged, or is not for this job."""
 

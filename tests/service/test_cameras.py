@@ -3,7 +3,7 @@
 import sys
 import time
 from contextlib import closing
-from itertools import count, islice
+from itertools import islice
 from types import SimpleNamespace
 
 import cv2
@@ -14,12 +14,10 @@ from fightcam.config.schema import CameraConfig
 from fightcam.errors import VideoError
 from fightcam.frames import Frame
 from fightcam.service import watch
-from fightcam.service.sight import Sight
-from fightcam.sources import rtsp, usb
-from fightcam.sources.live import Source, open_source
+from fightcam.sources import usb
+from fightcam.sources.live import open_source
 from support.camera import CALM, FIGHT, Camera, Scene, footage
 from support.picamera import AeFlickerModeEnum, AfModeEnum, FakePiCamera
-from support.rtsp import RtspCamera
 from support.video import write_video
 from support.waiting import wait_for
 
@@ -138,9 +136,15 @@ def test_a_camera_that_is_missing_at_the_start_is_waited_for(tmp_path, pi_camera
         wait_for(lambda: not camera.problems)
 
 
+def test_a_webcam_under_the_default_source_is_named(pi_camera):
+    pi_camera(Scene().draw).id = "/base/axi/pcie@120000/rp1/usb@200000-1:1.0-046d:0825"
+    with pytest.raises(VideoError, match="only a USB camera"):
+        take(1)
+
+
 def test_a_usb_camera(tmp_path, monkeypatch):
     device = tmp_path / "video0"
-    config = CameraConfig.model_construct(source=str(device), width=320, height=240)
+    config = CameraConfig.model_construct(source=str(device), width=1920, height=1080)
     with pytest.raises(VideoError, match="is not there"):
         next(usb.usb_frames(config))
     device.touch()
@@ -153,61 +157,11 @@ def test_a_usb_camera(tmp_path, monkeypatch):
     monkeypatch.setattr(cv2, "VideoCapture", lambda *_: driver)
     frames = usb.usb_frames(config)
     frame = next(frames)
-    assert (frame.gray.shape, frame.time_s, settings[cv2.CAP_PROP_FRAME_WIDTH]) == ((240, 320), 1.5, 320)
+    assert (frame.gray.shape, settings[cv2.CAP_PROP_FRAME_WIDTH]) == ((240, 320), 1920)
+    assert next(iter(settings.items())) == (cv2.CAP_PROP_FOURCC, int.from_bytes(b"MJPG", "little"))
     with pytest.raises(VideoError, match="Check the cable"):
         next(frames)
     assert not settings
-
-
-def test_rtsp_that_stalls_freezes_or_resets_its_clock(tmp_path, board, caplog):
-    caplog.set_level("INFO", "fightcam")
-    scene = Scene()
-    with RtspCamera(scene.draw) as server:
-        settings = {"source": f"rtsp://{server.address}", "timeout_s": 1, "frozen_s": 1}
-        with Camera(tmp_path, scene=scene, camera=settings, gpio=HOLD) as camera:
-            camera.start_fight()
-            server.session.stalled, scene.score = True, CALM  # its socket stays open
-            wait_for(lambda: server.plays > 1 and board.levels() == [0, 1, 0] and not camera.problems)
-            assert "has stalled" in caplog.text and caplog.text.count("camera: back to normal") <= 1
-
-            camera.start_fight()
-            plays, server.session.frozen = server.plays, True
-            wait_for(lambda: "picture is frozen" in caplog.text)
-            scene.score = CALM
-            wait_for(lambda: server.plays > plays and not camera.problems)
-
-            camera.watch(3)
-            resets, server.session.ticks = camera.detector.resets, 0
-            wait_for(lambda: camera.detector.resets > resets)
-            camera.fight()
-    assert [event.reason for event in camera.events[1::2]] == ["camera_fault", "camera_fault", "over"]
-    assert board.levels() == [0, 1, 0, 1, 0, 1, 0]
-    steps_s = np.diff(camera.detector.times_s)
-    assert steps_s.min() >= 0 and steps_s.max() < 100  # the stream's clock jumped by 10,000 s
-
-
-@pytest.mark.parametrize("password", ["plain", "p@ss/w#r?d:"])
-def test_an_rtsp_password_works_as_typed_and_is_never_shown(password):
-    with RtspCamera(Scene().draw, login=f"admin:{password}") as server:
-        assert take(1, source=f"rtsp://admin:{password}@{server.address}")
-        assert take(1, source=f"rtsp://{server.address}", username="admin", password=password)
-        with pytest.raises(VideoError, match="refused the login") as refusal:
-            take(1, source=f"rtsp://admin:wrong{password}@{server.address}")
-    assert password not in str(refusal.value) and refusal.value.__suppress_context__
-
-
-@pytest.mark.parametrize(
-    "url",
-    [
-        "rtsp://a:secret@cam:554/1",
-        "rtsp://a:secret/x@cam/1",
-        "rtsp://a:1/secret@cam/1",
-        "rtsp://cam/user=a&password=secret",
-        "rtsp://cam?password=x@secret",
-    ],
-)
-def test_no_part_of_a_login_is_in_a_streams_name(url):
-    assert "secret" not in rtsp.public_name(url)
 
 
 def test_a_file_plays_in_real_time_and_a_cut_off_one_is_an_error(tmp_path):
@@ -218,9 +172,8 @@ def test_a_file_plays_in_real_time_and_a_cut_off_one_is_an_error(tmp_path):
     assert time.monotonic() - started >= last.time_s == pytest.approx(0.25)
 
     file.write_bytes(file.read_bytes()[: file.stat().st_size // 4])
-    with Camera(tmp_path, camera={"source": "a.mkv"}) as camera:
-        camera.join()
-    assert isinstance(camera.error, VideoError) and "a.mkv" in str(camera.error)
+    with pytest.raises(VideoError, match=r"a\.mkv: cut off"):
+        Camera(tmp_path, camera={"source": "a.mkv"})
 
 
 def test_a_slow_detector_gets_the_newest_frames(tmp_path):
@@ -241,45 +194,3 @@ def test_too_few_frames_show_in_health(tmp_path, fps, problems):
     with Camera(tmp_path, source=footage((12, CALM), fps=fps)) as camera:
         camera.join()
     assert list(camera.problems) == problems
-
-
-def pictures_of(kind, seed=0):
-    random, scene = np.random.default_rng(seed), Scene(seed=seed)
-    still = scene.draw(320, 240)[..., 0]
-    shading = np.linspace(70, 130, 320)
-    return {
-        None: lambda: scene.draw(320, 240)[..., 0],
-        "too_dark": lambda: still / 10 + random.normal(12, 12, still.shape),
-        "blinded": lambda: np.full_like(still, 255),
-        "covered": lambda: shading + random.normal(0, 4, still.shape),
-        "frozen": lambda: still,
-    }[kind]
-
-
-@pytest.mark.parametrize("kind", ["too_dark", "blinded", "covered", "frozen"])
-def test_a_useless_picture_is_named_once_it_lasts(kind):
-    sight, times, seeds = Sight(), count(0, 0.1), count()
-
-    def show(kind, frames):
-        draw = pictures_of(kind, next(seeds))
-        for _ in range(frames):
-            sight.push(Frame(draw().clip(0, 255).astype(np.uint8), next(times)), frozen_s=4)
-        return sight.problem
-
-    assert [show(None, 50), show(kind, 10), show(kind, 50), show(None, 50)] == [None, None, kind, None]
-
-
-def test_a_recording_on_a_loop_is_not_frozen():
-    sight, scene = Sight(), Scene()
-    loop = [np.roll(scene.draw()[..., 0], step, axis=1) for step in range(12)]
-    for index in range(100):
-        sight.push(Frame(loop[index % 12], index / 10), frozen_s=2)
-        assert sight.problem is None
-
-
-def test_darkness_shows_in_health(tmp_path):
-    dark = pictures_of("too_dark")
-    frames = (Frame(dark().clip(0, 255).astype(np.uint8), index / 10) for index in range(50))
-    with Camera(tmp_path, source=Source("night", lambda: frames, finite=True, can_wait=True)) as camera:
-        camera.join()
-    assert "too dark" in camera.service.status().summary

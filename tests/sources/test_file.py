@@ -104,3 +104,14 @@ def test_folders_are_searched_at_any_depth_without_hidden_files(tmp_path):
     for name in ("b.MP4", "._b.MP4", "notes.txt", "day.mp4/a.avi"):
         (tmp_path / name).touch()
     assert find_videos(tmp_path) == [tmp_path / "b.MP4", tmp_path / "day.mp4/a.avi"]
+
+
+@pytest.mark.parametrize("suffix", ["h264", "mjpeg"])
+def test_a_huge_frame_in_mid_file_is_refused(tmp_path, suffix):
+    parts = []
+    for size in ("64x64", "8400x4400"):
+        command = f"ffmpeg -v error -f lavfi -i color=s={size} -frames:v 3 -preset ultrafast -f {suffix} -"
+        parts.append(subprocess.check_output(command.split()))
+    (tmp_path / f"a.{suffix}").write_bytes(parts[0] * 100 + parts[1])
+    with pytest.raises(VideoError, match="over the limit"):
+        list(read_video(tmp_path / f"a.{suffix}"))

@@ -28,6 +28,7 @@ class FakePiCamera:
         if motorised_lens:
             self.controls |= {"AfMode", "LensPosition"}
         self.attached = True
+        self.id = "/base/soc/i2c0mux/i2c@1/imx708@1a"
         self.delivering = True
         self.may_close = threading.Event()
         self.may_close.set()
@@ -40,12 +41,13 @@ class FakePiCamera:
         device = self
 
         class Picamera2(_Picamera2):
-            def __init__(self):
+            def __init__(self, camera_num=0):
+                assert camera_num == 0
                 super().__init__(device)
 
             @staticmethod
             def global_camera_info():
-                return [{"Model": "imx708", "Num": 0}] if device.attached else []
+                return [{"Model": "imx708", "Num": 0, "Id": device.id}] if device.attached else []
 
         controls = SimpleNamespace(AfModeEnum=AfModeEnum, AeFlickerModeEnum=AeFlickerModeEnum)
         return {

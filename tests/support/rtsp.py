@@ -1,7 +1,8 @@
-"""An RTSP camera on loopback: live H.264 over interleaved RTP (RFC 2326, RFC 6184), with faults on demand."""
+"""An RTSP camera on loopback: live H.264 over RTP (RFC 2326, RFC 6184), with faults on demand."""
 
 import base64
 import re
+import socket
 import socketserver
 import struct
 import threading
@@ -20,14 +21,27 @@ _SDP = (
 
 
 class RtspCamera(socketserver.ThreadingTCPServer):
-    """`draw(width, height)` gives each BGR picture. Every connection starts its timestamps afresh."""
+    """`draw(width, height)` gives each BGR picture. Every connection starts its timestamps afresh.
+
+    `stamp_s(index)` gives each frame's timestamp, and `burst` frames are sent together.
+    """
 
     daemon_threads = True
 
-    def __init__(self, draw, login=None):
+    def __init__(
+        self,
+        draw,
+        login=None,
+        *,
+        challenge='Basic realm="camera"',
+        udp_only=False,
+        stamp_s=lambda index: index / _FPS,
+        burst=1,
+    ):
         super().__init__(("127.0.0.1", 0), _Session)
         self.draw, self.login = draw, login
-        self.plays = 0
+        self.challenge, self.udp_only, self.stamp_s, self.burst = challenge, udp_only, stamp_s, burst
+        self.plays = self.wrong_logins = 0
         self.session = None
         """The newest. Set its `stalled`, `frozen` or `ticks`."""
 
@@ -51,6 +65,7 @@ class _Session(socketserver.StreamRequestHandler):
     stalled = frozen = False
     ticks = 900_000_000
     _sequence = 0
+    _udp_port = None
 
     def handle(self):
         with suppress(OSError):
@@ -67,9 +82,18 @@ class _Session(socketserver.StreamRequestHandler):
             method, login = line.split()[0], self.server.login
             status, extra, body = "200 OK", "", ""
             if login and headers.get("Authorization") != f"Basic {base64.b64encode(login.encode()).decode()}":
-                status, extra = "401 Unauthorized", 'WWW-Authenticate: Basic realm="camera"\r\n'
+                status, extra = "401 Unauthorized", f"WWW-Authenticate: {self.server.challenge}\r\n"
+                self.server.wrong_logins += "Authorization" in headers
             elif method == "DESCRIBE":
                 extra, body = f"Content-Type: application/sdp\r\nContent-Length: {len(_SDP)}\r\n", _SDP
+            elif method == "SETUP" and self.server.udp_only:
+                if port := re.search(r"client_port=(\d+)", headers["Transport"]):
+                    self._udp_port, extra = (
+                        int(port[1]),
+                        f"Transport: {headers['Transport']}\r\nSession: 1\r\n",
+                    )
+                else:
+                    status = "461 Unsupported Transport"
             elif method == "SETUP":
                 extra = "Transport: RTP/AVP/TCP;unicast;interleaved=0-1\r\nSession: 1\r\n"
             self.wfile.write(f"RTSP/1.0 {status}\r\nCSeq: {headers['CSeq']}\r\n{extra}\r\n{body}".encode())
@@ -82,24 +106,29 @@ class _Session(socketserver.StreamRequestHandler):
         encoder.width, encoder.height, encoder.pix_fmt = 320, 240, "yuv420p"
         encoder.time_base, encoder.thread_count = Fraction(1, _FPS), 1
         encoder.options = {"preset": "ultrafast", "tune": "zerolatency", "g": "10"}
-        picture = None
+        picture, index, stamp_s = None, 0, self.server.stamp_s
         while not self.server.closing:
-            time.sleep(1 / _FPS)
+            time.sleep(0 if index % self.server.burst else self.server.burst / _FPS)
             if self.stalled:
                 continue
             if picture is None or not self.frozen:
                 picture = self.server.draw(encoder.width, encoder.height)
-            self.ticks += 90_000 // _FPS
+            index += 1
+            self.ticks += round(90_000 * (stamp_s(index) - stamp_s(index - 1)))
             for packet in encoder.encode(av.VideoFrame.from_ndarray(picture, "bgr24")):
                 units = re.split(b"\0?\0\0\1", bytes(packet))[1:]
                 payloads = [payload for unit in units for payload in _fragments(unit)]
-                for index, payload in enumerate(payloads, 1):
-                    self._send(payload, is_last=index == len(payloads))
+                for number, payload in enumerate(payloads, 1):
+                    self._send(payload, is_last=number == len(payloads))
 
     def _send(self, payload, is_last):
         self._sequence += 1
         header = struct.pack(">BBHII", 0x80, 96 | is_last << 7, self._sequence % 2**16, self.ticks % 2**32, 1)
-        self.wfile.write(struct.pack(">cBH", b"$", 0, len(header) + len(payload)) + header + payload)
+        if self._udp_port:
+            with socket.socket(type=socket.SOCK_DGRAM) as udp:
+                udp.sendto(header + payload, ("127.0.0.1", self._udp_port))
+        else:
+            self.wfile.write(struct.pack(">cBH", b"$", 0, len(header) + len(payload)) + header + payload)
 
 
 def _fragments(unit):

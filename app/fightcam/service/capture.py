@@ -7,7 +7,7 @@ from collections import deque
 from contextlib import closing
 from typing import NamedTuple
 
-from fightcam.errors import FightcamError
+from fightcam.errors import FightcamError, LoginRefused
 from fightcam.frames import Frame
 from fightcam.sources.live import Source
 
@@ -19,6 +19,8 @@ _MAX_WAITING_FRAMES = 24
 _MAX_WAITING_PIXELS = 4_000_000
 _FIRST_RETRY_S = 0.5
 _LAST_RETRY_S = 5.0
+# Hikvision cameras lock an address out for half an hour after five wrong logins in that time.
+_LOGIN_RETRIES_S = (60.0, 600.0, 2100.0)
 
 
 class Delivery(NamedTuple):
@@ -44,6 +46,7 @@ class Capture:
         self._changed = threading.Condition()
         self._interrupt = threading.Event()
         self._closing = False
+        self._refusals = 0
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
 
     def start(self) -> None:
@@ -63,7 +66,7 @@ class Capture:
 
     def reopen(self, source: Source | None = None) -> None:
         with self._changed:
-            self.source = source or self.source
+            self.source, self._refusals = source or self.source, 0
             self.frame_at, self.asked_at = None, time.monotonic()
             self._waiting.clear()
             self._interrupt.set()
@@ -94,15 +97,24 @@ class Capture:
                 self.ended = True
                 return
             retry_s = _FIRST_RETRY_S if self.frames > frames_before else min(2 * retry_s, _LAST_RETRY_S)
-            self.active_at = time.monotonic()
-            self._interrupt.wait(retry_s)
+            wait_s = self._login_retry_s if self._refusals else retry_s
+            self.active_at = time.monotonic() + wait_s
+            self._interrupt.wait(wait_s)
+
+    @property
+    def _login_retry_s(self) -> float:
+        return _LOGIN_RETRIES_S[min(self._refusals, len(_LOGIN_RETRIES_S)) - 1]
 
     def _read(self, source: Source, opening: int) -> str | None:
+        refusals, self._refusals = self._refusals, 0
         try:
             with closing(source.frames()) as frames:
                 for frame in frames:
                     if not self._put(Delivery(frame, opening), source.can_wait):
                         break
+        except LoginRefused as error:
+            self._refusals = 0 if self._interrupt.is_set() else refusals + 1
+            return f"{error} It is tried again after {self._login_retry_s / 60:g} min, or an edit."
         except FightcamError as error:
             return str(error)
         except Exception as error:  # drivers raise what they like, and reopening often helps

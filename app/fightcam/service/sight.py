@@ -1,17 +1,21 @@
-"""Notices when pictures arrive but show nothing: dark, dazzled, covered or frozen."""
+"""Notices when pictures arrive but show nothing: dark, dazzled, covered, blocked, blurred or frozen."""
 
-import zlib
-from collections import deque
+from itertools import pairwise
+from typing import Any
 
 import cv2
 import numpy as np
+from numpy.typing import NDArray
 
 from fightcam.frames import Floats, Frame, Image
+from fightcam.service.stillness import Stillness, middle
 
 MESSAGES = {
     "too_dark": "The picture is too dark to see a fight. Add light, or uncover the lens.",
     "blinded": "The picture is all white. A lamp or the sun shines into the lens.",
     "covered": "The picture shows no detail. The lens is covered, fogged or facing a wall.",
+    "blocked": "Most of the picture shows no detail. Something blocks the view, or it is unlit.",
+    "blurred": "The picture is far out of focus. Clean the lens, or focus it.",
     "frozen": "The picture is frozen.",
 }
 
@@ -19,32 +23,67 @@ _LOOK_EVERY_S = 0.5
 _LASTING_S = 3.0
 _DARK_LEVEL = 40
 _WHITE_LEVEL = 230
-_FLAT_LEVELS = 1.5  # an empty lawn gives 1.8, and street scenes over 15
-_MOTION_LEVELS = 4
-_THUMBNAIL = (32, 24)
-_REMEMBERED_PICTURES = 600
+_FLAT_LEVELS = 1.5  # an empty lawn gives 1.8, and street scenes over 10
+_CLEAR_LEVELS = 3.0
+_BARE_LEVELS = 1.2
+_BLOCKED_SHARE = 0.7
+_LEAST_SHARPNESS = 0.52  # edges at one scale over those at the next
+_FINE, _COARSE, _ROUGH = (64, 48), (32, 24), (16, 12)
 
 
-def _thumbnail(gray: Image) -> Floats:
-    """Its averaging removes sensor noise."""
+def _sample(gray: Image) -> Image:
     step = max(1, min(gray.shape) // 240)
-    sample = np.ascontiguousarray(gray[::step, ::step], np.float32)
-    return np.asarray(cv2.resize(sample, _THUMBNAIL, interpolation=cv2.INTER_AREA), np.float32)
+    return gray[::step, ::step]
+
+
+def _shrunk(picture: Image | Floats, size: tuple[int, int]) -> Floats:
+    """Its averaging removes sensor noise."""
+    return np.asarray(
+        cv2.resize(np.asarray(picture, np.float32), size, interpolation=cv2.INTER_AREA), np.float32
+    )
+
+
+def _edges(picture: Floats) -> NDArray[Any]:
+    return np.abs(cv2.Laplacian(picture, cv2.CV_32F)[1:-1, 1:-1]) / 4
 
 
 def judge(gray: Image) -> str | None:
-    return _judge_thumbnail(_thumbnail(gray))
+    fine = _shrunk(_sample(gray), _FINE)
+    return _judge(fine, _shrunk(fine, _COARSE))
 
 
-def _judge_thumbnail(small: Floats) -> str | None:
-    darkest, brightest = np.percentile(small, (2, 98))
+def _judge(fine: Floats, coarse: Floats) -> str | None:
+    darkest, brightest = np.percentile(coarse[middle(coarse)], (2, 98))
     if brightest < _DARK_LEVEL:
         return "too_dark"
     if darkest > _WHITE_LEVEL:
         return "blinded"
-    # A hand or a cloth leaves smooth shading, but no edges.
-    edges = np.abs(cv2.Laplacian(small, cv2.CV_32F)[1:-1, 1:-1]) / 4
-    return "covered" if np.percentile(edges, 98) < _FLAT_LEVELS else None
+    fine_edges, coarse_edges = _edges(fine), _edges(coarse)
+    inside = middle(coarse_edges)
+    strengths = [
+        np.percentile(one[middle(one)], 98)
+        for one in (fine_edges, coarse_edges, _edges(_shrunk(coarse, _ROUGH)))
+    ]
+    if _is_blocked(cv2.blur(fine_edges, (3, 3)) < _BARE_LEVELS, strengths[1] > _CLEAR_LEVELS):
+        return "blocked"
+    if any(
+        finer < _LEAST_SHARPNESS * rougher and rougher > _CLEAR_LEVELS
+        for finer, rougher in pairwise(strengths)
+    ):
+        return "blurred"
+    # A hand or a cloth leaves smooth shading, but no edges other than those of the captions.
+    captions = cv2.dilate((coarse_edges > _CLEAR_LEVELS).astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
+    captions[inside] = False
+    return "covered" if np.percentile(coarse_edges[~captions], 98) < _FLAT_LEVELS else None
+
+
+def _is_blocked(bare: NDArray[np.bool_], has_clear_edges: bool) -> bool:
+    """One wide stretch shows nothing, beside a rest that does. A bare lawn has no such rest."""
+    inside = middle(bare)
+    detailed_columns = np.flatnonzero(np.r_[True, bare[inside].mean(axis=0) < 0.75, True])
+    if np.diff(detailed_columns).max() - 1 < _BLOCKED_SHARE * bare.shape[1]:
+        return False
+    return has_clear_edges or min(bare[: inside.start].mean(), bare[inside.stop :].mean()) < 0.5
 
 
 class Sight:
@@ -55,31 +94,25 @@ class Sight:
         self._seen: str | None = None
         self._seen_since_s = 0.0
         self._look_at_s = -np.inf
-        self._checksums: deque[int] = deque(maxlen=_REMEMBERED_PICTURES)
-        self._new_at_s = 0.0
-        self._frozen = False
-        self._small: Floats = np.zeros(_THUMBNAIL[::-1], np.float32)
+        self._stillness = Stillness()
 
     @property
     def problem(self) -> str | None:
         # A black or white picture is also a still one, and reconnecting would not help.
-        return self._lasting or ("frozen" if self._frozen else None)
+        blank = self._seen in ("too_dark", "blinded", "covered")
+        return "frozen" if self._stillness.frozen and not blank else self._lasting
 
     def push(self, frame: Frame, frozen_s: float) -> None:
-        now = frame.time_s
-        # An encoder fed one picture repeats itself with every key frame, so many pictures are remembered.
-        checksum = zlib.crc32(np.ascontiguousarray(frame.gray[::4]).data)
-        if checksum not in self._checksums:
-            self._checksums.append(checksum)
-            self._new_at_s = now
-        if now >= self._look_at_s:
-            self._look_at_s = now + _LOOK_EVERY_S
-            before, self._small = self._small, _thumbnail(frame.gray)
-            if np.abs(self._small - before).max() > _MOTION_LEVELS:  # a recording on a loop is not frozen
-                self._new_at_s = now
-            seen = _judge_thumbnail(self._small)
-            if seen != self._seen:
-                self._seen, self._seen_since_s = seen, now
-            if now - self._seen_since_s >= _LASTING_S:
-                self._lasting = seen
-        self._frozen = now - self._new_at_s >= frozen_s and self._seen is None
+        if (now := frame.time_s) < self._look_at_s:
+            return
+        self._look_at_s = now + _LOOK_EVERY_S
+        sample = _sample(frame.gray)
+        fine = _shrunk(sample, _FINE)
+        coarse = _shrunk(fine, _COARSE)
+        self._stillness.push(sample[::2, ::2], coarse, now, frozen_s)
+        seen = _judge(fine, coarse)
+        if (seen is None) != (self._seen is None):  # a picture between two faults has one all the same
+            self._seen_since_s = now
+        self._seen = seen
+        if now - self._seen_since_s >= _LASTING_S and seen != self._lasting:
+            self._lasting, self._seen_since_s = seen, now

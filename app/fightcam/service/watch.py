@@ -86,7 +86,10 @@ class Watch:
         self._health = health
         self._sight = Sight()
         self._opening = 0
-        self._source_s = self._time_s = self._restarted_s = self._assessed_s = 0.0
+        self._source_s = self._time_s = 0.0
+        self._now_s = self._restarted_s = self._assessed_s = 0.0
+        """For the checks: the monotonic clock, unless the footage is not played in real time."""
+
         self._taken_at: float | None = None
         self._reopened_s = self._heat_s = -math.inf
         self._heat_wanted_until = 0.0
@@ -110,7 +113,7 @@ class Watch:
             self.stages["detector"].add(started)
             self._note(assessment)
         self._check_rate(assessment is not None)
-        unassessed = self._time_s - self._assessed_s > _RATE_WINDOW_S
+        unassessed = self._now_s - self._assessed_s > _RATE_WINDOW_S
         self.failed = self._sight.problem == "frozen" or unassessed
         return frame, assessment
 
@@ -128,28 +131,31 @@ class Watch:
         if reopened or not 0 <= step_s <= _MAX_STEP_S:
             step_s = 0.0 if self._taken_at is None else now - self._taken_at
             self.detector.reset()
+        elif not step_s and self._taken_at is not None:
+            step_s = now - self._taken_at
         self._time_s += step_s
+        self._now_s = self._time_s if self.capture.source.can_wait else now
         if reopened:
-            self._restarted_s = self._assessed_s = self._time_s
+            self._restarted_s = self._assessed_s = self._now_s
         self._opening, self._source_s, self._taken_at = delivery.opening, frame.time_s, now
         return Frame(frame.gray, self._time_s, frame.to_bgr)
 
     def _check_picture(self, frame: Frame) -> None:
         before = self._sight.problem
-        self._sight.push(frame, self.config.frozen_s)
+        self._sight.push(Frame(frame.gray, self._now_s), self.config.frozen_s)
         problem = self._sight.problem
         if problem != before:
             for code, message in MESSAGES.items():
                 self._health.report(code, message if code == problem else None)
             if before == "frozen":
                 self.detector.reset()  # the jump to the present is not motion
-        due = frame.time_s - self._reopened_s >= _REOPEN_FROZEN_S
+        due = self._now_s - self._reopened_s >= _REOPEN_FROZEN_S
         if problem == "frozen" and due and not self.capture.source.finite:
-            self._reopened_s = frame.time_s
+            self._reopened_s = self._now_s
             self.capture.reopen()
 
     def _note(self, assessment: Assessment) -> None:
-        self.assessment, self._assessed_s = assessment, self._time_s
+        self.assessment, self._assessed_s = assessment, self._now_s
         self.analysed += 1
         self.scores.add(assessment)
         if time.monotonic() > self._heat_wanted_until:
@@ -158,9 +164,9 @@ class Watch:
             self.heat, self._heat_s = self.detector.heat(), self._time_s
 
     def _check_rate(self, analysed: bool) -> None:
-        span_s = self._time_s - self._restarted_s
-        self.frame_rate.update(self._time_s, True, span_s)
-        self.analysis_rate.update(self._time_s, analysed, span_s)
+        span_s = self._now_s - self._restarted_s
+        self.frame_rate.update(self._now_s, True, span_s)
+        self.analysis_rate.update(self._now_s, analysed, span_s)
         if span_s < _RATE_WINDOW_S:
             return
         if self.analysis_rate.hz < MIN_USABLE_HZ - 0.1:

@@ -1,13 +1,34 @@
-"""Decoded PyAV pictures as upright frames."""
+"""Decoding within a limit on size, and PyAV's pictures as upright frames."""
 
 import av
 import numpy as np
 
+from fightcam.errors import VideoError
 from fightcam.frames import Frame, Image
+
+MAX_PIXELS = 8192 * 4320
+SIZE_LIMIT = {"max_pixels": str(MAX_PIXELS + 8192 * 64)}
+"""For `av.open`, which hands it to the decoders. They count padding."""
 
 _LUMA_FIRST = frozenset(
     {"gray", "nv12", "nv21", "yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"}
 )
+
+
+def check_size(stream: av.VideoStream, name: object) -> None:
+    width, height = stream.codec_context.width, stream.codec_context.height
+    if width * height > MAX_PIXELS:
+        raise VideoError(f"{name}: {width}x{height} is over the limit of 8192x4320")
+
+
+def decode(stream: av.VideoStream, packet: av.Packet, name: object) -> list[av.VideoFrame] | None:
+    """None for a damaged packet. Cameras drop data now and then; the next key frame mends the picture."""
+    try:
+        return stream.decode(packet)
+    except av.InvalidDataError:
+        return None
+    finally:
+        check_size(stream, name)
 
 
 def to_frame(picture: av.VideoFrame, time_s: float) -> Frame:

@@ -1,8 +1,9 @@
 """Video files, read as fast as they decode."""
 
 import logging
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Generator, Iterable, Iterator
+from contextlib import closing, contextmanager
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -10,7 +11,7 @@ from av.container import InputContainer
 
 from fightcam.errors import VideoError
 from fightcam.frames import Frame
-from fightcam.sources.decoding import to_frame
+from fightcam.sources.decoding import SIZE_LIMIT, check_size, decode, to_frame
 
 log = logging.getLogger(__name__)
 
@@ -18,7 +19,6 @@ VIDEO_SUFFIXES = frozenset(
     ".264 .265 .3gp .asf .avi .dav .flv .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg "  # noqa: SIM905
     ".mts .mxf .ogv .ts .vob .webm .wmv .y4m".split()
 )
-MAX_PIXELS = 8192 * 4320
 
 _TEXT_AS_VIDEO = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would render these as ANSI art
 _STATES_ITS_LENGTH = {"mov", "matroska", "avi", "flv", "asf"}
@@ -47,7 +47,7 @@ def video_duration_s(path: Path) -> float | None:
         return container.duration / av.time_base if container.duration else None
 
 
-def read_video(path: Path) -> Iterator[Frame]:
+def read_video(path: Path) -> Generator[Frame, None, None]:
     """Upright frames with rising times from 0. Raises VideoError, at the end if the file is cut off."""
     with _open(path) as (container, stream):
         step_s = 1 / float(stream.guessed_rate or 25)
@@ -63,6 +63,25 @@ def read_video(path: Path) -> Iterator[Frame]:
             raise VideoError(f"{path}: holds {'a single picture' if count else 'no picture'}, not a video")
 
 
+def check_video(path: Path) -> None:
+    """Raises now most of what `read_video` would raise at the end. It decodes only the start."""
+    with closing(read_video(path)) as frames:
+        list(islice(frames, 2))
+    with _open(path) as (container, stream):
+        if (stated_s := _stated_length_s(container, stream)) is None:
+            return
+        reached_s, ends_torn = 0.0, False
+        for packet in container.demux():
+            if packet.size:
+                reached_s, ends_torn = max(reached_s, _end_s(packet)), packet.is_corrupt
+        _check_length(path, reached_s, stated_s, ends_torn)
+
+
+def _check_length(path: Path, reached_s: float, stated_s: float | None, ends_torn: bool) -> None:
+    if stated_s is not None and (ends_torn or reached_s < stated_s - _LENGTH_SLACK_S):
+        raise VideoError(f"{path}: cut off after {reached_s:.1f} of {stated_s:.1f} s")
+
+
 @contextmanager
 def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     try:
@@ -71,14 +90,13 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
         if path.is_file() and path.stat().st_size == 0:
             raise VideoError(f"{path}: the file is empty")
         # The prefix stops a name such as "cam:1.mp4" from being read as a protocol.
-        with av.open(f"file:{path}", metadata_errors="replace") as container:
+        with av.open(f"file:{path}", options=SIZE_LIMIT, metadata_errors="replace") as container:
             stream = container.streams.best("video")
             if not isinstance(stream, av.VideoStream) or container.format.name in _TEXT_AS_VIDEO:
                 raise VideoError(f"{path}: holds no video")
             if stream.codec_context is None:
                 raise VideoError(f"{path}: no decoder for its video format")
-            if stream.width * stream.height > MAX_PIXELS:
-                raise VideoError(f"{path}: {stream.width}x{stream.height} is over the limit of 8192x4320")
+            check_size(stream, path)
             yield container, stream
     except OSError as error:
         raise VideoError(f"{path}: {error.strerror}") from error
@@ -91,23 +109,23 @@ def _decode(path: Path, container: InputContainer, stream: av.VideoStream) -> It
     for packet in container.demux():
         if packet.size:
             ends_torn = packet.is_corrupt
-            stamp = packet.dts if packet.pts is None else packet.pts
-            if stamp is not None and packet.time_base is not None:
-                reached_s = max(reached_s, float((stamp + (packet.duration or 0)) * packet.time_base))
+            reached_s = max(reached_s, _end_s(packet))
         if packet.stream is not stream:
             continue
-        pictures: Iterable[av.VideoFrame] = ()
-        try:
-            pictures = stream.decode(packet)
-        except av.InvalidDataError:
-            damaged += 1  # recorders drop data now and then; the next key frame mends the picture
-        yield from pictures
+        pictures = decode(stream, packet, path)
+        damaged += pictures is None
+        yield from pictures or ()
 
-    stated_s = _stated_length_s(container, stream)
-    if stated_s is not None and (ends_torn or reached_s < stated_s - _LENGTH_SLACK_S):
-        raise VideoError(f"{path}: cut off after {reached_s:.1f} of {stated_s:.1f} s")
+    _check_length(path, reached_s, _stated_length_s(container, stream), ends_torn)
     if damaged:
         log.warning("%s: skipped %d damaged frames", path, damaged)
+
+
+def _end_s(packet: av.Packet) -> float:
+    stamp = packet.dts if packet.pts is None else packet.pts
+    if stamp is None or packet.time_base is None:
+        return 0.0
+    return float((stamp + (packet.duration or 0)) * packet.time_base)
 
 
 def _stated_length_s(container: InputContainer, stream: av.VideoStream) -> float | None:

@@ -13,7 +13,7 @@ import numpy as np
 from fightcam.config.schema import RTSP, CameraConfig
 from fightcam.errors import VideoError
 from fightcam.frames import Frame
-from fightcam.sources.file import read_video
+from fightcam.sources.file import check_video, read_video
 from fightcam.sources.picamera import picamera_frames
 from fightcam.sources.rtsp import public_name, rtsp_frames
 from fightcam.sources.usb import usb_frames
@@ -50,6 +50,7 @@ def open_source(camera: CameraConfig) -> Source:
         return Source(name, _turned(partial(usb_frames, camera), rotation))
     if not Path(name).is_file():
         raise VideoError(f"{name}: no such file")
+    check_video(Path(name))
     return Source(name, _turned(lambda: in_real_time(read_video(Path(name))), rotation), finite=True)
 
 
@@ -72,13 +73,16 @@ def _endless_demo() -> Iterator[Frame]:
             yield Frame(frame.gray, frame.time_s + index * DURATION_S, frame.to_bgr)
 
 
+def turned(frame: Frame, degrees: int) -> Frame:
+    """Clockwise."""
+    if not (turns := -degrees // 90):
+        return frame
+    return Frame(np.rot90(frame.gray, turns), frame.time_s, lambda: np.rot90(frame.bgr(), turns).copy())
+
+
 def _turned(frames: Callable[[], Frames], degrees: int) -> Callable[[], Frames]:
-    def turn(frame: Frame) -> Frame:
-        turns = -degrees // 90
-        return Frame(np.rot90(frame.gray, turns), frame.time_s, lambda: np.rot90(frame.bgr(), turns).copy())
-
-    def turned() -> Frames:
+    def upright() -> Frames:
         with closing(frames()) as originals:
-            yield from map(turn, originals)
+            yield from (turned(frame, degrees) for frame in originals)
 
-    return turned if degrees else frames
+    return upright

@@ -25,9 +25,7 @@ def picamera_frames(config: CameraConfig) -> Generator[Frame, None, None]:
             "camera.source."
         ) from error
     try:
-        if not picamera2.Picamera2.global_camera_info():
-            raise VideoError("No Pi camera was found. Switch off, and check both ends of the ribbon cable.")
-        camera = picamera2.Picamera2()
+        camera = picamera2.Picamera2(_pi_camera_among(picamera2.Picamera2.global_camera_info()))
         try:
             camera.configure(_configuration(camera, libcamera, config))
             camera.start()
@@ -39,6 +37,19 @@ def picamera_frames(config: CameraConfig) -> Generator[Frame, None, None]:
         raise VideoError("The Pi camera delivers no pictures. Check the ribbon cable.") from error
     except (RuntimeError, OSError) as error:
         raise VideoError(f"The Pi camera failed, or another program has it: {error}") from error
+
+
+def _pi_camera_among(found: list[dict[str, Any]]) -> int:
+    """libcamera lists webcams too, which have no low-resolution stream."""
+    for index, camera in enumerate(found):
+        if "/usb" not in camera["Id"]:
+            return index
+    if found:
+        raise VideoError(
+            "No Pi camera was found, only a USB camera. To use it, set camera.source to its name under "
+            "/dev/v4l/by-id, or to /dev/video0."
+        )
+    raise VideoError("No Pi camera was found. Switch off, and check both ends of the ribbon cable.")
 
 
 def _configuration(camera: Any, libcamera: Any, config: CameraConfig) -> dict[str, Any]:

@@ -1,22 +1,33 @@
 """Network cameras."""
 
 import re
+import socket
 import time
-from collections.abc import Generator, Iterable
-from urllib.parse import quote
+from collections.abc import Generator
+from contextlib import suppress
+from http.client import HTTPException, parse_headers
+from urllib.parse import quote, urlsplit
 
 import av
 from av.container import InputContainer
 
 from fightcam.config.schema import CameraConfig
-from fightcam.errors import VideoError
+from fightcam.errors import LoginRefused, VideoError
 from fightcam.frames import Frame
-from fightcam.sources.decoding import to_frame
+from fightcam.sources.decoding import SIZE_LIMIT, decode, to_frame
+from fightcam.sources.stream_clock import StreamClock
 
 _OPEN_S = 8.0
 _FIRST_FRAME_S = 15.0  # decoding starts at a key frame
 _BACKLOG_S = 10.0
-_OPTIONS = {"rtsp_transport": "tcp", "allowed_media_types": "video", "analyzeduration": "500000"}
+_LONGEST_PAUSE_S = 0.05
+_OPTIONS = SIZE_LIMIT | {
+    "rtsp_transport": "tcp+udp",
+    "rtsp_flags": "prefer_tcp",
+    "allowed_media_types": "video",
+    "analyzeduration": "500000",
+    "fpsprobesize": "0",  # guessing the rate from wrong timestamps can take as long as the timeout
+}
 
 
 def public_name(url: str) -> str:
@@ -53,31 +64,47 @@ def rtsp_frames(config: CameraConfig) -> Generator[Frame, None, None]:
     except av.ExitError:
         raise VideoError(f"{name} does not answer, or has stalled.") from None
     except av.HTTPUnauthorizedError:
-        raise VideoError(f"{name} refused the login. Check camera.username and the password.") from None
+        raise LoginRefused(f"{name} {_why_refused(_with_login(config))}") from None
     except (av.FFmpegError, OSError) as error:
         raise VideoError(f"{name} cannot be read: {error.strerror}.") from None
     raise VideoError(f"{name} ended the stream.")
+
+
+def _why_refused(url: str) -> str:
+    """Asks without a login, which counts as no attempt. FFmpeg answers the last digest that is offered."""
+    with suppress(OSError, ValueError, HTTPException):
+        address = urlsplit(url)
+        public = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
+        with socket.create_connection((address.hostname, address.port or 554), _OPEN_S) as connection:
+            connection.sendall(f"DESCRIBE {public} RTSP/1.0\r\nCSeq: 1\r\n\r\n".encode())
+            with connection.makefile("rb") as reply:
+                reply.readline(1024)
+                offers = parse_headers(reply).get_all("WWW-Authenticate", [])
+        digests = [offer for offer in offers if offer.lower().startswith("digest")]
+        if digests and (wanted := re.search(r'(?i)algorithm="?(SHA-[\d-]{3,7})', digests[-1])):
+            return f"asks for a {wanted[1]} digest login, which fightcam lacks. Set its RTSP digest to MD5."
+    return "refused the login. Check camera.username and the password."
 
 
 def _decode(container: InputContainer, name: str, timeout_s: float) -> Generator[Frame, None, None]:
     if not container.streams.video or container.streams.video[0].codec_context is None:
         raise VideoError(f"{name} sends no video that can be decoded.")
     stream = container.streams.video[0]
-    since = last_at = time.monotonic()
-    picture_due, busy_s, last_s = since + _FIRST_FRAME_S, 0.0, 0.0
+    since = next_at = time.monotonic()
+    picture_due, busy_s, clock = since + _FIRST_FRAME_S, 0.0, StreamClock()
     for packet in container.demux(stream):
         arrived = time.monotonic()
         if arrived > picture_due:  # also after FFmpeg's own timeout, which first flushes out a stale packet
             raise VideoError(f"{name} has stalled.")
-        pictures: Iterable[av.VideoFrame] = ()
-        try:  # noqa: SIM105
-            pictures = stream.decode(packet)
-        except av.InvalidDataError:
-            pass  # the next key frame mends the picture
-        for picture in pictures:
-            last_s = last_s + arrived - last_at if picture.time is None else picture.time
-            last_at, picture_due = arrived, arrived + timeout_s
-            yield to_frame(picture, last_s)
+        for picture in decode(stream, packet, name) or ():
+            frame = to_frame(picture, clock.push(picture.time, arrived))
+            # A burst is spread out at twice its real speed, or most of it would be dropped as stale.
+            pause_s = max(next_at - time.monotonic(), 0)
+            time.sleep(pause_s)
+            busy_s -= pause_s
+            next_at = time.monotonic() + min(clock.step_s / 2, _LONGEST_PAUSE_S)
+            picture_due = time.monotonic() + timeout_s
+            yield frame
         # Never having to wait for the network means that a backlog is growing. Reconnecting drops it.
         busy_s += time.monotonic() - arrived
         if arrived - since > _BACKLOG_S:

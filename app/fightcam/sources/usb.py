@@ -10,6 +10,9 @@ import numpy as np
 from fightcam.config.schema import CameraConfig
 from fightcam.errors import VideoError
 from fightcam.frames import Frame
+from fightcam.sources.stream_clock import StreamClock
+
+_MOST_RAW_PIXELS = 640 * 480  # beyond it, USB 2 carries only a few raw pictures a second
 
 
 def usb_frames(config: CameraConfig) -> Generator[Frame, None, None]:
@@ -22,15 +25,18 @@ def usb_frames(config: CameraConfig) -> Generator[Frame, None, None]:
     try:
         if not camera.isOpened():
             raise VideoError(f"{device} is not a camera, or another program has it.")
+        if config.width * config.height > _MOST_RAW_PIXELS:
+            camera.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
         camera.set(cv2.CAP_PROP_FRAME_WIDTH, config.width)
         camera.set(cv2.CAP_PROP_FRAME_HEIGHT, config.height)
+        clock = StreamClock()
         while True:
             delivered, picture = camera.read()
             if not delivered:
                 raise VideoError(f"{device} delivers no pictures. Check the cable.")
-            time_s = camera.get(cv2.CAP_PROP_POS_MSEC) / 1000  # the driver's, where it gives one
+            time_s = clock.push(camera.get(cv2.CAP_PROP_POS_MSEC) / 1000, time.monotonic())
             bgr = np.asarray(picture, np.uint8)
             gray = np.asarray(cv2.cvtColor(bgr, cv2.COLOR_BGR2GRAY), np.uint8)
-            yield Frame(gray, time_s if time_s > 0 else time.monotonic(), bgr.copy)
+            yield Frame(gray, time_s, bgr.copy)
     finally:
         camera.release()
