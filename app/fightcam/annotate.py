@@ -16,6 +16,7 @@ import numpy as np
 from fightcam.errors import VideoError
 from fightcam.frames import Image
 from fightcam.overlay import draw_overlay
+from fightcam.ownership import SIGNATURE
 
 __all__ = ["VideoWriter", "draw_overlay"]
 
@@ -29,9 +30,10 @@ class VideoWriter:
     The video starts at the first frame's time and has its size, padded to even numbers.
     """
 
-    def __init__(self, path: Path | str, *, preset: str = "veryfast") -> None:
+    def __init__(self, path: Path | str, *, preset: str = "veryfast", signature: str = SIGNATURE) -> None:
         self._path = Path(path)
         self._preset = preset
+        self._signature = signature
         self._stream: av.VideoStream | None = None
         self._first_s = 0.0
         self._last_tick = -1
@@ -45,6 +47,7 @@ class VideoWriter:
         with self._as_video_error():
             self._partial.touch(exist_ok=False)
             self._container = av.open(str(self._partial), "w", "mp4", options={"movflags": "+faststart"})
+            self._container.metadata["comment"] = self._signature
         return self
 
     def write(self, bgr: Image, time_s: float) -> None:

@@ -1,10 +1,13 @@
 """Draws what the detector sees onto a picture: motion heat, the alert's box and the score."""
 
+from collections.abc import Sequence
+
 import cv2
 import numpy as np
 
 from fightcam.detection.assessment import Assessment
-from fightcam.frames import Box, Floats, Image
+from fightcam.frames import Box, Floats, Image, Polygon
+from fightcam.masks import paint_masks
 
 _RED, _AMBER, _GREEN, _WHITE = (68, 68, 240), (40, 180, 250), (130, 200, 70), (245, 245, 245)
 _HEAT_OPACITY = 0.45
@@ -13,15 +16,21 @@ _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
 def draw_overlay(
-    bgr: Image, heat: Floats | None, assessment: Assessment | None, threshold: float, alerting: bool
+    bgr: Image,
+    heat: Floats | None,
+    assessment: Assessment | None,
+    threshold: float,
+    alerting: bool,
+    masks: Sequence[Polygon] = (),
 ) -> Image:
     """Draws on `bgr` and returns it. `heat` is a grid of any size, from 0 to 1, over the whole picture."""
     scale = max(0.6, max(bgr.shape[:2]) / 640)
     if heat is not None and heat.any():
         _draw_heat(bgr, heat)
+    if assessment and alerting and assessment.box and (assessment.look or assessment.score >= threshold):
+        _draw_box(bgr, assessment.box, scale)
+    paint_masks(bgr, masks)
     if assessment is not None:
-        if alerting and assessment.box is not None and (assessment.look or assessment.score >= threshold):
-            _draw_box(bgr, assessment.box, scale)
         _draw_score(bgr, assessment, threshold, alerting, scale)
     return bgr
 

@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 
 from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, FPS, demo_frames
@@ -64,7 +65,20 @@ def test_annotate_writes_every_frame_and_never_over_its_input(folder, tmp_path):
     video = folder / "a brawl.mp4"
     assert "1 fight" in fightcam("scan", video, "--annotate", tmp_path / "out.mp4").stdout
     assert sum(1 for _ in read_video(tmp_path / "out.mp4")) == BRAWL_END_S * FPS
-    assert "overwrite" in fightcam("scan", video, "--annotate", video, status=2).stderr
+    out = tmp_path / "out.mp4"
+    assert "overwrite" in fightcam("scan", out, "--annotate", out, status=2).stderr
+
+
+def test_zones_and_masks_lie_on_the_turned_picture_and_nothing_shows_through(folder, tmp_path):
+    sideways = (np.rot90(frame.gray).copy() for frame in read_video(folder / "a brawl.mp4"))
+    video, config = write_video(tmp_path / "sideways.mp4", sideways, FPS), tmp_path / "f.yaml"
+    config.write_text("camera: {rotation: 90}\nprivacy: {masks: [[[0, 0.3], [1, 0.3], [1, 1], [0, 1]]]}\n")
+    assert "1 fight" in fightcam("scan", video, "--config", config, "--annotate", tmp_path / "out.mp4").stdout
+    for frame in read_video(tmp_path / "out.mp4"):
+        height, width = frame.gray.shape
+        assert width > height and frame.bgr()[round(0.35 * height) :].max() < 16
+    (result,) = json_lines(fightcam("calibrate", video, "--config", config, "--json"))
+    assert result["present_alarms"] == 1
 
 
 def test_a_slow_video_is_called_slow(tmp_path):

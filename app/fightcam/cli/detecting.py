@@ -1,5 +1,6 @@
 """The detector that `scan` and `calibrate` run: the one that a YAML file would give the camera."""
 
+from collections.abc import Iterator
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,11 +17,14 @@ from fightcam.detection.verifier.lines import Line
 from fightcam.detection.verifier.pool import NetworkPool
 from fightcam.detection.verifier.sizes import FULL, SIZES, Choice
 from fightcam.detection.verifier.weights import fetch
+from fightcam.frames import Frame
+from fightcam.sources.file import read_video
+from fightcam.sources.live import turned
 
 config_option = click.option(
     "--config",
     type=click.Path(path_type=Path),
-    help="Take the model, zones, masks and rules from this YAML file.",
+    help="Take the model, rotation, zones, masks and rules from this YAML file.",
 )
 model_option = click.option(
     "--model", type=click.Path(path_type=Path), help="A model made by fightcam train."
@@ -57,6 +61,10 @@ class Settings:
             EpisodeRules(threshold, detection.min_duration_s, detection.release_s, detection.cooldown_s),
             "off" if model.card.verifier is None else verifier or detection.verifier,
         )
+
+    def frames(self, video: Path) -> Iterator[Frame]:
+        """Turned as the camera's are, since zones and masks are drawn on the turned picture."""
+        return (turned(frame, self.config.camera.rotation) for frame in read_video(video))
 
     def networks(self) -> NetworkPool | None:
         """For videos. The first use downloads the weights; a NetworkError says why that failed."""

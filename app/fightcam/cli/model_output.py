@@ -4,10 +4,13 @@ from pathlib import Path
 
 import click
 
+from fightcam.ownership import refuse_foreign
+
 
 def _checked(context: click.Context, parameter: click.Parameter, path: Path) -> Path:
-    if path.suffix != ".tflite":  # a slip of the hand must not overwrite a video or a table
+    if path.suffix != ".tflite":
         raise click.BadParameter("the name must end in .tflite")
+    refuse_foreign(path)
     return path
 
 

@@ -129,6 +129,14 @@ def load_model(path: Path, kind: str) -> Model:
     return model
 
 
+def is_fightcam_model(path: Path) -> bool:
+    """Of any kind and version."""
+    try:
+        return path.stat().st_size <= MAX_BYTES and CARD_KEY in _read_metadata(path.read_bytes())
+    except (ValueError, TypeError, IndexError, struct.error):
+        return False
+
+
 def start_interpreter(**model: Any) -> Interpreter:
     """LiteRT announces XNNPACK on standard error, once in a process, and has no setting to stop that."""
     interpreter = Interpreter(**model, num_threads=1)

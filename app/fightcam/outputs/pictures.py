@@ -6,19 +6,16 @@ import cv2
 import numpy as np
 
 from fightcam.frames import Frame, Image, Polygon
+from fightcam.masks import paint_masks
 
 _SNAPSHOT_SIDE = 1280
-_BLACK = (0, 0, 0)
 
 
 def masked_picture(frame: Frame, masks: Sequence[Polygon], max_side: int | None = None) -> Image:
     """A new BGR picture. It is masked before it shrinks, so that nothing bleeds out from under a mask."""
     picture = frame.bgr()
     height, width = picture.shape[:2]
-    for mask in masks:  # one at a time: filled together, their overlaps would be left clear
-        corners = np.round(np.array(mask) * (width, height)).astype(np.int32)
-        cv2.fillPoly(picture, [corners], _BLACK)
-        cv2.polylines(picture, [corners], True, _BLACK, thickness=2)
+    paint_masks(picture, masks)
     if max_side is None or max(width, height) <= max_side:
         return picture
     scale = max_side / max(width, height)
@@ -32,3 +29,11 @@ def to_jpeg(picture: Image, quality: int = 80) -> bytes:
 
 def snapshot(frame: Frame, masks: Sequence[Polygon]) -> bytes:
     return to_jpeg(masked_picture(frame, masks, _SNAPSHOT_SIDE))
+
+
+def masked_again(jpeg: bytes, masks: Sequence[Polygon]) -> bytes | None:
+    """An older snapshot under today's masks too; None if it is damaged."""
+    if not jpeg or (decoded := cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)) is None:
+        return None
+    picture = np.asarray(decoded, np.uint8)
+    return snapshot(Frame(picture[..., 0], 0.0, picture.copy), masks)

@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 
 from fightcam.annotate import VideoWriter
+from fightcam.ownership import SIGNATURE
 from fightcam.phases.recording import Recording
 from fightcam.phases.stretches import PHASES, Phases, Stretch
 from fightcam.sources.file import read_video
@@ -63,4 +64,4 @@ def write_timeline(stretches: Sequence[Stretch], duration_s: float, title: str, 
     axes.invert_yaxis()
     keys = [Patch(color=tuple(colour), label=name) for colour, name in zip(colours, PHASES, strict=True)]
     figure.legend(handles=keys, loc="outside lower center", ncols=len(PHASES), frameon=False)
-    figure.savefig(target)
+    figure.savefig(target, metadata={"Creator": SIGNATURE})

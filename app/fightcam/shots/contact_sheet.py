@@ -4,6 +4,7 @@ from base64 import b64encode
 from collections.abc import Sequence
 from html import escape
 
+from fightcam.ownership import SIGNATURE
 from fightcam.shots.listing import clock, clock_range
 from fightcam.shots.ranking import Shot, Span, ranked
 
@@ -35,6 +36,7 @@ def contact_sheet(title: str, shots: Sequence[Shot], threshold: float) -> str:
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
+<meta name="generator" content="{SIGNATURE}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <title>Shots of {escape(title)}</title>
 <style>{_STYLE}</style>

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import av
 
+from fightcam.ownership import SIGNATURE
 from fightcam.shots.listing import clock_range
 from fightcam.shots.ranking import Span
 
@@ -17,7 +18,7 @@ def edit_list(video: Path, parts: Sequence[Span], saved_as: Path) -> bytes:
     # The dot stops a name such as "cam://1.mp4" from being read as an address.
     name = os.fsencode(f"./{os.path.relpath(video.resolve(), saved_as.resolve().parent)}")
     origin_s = _first_timestamp_s(video)
-    lines = [b"# mpv EDL v0"]
+    lines = [b"# mpv EDL v0", f"# {SIGNATURE}".encode()]
     for part in parts:
         start_s = max(origin_s + part.start_s - _ROUNDING_S, 0)
         length_s = origin_s + part.end_s - _ROUNDING_S - start_s

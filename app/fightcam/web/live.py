@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from flask import Blueprint, Response, abort, request
 from pydantic import BaseModel
 
-from fightcam.frames import Frame, Image, Polygon
-from fightcam.outputs.pictures import masked_picture, to_jpeg
+from fightcam.frames import Image, Polygon
+from fightcam.outputs.pictures import to_jpeg
 from fightcam.overlay import draw_overlay
 from fightcam.service.core import Service, View
 from fightcam.service.status import Status
@@ -71,10 +71,7 @@ def _tag(view: View) -> str:
 
 
 def _draw(view: View, masks: Sequence[Polygon]) -> Image:
-    warm = draw_overlay(view.picture, view.heat, None, view.threshold, view.alerting)
-    # Heat would show where people move behind a mask, so the masks go on again.
-    picture = masked_picture(Frame(warm[..., 0], view.time_s, lambda: warm), masks)
-    return draw_overlay(picture, None, view.assessment, view.threshold, view.alerting)
+    return draw_overlay(view.picture, view.heat, view.assessment, view.threshold, view.alerting, masks)
 
 
 def live_routes(service: Service) -> Blueprint:

@@ -25,7 +25,7 @@ from fightcam.frames import Frame
 from fightcam.health import Health
 from fightcam.progress import with_progress
 from fightcam.service.verifier import Verifier
-from fightcam.sources.file import expand_folders, read_video
+from fightcam.sources.file import expand_folders
 from fightcam.sources.live import open_source
 
 log = logging.getLogger(__name__)
@@ -74,7 +74,9 @@ def command(
     if paths:
         files, networks = expand_folders(paths), settings.networks()
         detector = settings.detector(networks.line() if networks else None)
-        traces = [Trace.of(detector.assess(read_video(file))) for file in with_progress(files, "Watching")]
+        traces = [
+            Trace.of(detector.assess(settings.frames(file))) for file in with_progress(files, "Watching")
+        ]
     else:
         traces = [_watch(settings, minutes)]
     hours = sum(trace.scored_s for trace in traces) / 3600

@@ -18,7 +18,7 @@ from fightcam.training.fight.conditions import by_condition, headroom
 from fightcam.training.fight.figures import Table, alarm_figures, by_set, clip_figures, clip_table, tables
 from fightcam.training.fight.fitting import Recipe, record_for
 from fightcam.training.fight.recordings import record
-from fightcam.training.fight.report import write_report, write_roc
+from fightcam.training.fight.report import check_folder, write_report, write_roc
 from fightcam.training.fight.validation import FOLDS, HeldOut, cross_validate, require_scenes, try_model
 from fightcam.training.fight.whole_clips import held_out_margins
 from fightcam.training.metrics import classification
@@ -63,6 +63,7 @@ def command(
 
     For the other methods, see `fightcam evaluate --method phases --help` and `--method shots`.
     """
+    check_folder(report)
     if model_path:
         refuse_recipe("does not go with --model, which trains nothing", "folds", "paper_protocol", "augment")
         model = load_fight_model(model_path)

@@ -7,6 +7,7 @@ from pathlib import Path
 import click
 
 from fightcam.errors import DataError, ModelError
+from fightcam.ownership import refuse_foreign
 from fightcam.phases.caviar import is_caviar, read_caviar
 from fightcam.phases.drawing import write_annotated, write_timeline
 from fightcam.phases.model import load_phase_model
@@ -76,6 +77,7 @@ def _check_target(option: str, target: Path | None, suffixes: tuple[str, ...], s
         raise click.BadParameter(f"no folder named {target.parent}", param_hint=option)
     if target.exists() and target.samefile(source):
         raise click.BadParameter("this would overwrite FILE", param_hint=option)
+    refuse_foreign(target)
 
 
 def _given_tracks(tracks: Path, video: Path) -> AnnotatedTracks:

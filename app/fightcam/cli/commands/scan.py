@@ -15,15 +15,15 @@ from fightcam.annotate import VideoWriter
 from fightcam.cli.detecting import Settings, config_option, model_option, verifier_option
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.detector import Detector
-from fightcam.detection.episodes import Episode, EpisodeRules
+from fightcam.detection.episodes import Episode
 from fightcam.detection.scanning import Findings, scan
 from fightcam.detection.verifier.sizes import Choice
 from fightcam.detection.verifier.weights import MISSING, MOTION_DECIDES
 from fightcam.errors import NetworkError, VideoError
 from fightcam.frames import Frame
-from fightcam.outputs.pictures import masked_picture
 from fightcam.overlay import draw_overlay
-from fightcam.sources.file import expand_folders, read_video
+from fightcam.ownership import refuse_foreign
+from fightcam.sources.file import expand_folders
 
 Result = tuple[Path, Findings | VideoError]
 
@@ -57,6 +57,8 @@ def command(
     cv2.setNumThreads(1)
     settings = Settings.load(config, model, verifier, threshold)
     files = expand_folders(paths)
+    if annotate:
+        refuse_foreign(annotate)
     if annotate and len(files) > 1:
         raise click.UsageError("--annotate takes one video")
     if annotate and annotate.exists() and files[0].exists() and annotate.samefile(files[0]):
@@ -74,7 +76,7 @@ def command(
     if annotate:
         results: Iterable[Result] = [_annotate(files[0], detector(), settings, annotate)]
     else:
-        results = _scan_all(files, detector, settings.rules, jobs)
+        results = _scan_all(files, detector, settings, jobs)
 
     failed = False
     for path, result in results:
@@ -91,7 +93,7 @@ def command(
 
 
 def _scan_all(
-    files: list[Path], detector: Callable[[], Detector], rules: EpisodeRules, jobs: int | None
+    files: list[Path], detector: Callable[[], Detector], settings: Settings, jobs: int | None
 ) -> Iterator[Result]:
     """In order. Threads are enough, as decoding, the kernels and LiteRT all release the GIL."""
     own, stop = threading.local(), threading.Event()
@@ -100,7 +102,8 @@ def _scan_all(
         if not hasattr(own, "detector"):
             own.detector = detector()
         try:
-            return path, scan(takewhile(lambda _: not stop.is_set(), read_video(path)), own.detector, rules)
+            frames = takewhile(lambda _: not stop.is_set(), settings.frames(path))
+            return path, scan(frames, own.detector, settings.rules)
         except VideoError as error:
             return path, error.with_traceback(None)
 
@@ -118,18 +121,13 @@ def _annotate(path: Path, detector: Detector, settings: Settings, output: Path) 
     def draw(frame: Frame, assessment: Assessment | None, alerting: bool) -> None:
         nonlocal latest
         latest = assessment or latest
-        picture = draw_overlay(
-            masked_picture(frame, settings.config.privacy.masks),
-            detector.heat(),
-            latest,
-            settings.rules.threshold,
-            alerting,
-        )
+        masks, threshold = settings.config.privacy.masks, settings.rules.threshold
+        picture = draw_overlay(frame.bgr(), detector.heat(), latest, threshold, alerting, masks)
         writer.write(picture, frame.time_s)
 
     try:
         with VideoWriter(output) as writer:
-            return path, scan(read_video(path), detector, settings.rules, draw)
+            return path, scan(settings.frames(path), detector, settings.rules, draw)
     except VideoError as error:
         return path, error
 

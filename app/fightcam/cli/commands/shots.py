@@ -12,6 +12,7 @@ from rich.console import Console
 from fightcam.errors import VideoError
 from fightcam.files import write_atomically
 from fightcam.frames import Frame
+from fightcam.ownership import refuse_foreign
 from fightcam.progress import with_progress
 from fightcam.shots import listing
 from fightcam.shots.contact_sheet import contact_sheet
@@ -87,7 +88,7 @@ def command(
 def _check_output(
     option: str, path: Path | None, suffixes: tuple[str, ...], taken: list[Path | None]
 ) -> None:
-    """Before the long work. The suffix stops a slip such as `--html a.mp4 b.mp4` from erasing a video."""
+    """Before the long work."""
     if path is None:
         return
     if path.suffix.lower() not in suffixes:
@@ -96,6 +97,7 @@ def _check_output(
         raise click.BadParameter(f"there is no folder {path.parent}", param_hint=option)
     if any(other and other.resolve() == path.resolve() for other in taken):
         raise click.BadParameter(f"{path} is already named for another purpose", param_hint=option)
+    refuse_foreign(path)
 
 
 def _frames(file: Path, faults: list[VideoError]) -> Iterator[Frame]:

@@ -15,6 +15,7 @@ from fightcam.detection.calibration import count_alarms
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.scorer import score_of
 from fightcam.overlay import draw_overlay
+from fightcam.ownership import SCORES_HEADER, SIGNATURE, refuse_foreign
 from fightcam.sources.file import read_video
 from fightcam.training.export import save_model
 from fightcam.training.fight.figures import Table, by_set
@@ -22,6 +23,12 @@ from fightcam.training.fight.validation import HeldOut
 
 _WORST = 12
 _THUMBNAIL_WIDTH = 400
+
+
+def check_folder(folder: Path) -> None:
+    """For before the long work."""
+    names = ("index.html", "recall.png", "roc.png", "scores.csv")
+    refuse_foreign(*(folder / name for name in names), *folder.glob("fold-*.tflite"))
 
 
 def write_report(
@@ -33,7 +40,7 @@ def write_report(
         for name, group in by_set(results).items()
     }
     write_roc(folder, peaks)
-    _recall(results).savefig(folder / "recall.png")
+    _recall(results).savefig(folder / "recall.png", metadata={"Creator": SIGNATURE})
     if tried is None:
         for stale in folder.glob("fold-*.tflite"):
             stale.unlink()
@@ -41,7 +48,7 @@ def write_report(
             save_model(model, folder / f"fold-{fold + 1}.tflite")
     with (folder / "scores.csv").open("w", newline="", encoding="utf-8") as file:
         rows = ((r.clip.path.resolve(), r.fold + 1, f"{r.trace.peak:.4f}") for r in results)
-        csv.writer(file).writerows([("file", "fold", "score"), *rows])
+        csv.writer(file).writerows([SCORES_HEADER.split(","), *rows])
 
     ranked = sorted(results, key=lambda result: result.trace.peak)
     galleries = {
@@ -50,7 +57,7 @@ def write_report(
     }
     environment = jinja2.Environment(loader=jinja2.PackageLoader(__package__), autoescape=True)
     page = environment.get_template("report.html").render(
-        tables=tables, galleries=galleries, thumbnail=_thumbnail, tried=tried
+        tables=tables, galleries=galleries, thumbnail=_thumbnail, tried=tried, signature=SIGNATURE
     )
     (folder / "index.html").write_text(page, encoding="utf-8")
     return folder / "index.html"
@@ -68,7 +75,7 @@ def write_roc(folder: Path, curves: Mapping[str, tuple[Sequence[bool], Sequence[
     if axes.lines:
         axes.legend(loc="lower right")
     folder.mkdir(parents=True, exist_ok=True)
-    figure.savefig(folder / "roc.png")
+    figure.savefig(folder / "roc.png", metadata={"Creator": SIGNATURE})
     return folder / "roc.png"
 
 

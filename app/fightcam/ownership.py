@@ -1,0 +1,50 @@
+"""An output option replaces only a file that fightcam wrote as such an output, and signed.
+
+Otherwise a slip such as `--annotate cam*.mp4` would erase the first recording.
+"""
+
+from pathlib import Path
+
+import av
+
+from fightcam.detection.model import is_fightcam_model
+from fightcam.errors import FightcamError
+
+SIGNATURE = "Written by fightcam"
+EXPORT_SIGNATURE = "Exported by fightcam"
+SCORES_HEADER = "file,fold,score"
+
+_ENDS_BYTES = 1 << 16
+
+
+def refuse_foreign(*paths: Path) -> None:
+    for path in paths:
+        if not may_replace(path):
+            raise FightcamError(
+                f"{path} exists, and is not an output of fightcam, so it is left alone; name a new file"
+            )
+
+
+def may_replace(path: Path, signature: str = SIGNATURE) -> bool:
+    if not path.is_file() or not (size := path.stat().st_size):
+        return True  # whoever writes there reports a folder or a device
+    if path.suffix == ".tflite":
+        return is_fightcam_model(path)
+    with path.open("rb") as file:
+        start = file.read(_ENDS_BYTES)
+        file.seek(max(size - _ENDS_BYTES, 0))
+        end = file.read()
+    if start[4:8] == b"ftyp":
+        return _comment(path) == signature
+    if path.suffix == ".csv":
+        return start.startswith(f"{SCORES_HEADER}\r\n".encode())
+    is_document = path.suffix.lower() in (".html", ".htm", ".edl", ".png", ".svg", ".pdf")
+    return is_document and any(signature.encode() in part for part in (start, end))
+
+
+def _comment(video: Path) -> str | None:
+    try:
+        with av.open(f"file:{video}", metadata_errors="replace") as container:
+            return container.metadata.get("comment")
+    except av.FFmpegError:
+        return None
