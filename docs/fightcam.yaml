@@ -51,6 +51,9 @@ detection:
   #cooldown_s: 5.0
   # A model made by fightcam train. By default, the shipped one.
   #model: my-model.tflite
+  # The video network that checks suspicious motion. auto times this computer and takes the full
+  # size if a look needs at most 6 s, else the light one. off leaves the decision to motion.
+  #verifier: auto
   # Named polygons. If any is set, only fights inside one count, and events name it.
   #zones: {door: [[0.0, 0.0], [0.5, 0.0], [0.5, 1.0], [0.0, 1.0]]}
   # Polygons whose motion is ignored, such as a television.
@@ -103,7 +106,7 @@ gpio:
   #pin: 17
   # By default the Pi's header, found by its label.
   #chip: /dev/gpiochip0
-  # The relay switches on when the line is low.
+  # The relay switches on when the line is low. Then use pin 5 or 6, which start high.
   #active_low: false
   # pulse: on for pulse_s when a fight starts. hold: on until it ends.
   #mode: pulse
@@ -124,7 +127,7 @@ arming:
 storage:
   # The folder that holds them.
   #path: /var/lib/fightcam
-  # Beyond this many the oldest events go, unmarked ones first.
+  # Beyond this many the oldest events go. Those marked as fights stay, and do not count.
   #max_events: 10000
 
 # A snapshot and a clip of each event.
@@ -133,13 +136,13 @@ evidence:
   #enabled: false
   # Their folder, perhaps on a USB disk. By default, media under storage.path.
   #path: /mnt/usb/fightcam
-  # Seconds recorded before the alert.
+  # Seconds recorded before the fight began.
   #pre_roll_s: 5.0
   # Seconds recorded after the fight has ended.
   #post_roll_s: 5.0
   # A clip stops this many seconds after its alert.
   #max_clip_s: 120.0
-  # Beyond this the oldest go, unmarked ones first.
+  # Beyond this the oldest go, unless they are marked as fights.
   #max_size_mb: 2000.0
   # Older ones go, unless they are marked.
   #max_age_days: 30.0

@@ -17,13 +17,14 @@ import subprocess
 import sys
 import time
 from collections.abc import Callable, Generator
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, suppress
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from fightcam.config import fields
 from fightcam.frames import Frame
+from fightcam.outputs.spool import SPOOL_FILE
 from fightcam.outputs.store import EventStore
 from fightcam.progress import with_progress
 from fightcam.sources.live import Source
@@ -48,17 +49,20 @@ Counts = tuple[dict[str, int], dict[str, int]]
 def delivery(store: EventStore, heard: Any) -> Counts:
     stored = [(event.id, kind) for event in reversed(store.recent(None)) for kind in KINDS]
     arrivals = [(event["id"], event["event_type"]) for event in heard.events()]
-    known = set(stored)
+    known, arrived = set(stored), set(arrivals)
     firsts = [pair for pair in dict.fromkeys(arrivals) if pair in known]
     happened = {
         "events stored": len(stored),
         "arrived marked as delayed": sum(event["delayed"] for event in heard.events()),
         "arrived twice, with the same id": len(arrivals) - len(set(arrivals)),
-        "arrived, but never stored": len(set(arrivals) - known),
     }
-    expected = [pair for pair in stored if pair in set(firsts)]
+    expected = [pair for pair in stored if pair in arrived]
     return happened, {
         "stored events lost": len(stored) - len(firsts),
+        "events that arrived, but were never stored": len(set(arrivals) - known),
+        "fights left open": len(
+            {event_id for event_id, kind in arrivals if (event_id, KINDS[1]) not in arrived}
+        ),
         "events out of order": sum(one != other for one, other in zip(firsts, expected, strict=True)),
     }
 
@@ -71,12 +75,24 @@ def kills(folder: Path, broker: Any, heard: Any, count: int, chance: random.Rand
     config = write_config(folder, camera={"source": video}, **settings)
     store = EventStore(folder / "store", folder / "store/media")
     seen: set[str] = set()
-    during_alarm = relay_on = damaged = 0
+    during_alarm = relay_on = damaged = while_locked = 0
     for _ in with_progress(range(count), "Killing", count):
-        with fightcam(board, "run", "--config", config, stdout=subprocess.DEVNULL) as process:
+        with (
+            ExitStack() as lock,
+            fightcam(board, "run", "--config", config, stdout=subprocess.DEVNULL) as process,
+        ):
             process.stderr.readline()  # the imports are over; from here on it writes and connects
-            time.sleep(chance.uniform(0, 0.2) if chance.random() < 0.2 else chance.uniform(0, 3))
+            life_s = chance.uniform(0, 0.2) if chance.random() < 0.2 else chance.uniform(0, 3)
+            if (
+                store.exists and chance.random() < 0.3
+            ):  # another program locks the store, perhaps from the start
+                free_s = chance.choice((0, chance.uniform(0, life_s)))
+                time.sleep(free_s)
+                lock.enter_context(closing(sqlite3.connect(store.path))).execute("BEGIN EXCLUSIVE")
+                life_s, while_locked = life_s - free_s, while_locked + 1
+            time.sleep(life_s)
             process.kill()
+            process.wait()
         during_alarm += board.levels()[-1:] == [1]
         finished(board, "run", "--release-relay", "--config", config)  # as the unit's ExecStopPost
         relay_on += board.levels()[-1]
@@ -88,7 +104,9 @@ def kills(folder: Path, broker: Any, heard: Any, count: int, chance: random.Rand
 
     board.install()
     with Camera(folder, **settings) as camera:
-        wait_for(lambda: heard.last("available") == "online" and not store.waiting())
+        wait_for(
+            lambda: heard.last("available") == "online" and not (store.path.parent / SPOOL_FILE).exists()
+        )
         wait_for(lambda: all(event.end for event in store.recent(None)) and not store.waiting())
         wait_for(lambda: not any(store.media.glob("*.part")))
         camera.watch()
@@ -99,7 +117,12 @@ def kills(folder: Path, broker: Any, heard: Any, count: int, chance: random.Rand
         stale += message.payload == b"online" and fight != b"OFF"
     events = store.recent(None)
     happened, faults = delivery(store, heard)
-    happened = {"kills": count, "kills while the relay was on": during_alarm, **happened}
+    happened = {
+        "kills": count,
+        "kills while the relay was on": during_alarm,
+        "kills while the store was locked": while_locked,
+        **happened,
+    }
     happened["clips kept"] = sum(event.clip is not None for event in events)
     return happened, faults | {
         "stored events that vanished": len(seen - {event.id for event in events}),
@@ -213,8 +236,8 @@ def fleet(folder: Path, broker: Any, heard: Any, count: int, chance: random.Rand
 
 def main() -> int:
     trials: dict[str, tuple[Callable[..., Counts], int]] = {
-        "kills": (kills, 100),
-        "outages": (outages, 20),
+        "kills": (kills, 1000),
+        "outages": (outages, 100),
         "cameras": (fleet, 50),
     }
     parser = argparse.ArgumentParser(description=__doc__)

@@ -1,6 +1,7 @@
 """The wall clock, which on a board without a battery may be wrong by years. Timers never use it."""
 
 import ctypes
+import time
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -13,6 +14,7 @@ _libc = ctypes.CDLL(None)
 
 class WallClock:
     def now(self) -> datetime:
+        time.tzset()  # a first boot sets the zone after the camera has started
         return datetime.now(UTC)
 
     def synchronised(self) -> bool:

@@ -1,7 +1,8 @@
 """What the camera tells the world."""
 
 import secrets
-from dataclasses import dataclass
+import threading
+from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
@@ -45,6 +46,13 @@ class Event(BaseModel):
     delayed: bool = False
     clock_synced: bool = True
 
+    def __str__(self) -> str:
+        return f"{self.event_type} {self.id}"
+
+    def interrupted(self) -> "Event":
+        """The end of this start, made up after a crash or a power cut."""
+        return self.model_copy(update={"event_type": "fight_end", "reason": "interrupted"})
+
 
 @dataclass(frozen=True, slots=True)
 class Alert:
@@ -62,3 +70,5 @@ class Alert:
     """When the fight began and when it was raised, on the frames' clock."""
 
     trace: Trace | None = None
+    kept: threading.Event = field(default_factory=threading.Event)
+    """Set once it would outlast a crash, or never will."""

@@ -167,13 +167,19 @@ def test_events_from_a_newer_version_fail(configure, examine, tmp_path):
 )
 def test_a_line_that_is_active_from_power_on_is_a_warning(board, tmp_path, pin, active_low, setting):
     if setting:
-        assert setting in doctor.header_hazard(pin, active_low).mend
+        assert setting in doctor.header_hazard(pin, active_low, "pinctrl-rp1").mend
         (tmp_path / "config.txt").write_text(f"[all]\n{setting}\n")
-    assert doctor.header_hazard(pin, active_low) is None
+    assert doctor.header_hazard(pin, active_low, "pinctrl-rp1") is None
 
 
-def test_a_kernel_that_keeps_lines_driven_is_a_warning(configure, examine, tmp_path):
-    switch = tmp_path / "modules/pinctrl_rp1/parameters/persist_gpio_outputs"
-    switch.parent.mkdir(parents=True)
-    switch.write_text("Y\n")
+def test_only_the_boards_own_driver_counts_and_hides_no_other_warning(configure, examine, tmp_path):
+    def persists(driver):
+        switch = tmp_path / f"modules/{driver}/parameters/persist_gpio_outputs"
+        switch.parent.mkdir(parents=True)
+        switch.write_text("Y\n")
+
+    persists("pinctrl_bcm2835")
+    assert examine(configure())["gpio"].verdict == "ok"
+    persists("pinctrl_rp1")
     assert "strict_gpiod" in examine(configure())["gpio"].mend
+    assert "power-on" in examine(configure(gpio={"pin": 17, "active_low": True}))["gpio"].detail

@@ -4,6 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fightcam.clock import WallClock
 from fightcam.config.schema import DAYS, ArmingConfig, Config
 from fightcam.health import Health
 from fightcam.service.commands import Commands
@@ -143,3 +144,11 @@ def test_the_schedule_gates_alerts(tmp_path):
         assert not camera.events[0].clock_synced
         clock.synced = True
         wait_for(lambda: camera.events[-1].reason == "disarmed")
+
+
+def test_a_time_zone_that_is_set_after_the_start_is_followed(monkeypatch):
+    with monkeypatch.context() as patch:
+        for zone, hours in (("<+00>0", 0), ("<+09>-9", 9)):
+            patch.setenv("TZ", zone)
+            assert WallClock().now().astimezone().utcoffset().total_seconds() == 3600 * hours
+    WallClock().now()

@@ -8,17 +8,14 @@ from types import SimpleNamespace
 import av
 import numpy as np
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
-from fightcam.config.schema import EvidenceConfig
 from fightcam.frames import Frame
-from fightcam.outputs import disks, journal, recorder
+from fightcam.outputs import archive, disks, journal, recorder
 from fightcam.outputs.clips import GrowingClip, finish_clip
 from fightcam.outputs.pictures import masked_picture, to_jpeg
-from fightcam.outputs.retention import Kept, choose_to_delete
 from fightcam.outputs.store import EventStore
 from fightcam.outputs.worker import OutputError
+from fightcam.service import core
 from fightcam.service.export import export_marked
 from fightcam.sources.file import read_video
 from support.camera import CALM, FIGHT, Camera, FakeClock, Scene, footage
@@ -30,7 +27,7 @@ RIGHT_HALF = [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]
 
 @pytest.fixture(autouse=True)
 def _prompt_checks(monkeypatch):
-    monkeypatch.setattr(recorder, "_CHECK_S", 0.05)
+    monkeypatch.setattr(archive, "_CHECK_S", 0.05)
     monkeypatch.setattr(journal, "_CHECK_S", 0.05)
 
 
@@ -44,7 +41,7 @@ def recorded_fight(camera):
 def play(folder, monkeypatch, *stretches, **sections):
     """Faster than real time, so the recorder's queues must be long enough to drop nothing."""
     monkeypatch.setattr(recorder, "_MAX_WAITING_FRAMES", 900)
-    monkeypatch.setattr(recorder, "_MAX_WAITING_JPEGS", 900)
+    monkeypatch.setattr(archive, "_MAX_WAITING_JPEGS", 900)
     with Camera(folder, source=footage(*stretches), **sections) as camera:
         camera.join()
     return camera.service.store
@@ -83,6 +80,50 @@ def test_a_clip_has_its_pre_roll_post_roll_and_masks(tmp_path, monkeypatch):
     assert {path.stat().st_mode & 0o007 for path in (event.clip, event.snapshot, store.path)} == {0}
 
 
+def test_a_fight_that_starts_in_a_cooldown_keeps_its_beginning(tmp_path, monkeypatch):
+    monkeypatch.setattr(recorder, "_MAX_PRE_ROLL_BYTES", 400_000)
+    stretches = ((1, FIGHT), (3, CALM), (2, FIGHT), (0.5, CALM), (28, FIGHT))
+    rules = {"cooldown_s": 28, "release_s": 1}
+    event, _ = play(
+        tmp_path, monkeypatch, *stretches, evidence=ON | {"pre_roll_s": 1}, detection=rules
+    ).recent()
+    frames = list(read_video(event.clip))
+    assert event.clip_alert_s > 26 and len(frames) < 200
+    assert frames[0].gray[4, 4] < 128
+    assert next(frame.time_s for frame in frames if frame.gray[4, 4] > 128) == pytest.approx(1, abs=0.7)
+
+
+def test_nothing_from_a_disarmed_spell_is_recorded(tmp_path, monkeypatch):
+    monkeypatch.setattr(core, "TEST_ALARM_S", 0.3)
+    with Camera(tmp_path, evidence=ON | {"pre_roll_s": 30}) as camera:
+        camera.service.set_armed(False)
+        camera.scene.score = 0.4
+        test = camera.service.test_alarm()
+        wait_for(lambda: len(camera.events) == 2)
+        camera.scene.score = CALM
+        camera.watch(30)
+        camera.service.set_armed(True)
+        event = recorded_fight(camera)
+    assert not [frame for frame in read_video(event.clip) if 80 < frame.gray[4, 4] < 130]
+    assert camera.service.store.get(test.id).snapshot is None
+
+
+def test_fights_that_fill_the_limit_stay_with_the_newest_clip_and_health_says_so(tmp_path):
+    with Camera(tmp_path, evidence=ON) as camera:
+        marked, plain = recorded_fight(camera), recorded_fight(camera)
+        camera.service.store.mark(marked.id, "fight")
+        camera.edit(evidence=ON | {"max_size_mb": 0.001})
+        newest = recorded_fight(camera)
+        wait_for(lambda: "max_size_mb" in camera.problems.get("evidence", "") and not plain.clip.exists())
+    assert marked.clip.exists() and newest.clip.exists()
+
+    camera.service.store.path.unlink()  # as when it is damaged
+    with Camera(tmp_path, keep_file=True) as camera:
+        recorded_fight(camera)
+        wait_for(lambda: not newest.clip.exists())
+    assert marked.clip.exists()
+
+
 def test_a_long_fight_has_a_bounded_clip(tmp_path, monkeypatch):
     store = play(
         tmp_path, monkeypatch, (1, CALM), (9, FIGHT), evidence=ON | {"pre_roll_s": 0, "max_clip_s": 1.95}
@@ -106,6 +147,12 @@ def test_marked_clips_are_exported_for_training(tmp_path, monkeypatch):
     assert files == {f"fight/{fight.id}.mp4", f"normal/{false_alarm.id}.mp4"}
     frames = painted(tmp_path / "out/fight" / fight.clip.name)
     assert sum(frames) >= 19 and len(frames) <= 41 and frames[-1]
+    edited = tmp_path / "out/fight" / fight.clip.name
+    edited.write_bytes(b"cut by its owner")
+    assert (
+        len(export_marked(store.marked(), tmp_path / "out")) == 1
+        and edited.read_bytes() == b"cut by its owner"
+    )
     assert [event.id for event in store.recent(1, before=false_alarm.number)] == [fight.id]
 
 
@@ -272,33 +319,8 @@ def test_the_list_of_events_is_bounded_and_spares_marked_ones(tmp_path, monkeypa
     plain, marked = store.recent()
     store.mark(marked.id, "fight")
     play(tmp_path, monkeypatch, *stretches * 12, storage={"max_events": 10})
-    assert [event.number for event in store.recent()] == [*range(14, 5, -1), 1]
+    assert [event.number for event in store.recent()] == [*range(14, 4, -1), 1]
     assert marked.clip.exists() and not plain.clip.exists()
-
-
-@given(
-    st.lists(st.tuples(st.integers(1, 9), st.integers(0, 4), st.booleans()), max_size=12),
-    st.integers(1, 60),
-    st.integers(0, 60),
-)
-def test_retention_meets_its_limits_and_deletes_no_more(items, max_size_mb, free_mb):
-    kept = [Kept(str(index), mb * 10**6, days * 86400, mark) for index, (mb, days, mark) in enumerate(items)]
-    config = EvidenceConfig(enabled=True, max_size_mb=max_size_mb, max_age_days=3, min_free_mb=30)
-    doomed = [kept[int(name)] for name in choose_to_delete(kept, config, free_mb * 10**6)]
-    total_mb = sum(mb for mb, _, _ in items)
-
-    def within_limits(gone):
-        freed_mb = sum(item.size_bytes for item in gone) / 10**6
-        left = [item for item in kept if item not in gone]
-        return (
-            total_mb - freed_mb <= max_size_mb
-            and (free_mb + freed_mb >= 30 or free_mb + total_mb < 30)
-            and all(item.marked or item.age_s <= 3 * 86400 for item in left)
-        )
-
-    assert within_limits(doomed) and not (doomed and within_limits(doomed[:-1]))
-    if any(item.marked for item in doomed):
-        assert all(item.marked or item in doomed for item in kept)
 
 
 def test_a_newer_or_damaged_store_is_left_alone_and_alerts_go_on(tmp_path):

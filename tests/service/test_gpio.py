@@ -77,3 +77,16 @@ def test_the_real_library_accepts_the_call_and_refuses_a_plain_file(tmp_path):
     (tmp_path / "gpiochip0").touch()
     with pytest.raises(OutputError, match="GPIO 17 cannot be used"):
         open_line(GpioConfig(pin=17, chip=tmp_path / "gpiochip0"))
+
+
+@pytest.mark.parametrize("mode", ["hold", "pulse"])
+def test_a_failed_write_stays_a_fault_until_the_alarm_is_applied(tmp_path, board, mode):
+    board.failing_writes = 10**6
+    with Camera(tmp_path, gpio={"pin": 17, "mode": mode, "pulse_s": 0.3}) as camera:
+        camera.start_fight()
+        wait_for(lambda: board.failing_writes < 10**6 - 2)
+        assert "cannot be switched" in camera.problems["gpio"] and board.levels() == [0]
+        board.failing_writes = 0
+        wait_for(lambda: board.levels()[:2] == [0, 1] and not camera.problems)
+        camera.end_fight()
+        wait_for(lambda: board.levels() == [0, 1, 0])

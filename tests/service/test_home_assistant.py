@@ -4,6 +4,7 @@ import json
 import os
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -39,7 +40,8 @@ def hass(tmp_path, broker):
         finally:
             process.kill()
     assert not re.findall(
-        r"(?:ERROR|WARNING):homeassistant\.(?:components|helpers\.template).*", (folder / "log").read_text()
+        r"(?:ERROR|WARNING):homeassistant\.(?!components\.mqtt\.client)(?:components|helpers\.template).*",
+        (folder / "log").read_text(),
     )
 
 
@@ -78,8 +80,15 @@ def test_the_device_its_commands_and_the_example_automation(tmp_path, broker, ha
 
     with Camera(tmp_path, name="front-door", mqtt={"host": "127.0.0.1", "port": free_port()}) as camera:
         camera.fight()  # nothing listens there, so these two events will be late
-    with Camera(tmp_path, name="front-door", mqtt=settings) as camera:
-        wait_for(lambda: not camera.service.store.waiting() and state("switch.armed") == "on")
-        hass("number", "set_value", {"entity_id": "number.front_door_threshold", "value": 0.7})
-        wait_for(lambda: state("number.threshold") == "0.7")  # so all that came before has been handled
-        assert (state("event.event"), len(titles())) == (last_event, 2)
+    with Camera(tmp_path, name="front-door", mqtt=settings | {"delayed_after_s": 1}) as camera:
+        wait_for(lambda: titles()[2:] == ["Possible fight (late)"])
+        assert (state("event.event"), state("binary_sensor.fight")) == (last_event, "off")
+
+        broker.stop()
+        late = camera.fight()
+        time.sleep(1.1)
+        broker.start()
+        wait_for(lambda: titles()[3:] == ["Possible fight (late)"])
+        extras = hass()["notifications"][-1]["data"]
+        assert (extras["tag"], extras["priority"], extras["ttl"]) == (late.id, "high", 0)
+        assert extras["image"].endswith("front_door_snapshot")

@@ -1,7 +1,10 @@
 import json
 import signal
+import socketserver
 import subprocess
+import threading
 import time
+from contextlib import ExitStack
 from datetime import datetime
 
 import cv2
@@ -10,6 +13,7 @@ import pytest
 
 from fightcam.config.schema import Config, MqttConfig
 from fightcam.outputs import broker as broker_module
+from fightcam.outputs import mqtt
 from fightcam.outputs.broker import Connection
 from fightcam.outputs.worker import OutputError
 from support.broker import Broker, Subscriber
@@ -116,12 +120,108 @@ def test_a_broker_that_hangs_delays_neither_the_relay_nor_loses_the_event(
     assert pairs(heard.events())[0] == (start.id, "fight_start")
 
 
-def test_commands_are_off_until_allowed(tmp_path, broker, heard, caplog):
+def test_commands_are_off_until_allowed(tmp_path, broker, heard):
     with Camera(tmp_path, mqtt=broker.settings) as camera:
         online(heard)
         heard.publish("fightcam/door/armed/set", "OFF")
-        wait_for(lambda: "allow_commands is off" in caplog.text)
         camera.fight()
+        wait_for(lambda: len(heard.events()) == 2)
+    assert heard.texts("armed") == ["ON"]
+
+
+@pytest.mark.parametrize("allowed", [False, True])
+def test_a_huge_retained_message_never_reaches_the_camera(tmp_path, broker, heard, caplog, allowed):
+    for topic in ("fightcam/door/armed/set", "homeassistant/status"):
+        heard.publish(topic, b"x" * 3_000_000, retain=True)
+    with Camera(tmp_path, mqtt=broker.settings | {"allow_commands": allowed}) as camera:
+        camera.fight()
+        wait_for(lambda: len(heard.events()) == 2)
+        heard.publish("fightcam/door/threshold/set", "0.6")
+        wait_for(lambda: heard.last("threshold") == ("0.6" if allowed else "0.5"))
+        assert not camera.problems and "ignored a command" not in caplog.text
+
+
+@pytest.mark.parametrize(("refused", "waiting"), [("homeassistant/#", 0), ("fightcam/door/event", 2)])
+def test_a_topic_that_the_acl_refuses_is_named_and_the_others_go_on(tmp_path, refused, waiting):
+    with (
+        Broker(tmp_path / "broker", acl=f"topic readwrite #\ntopic deny {refused}\n") as broker,
+        Subscriber(broker) as heard,
+        Camera(tmp_path, mqtt=broker.settings) as camera,
+    ):
+        camera.start_fight()
+        wait_for(lambda: heard.last("fight") == "ON")
+        camera.end_fight()
+        wait_for(lambda: heard.last("fight") == "OFF" and heard.health()["problems"] == ["mqtt"])
+        assert (
+            f"refuses {refused.rstrip('#')}" in camera.problems["mqtt"] and "ACL" in camera.problems["mqtt"]
+        )
+    assert len(camera.service.store.waiting()) == waiting
+
+
+def test_a_broker_that_hangs_up_on_pictures_still_gets_the_events(tmp_path):
+    with (
+        Broker(tmp_path / "broker", extra=["max_packet_size 1500"]) as broker,
+        Subscriber(broker) as heard,
+        Camera(tmp_path, mqtt=broker.settings | {"send_snapshots": True, "home_assistant": False}) as camera,
+    ):
+        camera.fight()
+        wait_for(lambda: "fight_end" in [event["event_type"] for event in heard.events()])
+    assert not json.loads(heard.last("last_fight"))["has_snapshot"]
+
+
+def test_a_broker_without_mqtt_5_is_spoken_to_in_3_1_1():
+    levels = []
+
+    class OldBroker(socketserver.BaseRequestHandler):
+        def handle(self):
+            levels.append(self.request.recv(999).partition(b"MQTT")[2][0])
+            self.request.sendall(bytes([0x20, 2, 0, levels[-1] != 4]))
+            self.request.recv(999)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), OldBroker) as server:
+        threading.Thread(target=server.serve_forever, args=(0.02,), daemon=True).start()
+        Connection(MqttConfig(host="127.0.0.1", port=server.server_address[1])).close()
+        server.shutdown()
+    assert levels == [5, 4]
+
+
+@pytest.mark.parametrize("restart", [False, True])
+def test_a_late_fight_comes_marked_with_its_picture_under_todays_masks(tmp_path, broker, heard, restart):
+    broker.stop()
+    sections = {
+        "mqtt": broker.settings | {"send_snapshots": True, "delayed_after_s": 1},
+        "evidence": {"enabled": restart, "min_free_mb": 5},
+    }
+    masks = {"masks": [[[0.5, 0], [1, 0], [1, 1], [0.5, 1]]]}
+    with ExitStack() as running:
+        camera = running.enter_context(Camera(tmp_path, **sections))
+        start = camera.fight()
+        if restart:
+            running.close()
+            running.enter_context(Camera(tmp_path, privacy=masks, **sections))
+        else:
+            camera.edit(privacy=masks)
+            time.sleep(1.1)
+        broker.start()
+        told = json.loads(wait_for(lambda: heard.last("last_fight")))
+    assert (told["id"], told["delayed"], told["has_snapshot"]) == (start.id, True, True)
+    (message,) = [m for m in heard.messages if m.topic == "fightcam/door/snapshot"]
+    picture = cv2.imdecode(np.frombuffer(message.payload, np.uint8), cv2.IMREAD_GRAYSCALE)
+    assert picture[:, 80:].max() < 8 and picture[:, :72].mean() > 100 and "ON" not in heard.texts("fight")
+
+
+def test_home_assistant_hears_of_a_fight_that_it_was_away_for(tmp_path, broker, heard, monkeypatch):
+    monkeypatch.setattr(mqtt, "_REJOINING_S", 0)
+    with Camera(tmp_path, mqtt=broker.settings) as camera:
+        online(heard)
+        heard.publish("homeassistant/status", "offline")
+        camera.watch()
+        camera.fight()
+        wait_for(lambda: len(heard.events()) == 2)
+        for _ in range(2):
+            heard.publish("homeassistant/status", "online")
+        wait_for(lambda: len(heard.texts("available")) == 3)
+    assert len(heard.texts("last_fight")) == 2
 
 
 def test_a_forgotten_retained_command_is_ignored(tmp_path, broker, heard, caplog):
@@ -180,8 +280,9 @@ def test_discovery_is_resent_for_home_assistant_and_follows_a_new_name(tmp_path,
     assert (heard.last("fightcam_door/config"), heard.last("door/available")) == ("", "offline")
     components = json.loads(heard.last("fightcam_yard/config"))["components"]
     topics = {value for part in components.values() for key, value in part.items() if key == "state_topic"}
-    names = ("fight", "event", "armed", "threshold", "health")
+    names = ("fight", "event", "last_fight", "armed", "threshold", "health")
     assert topics == {f"fightcam/yard/{name}" for name in names}
+    assert components["last_fight"]["default_entity_id"] == "sensor.yard_last_fight"
     assert not any("command_topic" in part for part in components.values())
 
 

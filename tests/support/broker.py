@@ -19,7 +19,9 @@ from support.waiting import free_port, wait_for
 class Broker:
     """With `persistent`, sessions and retained messages outlast `stop`."""
 
-    def __init__(self, folder, *, login=None, certificate=None, key=None, persistent=False):
+    def __init__(
+        self, folder, *, login=None, certificate=None, key=None, persistent=False, acl=None, extra=()
+    ):
         folder.mkdir(parents=True, exist_ok=True)
         self.port = free_port()
         self._config = folder / "mosquitto.conf"
@@ -36,6 +38,10 @@ class Broker:
         if login:
             subprocess.run(["mosquitto_passwd", "-c", "-b", folder / "users", *login], check=True)
             lines.append(f"password_file {folder / 'users'}")
+        if acl is not None:
+            (folder / "acl").write_text(acl)
+            lines.append(f"acl_file {folder / 'acl'}")
+        lines += extra
         if certificate:
             lines += [f"certfile {certificate}", f"keyfile {key}"]
         self._config.write_text("\n".join(lines) + "\n")

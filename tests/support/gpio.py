@@ -12,7 +12,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import gpiod
-from gpiod.line import Direction, Value
+from gpiod.line import Bias, Direction, Value
 
 from fightcam.outputs import gpio
 
@@ -24,6 +24,8 @@ class FakeBoard:
         self.folder = Path(folder)
         self.refusal = None
         """An errno with which every chip refuses to open."""
+
+        self.failing_writes = 0
 
         if not self.folder.exists():
             self.folder.mkdir(parents=True)
@@ -54,11 +56,15 @@ class FakeBoard:
         if not 0 <= pin < _LINES:
             raise ValueError("line offset of out range")
         assert settings.direction is Direction.OUTPUT
-        return _Request(self.folder / f"{Path(path).name}.{pin}".replace("gpiochip", "line"), pin, settings)
+        assert settings.bias is (Bias.PULL_UP if settings.active_low else Bias.PULL_DOWN)
+        return _Request(
+            self, self.folder / f"{Path(path).name}.{pin}".replace("gpiochip", "line"), pin, settings
+        )
 
 
 class _Request:
-    def __init__(self, path, pin, settings):
+    def __init__(self, board, path, pin, settings):
+        self._board = board
         self._pin, self._active_low = pin, settings.active_low
         self._file = path.open("ab", buffering=0)
         try:
@@ -72,6 +78,9 @@ class _Request:
         if self._file.closed:
             raise gpiod.RequestReleasedError
         assert line == self._pin and isinstance(value, Value)
+        if value is Value.ACTIVE and self._board.failing_writes:
+            self._board.failing_writes -= 1
+            raise OSError(errno.EIO, os.strerror(errno.EIO))
         self._file.write(b"1" if (value is Value.ACTIVE) != self._active_low else b"0")
 
     def release(self):

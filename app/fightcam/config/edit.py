@@ -11,10 +11,11 @@ from pydantic import Field, ValidationError
 from ruamel.yaml.error import YAMLError
 
 from fightcam.config.fields import Corners, Number, Section
-from fightcam.config.loader import ConfigError, parse_config, read_config_text
+from fightcam.config.loader import BLIND_ZONE, ConfigError, parse_config, read_config_text
 from fightcam.config.mistakes import explain, key_name
 from fightcam.config.schema import Config
 from fightcam.config.splice import Patch, apply_patch
+from fightcam.detection.zones import Site
 from fightcam.errors import FightcamError
 from fightcam.files import write_atomically
 
@@ -63,7 +64,7 @@ def save_tuning(path: Path, values: Any, revision: str) -> Tuning:
     """`revision` is that of the settings that the user started from. Raises ConfigError for a bad file."""
     with _saving:
         typed = read_config_text(path)
-        config = parse_config(typed, path)
+        config = parse_config(typed, path, strict=False)
         before = Tuning.of(config)
         if before.revision != revision:
             raise EditConflictError("these settings have been changed elsewhere since you loaded them")
@@ -73,6 +74,8 @@ def save_tuning(path: Path, values: Any, revision: str) -> Tuning:
         except ValidationError as failure:
             error = failure.errors()[0]
             raise EditError(f"{key_name(error['loc']) or 'settings'}: {explain(error)}") from None
+        if blind := Site(after.zones, after.ignore).blind_zones():
+            raise EditError(f"the zone {blind[0]!r} {BLIND_ZONE}")
         if after != before:
             _write(path, typed, _edited(typed, _patch(before, after), path, wanted))
         return after

@@ -16,20 +16,30 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from fightcam.config.mistakes import ConfigError, Location, Mistake, explain, key_name
+from fightcam.config.mistakes import MOST_SHOWN, ConfigError, Location, Mistake, explain, key_name
 from fightcam.config.schema import Config
+from fightcam.detection.zones import Site
 
-__all__ = ["ConfigError", "load_config", "parse_config", "read_config_text", "section_in"]
+__all__ = [
+    "BLIND_ZONE",
+    "MAX_BYTES",
+    "ConfigError",
+    "load_config",
+    "parse_config",
+    "read_config_text",
+    "section_in",
+]
 
 MAX_BYTES = 256_000
+BLIND_ZONE = "lies wholly inside detection.ignore, so no fight could be seen there"
 _MAX_VALUES = 30_000  # Twice what the schema allows. Aliases could otherwise multiply without end.
 _NULLS = ("", "~", "null", "Null", "NULL")
 _CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
 _USE_QUOTES = "put the value in 'single quotes'"
 
 
-def load_config(path: Path) -> Config:
-    return parse_config(read_config_text(path), path)
+def load_config(path: Path, strict: bool = True) -> Config:
+    return parse_config(read_config_text(path), path, strict)
 
 
 def read_config_text(path: Path) -> str:
@@ -46,8 +56,11 @@ def read_config_text(path: Path) -> str:
     raise ConfigError(path, [mistake])
 
 
-def parse_config(text: str, path: Path) -> Config:
-    """`path` names the file in messages, and relative paths start at its folder. It is not opened."""
+def parse_config(text: str, path: Path, strict: bool = True) -> Config:
+    """`path` names the file in messages, and relative paths start at its folder. It is not opened.
+
+    Unless `strict`, a zone that can see nothing is let through, as files already in use may have one.
+    """
     _check_size(len(text), path)
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
     reader = _Reader(text, path)
@@ -56,6 +69,9 @@ def parse_config(text: str, path: Path) -> Config:
         config = Config.model_validate(data, context={"folder": path.absolute().parent})
     except ValidationError as error:
         reader.note_invalid(error)
+    else:
+        for name in Site(config.detection.zones, config.detection.ignore).blind_zones() if strict else ():
+            reader.note(("detection", "zones", name), BLIND_ZONE)
     if reader.mistakes:
         raise ConfigError(path, reader.mistakes)
     return config
@@ -114,9 +130,9 @@ class _Reader:
             location = tuple(part for part in error["loc"] if part != "[key]")
             # A list that lost a bad entry is not also too short.
             if error["type"] != "too_short" or location not in parents:
-                self._note(location, explain(error))
+                self.note(location, explain(error))
 
-    def _note(self, location: Location, problem: str) -> None:
+    def note(self, location: Location, problem: str) -> None:
         known = location
         while known not in self._lines:
             known = known[:-1]
@@ -134,7 +150,7 @@ class _Reader:
                 for index, item in enumerate(node.value)
             ]
         if problem := self._misreading(node, line, is_password=location[-1:] == ("password",)):
-            self._note(location, problem)
+            self.note(location, problem)
         return None if not node.style and node.value in _NULLS else node.value
 
     def _mapping(
@@ -142,6 +158,8 @@ class _Reader:
     ) -> dict[str, Any]:
         values = {}
         for key_node, value_node in node.value:
+            if len(self.mistakes) > MOST_SHOWN:
+                raise ConfigError(self._path, self.mistakes)
             key, line = key_node.value, key_node.start_mark.line + 1
             here = (*location, key)
             is_empty = isinstance(value_node, ScalarNode) and not (value_node.value or value_node.style)

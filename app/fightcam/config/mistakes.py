@@ -12,6 +12,9 @@ from fightcam.errors import FightcamError
 Location = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""
 
+MOST_SHOWN = 20
+_LONGEST_KEY = 120
+
 _WORDING = {
     "bool_parsing": "must be true or false",
     "bool_type": "must be true or false",
@@ -45,14 +48,16 @@ class Mistake(NamedTuple):
 
 
 class ConfigError(FightcamError):
-    """The YAML file cannot be used. The message has one line for each mistake."""
+    """The YAML file cannot be used. The message has one line for each of the first mistakes."""
 
     def __init__(self, path: Path, mistakes: Iterable[Mistake]) -> None:
         self.mistakes = sorted(set(mistakes))
         lines = []
-        for line, key, problem in self.mistakes:
+        for line, key, problem in self.mistakes[:MOST_SHOWN]:
             place = f"{path}, line {line}" if line else str(path)
-            lines.append(": ".join(filter(None, (place, key, problem))))
+            lines.append(": ".join(filter(None, (place, key[:_LONGEST_KEY], problem))))
+        if len(self.mistakes) > MOST_SHOWN:
+            lines.append(f"{path}: has more mistakes than these")
         super().__init__("\n".join(lines))
 
 

@@ -143,7 +143,7 @@ class DetectionConfig(Section):
     verifier: Choice = Field(
         default="auto",
         description="The video network that checks suspicious motion. auto times this computer and takes the "
-        "full size if a look needs at most 1.5 s, else the light one. off leaves the decision to motion.",
+        "full size if a look needs at most 6 s, else the light one. off leaves the decision to motion.",
     )
     zones: dict[Annotated[str, Field(min_length=1, max_length=64)], Corners] = Field(
         default={},
@@ -247,7 +247,10 @@ class GpioConfig(Section):
         description="By default the Pi's header, found by its label.",
         examples=["/dev/gpiochip0"],
     )
-    active_low: bool = Field(default=False, description="The relay switches on when the line is low.")
+    active_low: bool = Field(
+        default=False,
+        description="The relay switches on when the line is low. Then use pin 5 or 6, which start high.",
+    )
     mode: Literal["pulse", "hold"] = Field(
         default="pulse", description="pulse: on for pulse_s when a fight starts. hold: on until it ends."
     )
@@ -305,7 +308,7 @@ class StorageConfig(Section):
         default=10000,
         ge=10,
         le=100000,
-        description="Beyond this many the oldest events go, unmarked ones first.",
+        description="Beyond this many the oldest events go. Those marked as fights stay, and do not count.",
     )
 
 
@@ -328,7 +331,7 @@ class EvidenceConfig(Section):
         default=120.0, ge=1, le=300, description="A clip stops this many seconds after its alert."
     )
     max_size_mb: Number = Field(
-        default=2000.0, gt=0, description="Beyond this the oldest go, unmarked ones first."
+        default=2000.0, gt=0, description="Beyond this the oldest go, unless they are marked as fights."
     )
     max_age_days: Number = Field(
         default=30.0, gt=0, le=3650, description="Older ones go, unless they are marked."

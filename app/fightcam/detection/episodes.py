@@ -51,7 +51,11 @@ class Episodes:
         self.rules = rules
         self._candidate: Episode | None = None
         self._raised = False
-        self._last_high_s = self._high_since_s = self._last_seen_s = 0.0
+        self._held_back = False
+        """Only the cooldown kept the candidate from being raised, so a short lull does not end it."""
+
+        self._high_since_s: float | None = None
+        self._last_high_s = self._last_seen_s = 0.0
         self._released_s = -float("inf")
 
     @property
@@ -59,20 +63,28 @@ class Episodes:
         """The fight that has been raised and has not ended."""
         return self._candidate if self._raised else None
 
+    @property
+    def unraised_since_s(self) -> float | None:
+        """The start of what may yet be raised."""
+        return self._candidate.start_s if self._candidate and not self._raised else None
+
     def push(self, assessment: Assessment) -> Episode | None:
         """Returns an episode when it is raised (`end_s` is None) and again when it ends."""
         now, look = assessment.time_s, assessment.look
         needed = self.rules.holding_score if self._raised and look else self.rules.threshold
         if not (assessment.ready and assessment.score >= needed):
+            over = now - self._last_high_s + _TIME_SLACK_S >= self.rules.release_s
             if not self._raised:
-                self._candidate = None
-            elif now - self._last_high_s + _TIME_SLACK_S >= self.rules.release_s:
+                self._high_since_s = None
+                if over or not self._held_back:
+                    self.close()
+            elif over:
                 self._released_s = now
                 return self.close()
             return None
 
         self._last_high_s, self._last_seen_s = now, look.to_s if look else now
-        if self._candidate is None:
+        if self._high_since_s is None:
             self._high_since_s = now
         episode = self._candidate or Episode(look.from_s if look else now, now, None, -1.0, None, None)
         if assessment.score > episode.score:
@@ -80,6 +92,7 @@ class Episodes:
         self._candidate = episode
         lasted = now - self._high_since_s + _TIME_SLACK_S >= self.rules.min_duration_s
         cooled = now - self._released_s + _TIME_SLACK_S >= self.rules.cooldown_s
+        self._held_back |= lasted and not cooled
         if self._raised or not (lasted and cooled):
             return None
         self._raised = True
@@ -89,7 +102,8 @@ class Episodes:
     def close(self) -> Episode | None:
         """Ends the current fight, if any: the footage is over, or the camera has failed."""
         episode = self.current
-        self._candidate, self._raised = None, False
+        self._candidate, self._high_since_s = None, None
+        self._raised = self._held_back = False
         return replace(episode, end_s=max(self._last_seen_s, episode.alert_s)) if episode else None
 
 

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fightcam.frames import Polygon
 
 _ZONE_MARGIN = 0.1  # of the picture's longer side: a fight on the edge of a zone is seen whole
+_FINE_GRID = (240, 320)
 
 
 def polygon_mask(polygons: Iterable[Polygon], shape: tuple[int, int]) -> NDArray[np.bool_]:
@@ -42,6 +43,14 @@ class Site:
                 shape
             )
         return hidden
+
+    def blind_zones(self) -> list[str]:
+        ignored = polygon_mask(self.ignore, _FINE_GRID)
+        return (
+            [name for name, zone in self.zones.items() if ignored[polygon_mask([zone], _FINE_GRID)].all()]
+            if self.ignore
+            else []
+        )
 
     def zone_at(self, x: float, y: float) -> str | None:
         """The zone in which the point lies deepest, or the nearest."""

@@ -7,12 +7,15 @@ that is an hour old would arrive without its `delayed` mark.
 import socket
 import ssl
 import threading
+import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 from paho.mqtt.client import Client, MQTTMessage
-from paho.mqtt.enums import CallbackAPIVersion
+from paho.mqtt.enums import CallbackAPIVersion, MQTTProtocolVersion
+from paho.mqtt.packettypes import PacketTypes
+from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from fightcam.config.schema import MqttConfig
@@ -20,6 +23,32 @@ from fightcam.outputs.worker import OutputError
 
 _KEEPALIVE_S = 10
 _ANSWER_S = 5.0
+_REFUSED_S = 60.0
+_MAX_PACKET_BYTES = 4096  # the broker then keeps larger ones to itself; they would hold up every answer
+
+
+class Refusals:
+    """Topics that the broker does not allow. Some hang up after refusing, so this outlasts a connection."""
+
+    def __init__(self) -> None:
+        self._refused: dict[str, tuple[str, float]] = {}
+
+    def note(self, topic: str, verdict: ReasonCode) -> None:
+        if verdict.is_failure:
+            self._refused[topic] = (str(verdict), time.monotonic() + _REFUSED_S)
+        else:
+            self._refused.pop(topic, None)
+
+    def bar(self, topic: str) -> bool:
+        """Whether it is too soon to try again."""
+        return time.monotonic() < self._refused.get(topic, ("", 0.0))[1]
+
+    @property
+    def message(self) -> str | None:
+        if not (refused := dict(self._refused)):
+            return None
+        topics, reasons = ", ".join(sorted(refused)), ", ".join(sorted({why for why, _ in refused.values()}))
+        return f"The broker refuses {topics}: {reasons}. Check what its ACL allows this user."
 
 
 class Connection:
@@ -31,58 +60,59 @@ class Connection:
         client_id: str = "",
         will_topic: str | None = None,
         on_message: Callable[[MQTTMessage], None] = lambda message: None,
+        refusals: Refusals | None = None,
     ) -> None:
-        assert config.host is not None
         self._name = f"The broker at {config.host}:{config.effective_port}"
         self._will_topic = will_topic
-        self._answered = threading.Event()
-        self._lost = threading.Event()
-        self._verdict: ReasonCode | None = None
-        self._client = client = Client(CallbackAPIVersion.VERSION2, client_id, reconnect_on_failure=False)
-        client.connect_timeout = _ANSWER_S
-        client.on_connect = self._on_connect
-        client.on_disconnect = self._on_disconnect
-        client.on_message = lambda _client, _data, message: on_message(message)
-        client.on_socket_open = _send_without_delay
-        if config.username or config.password:
-            password = config.password.get_secret_value() if config.password else None
-            client.username_pw_set(config.username or "", password)
-        if will_topic:
-            client.will_set(will_topic, "offline", qos=1, retain=True)
-        if config.tls:
-            client.tls_set_context(_tls_context(config))
-        try:
-            client.connect(config.host, config.effective_port, _KEEPALIVE_S)
-        except ssl.SSLCertVerificationError as error:
-            advice = "Check mqtt.host, mqtt.ca_file and the clock."
-            raise OutputError(f"{self._name} is not trusted: {error.verify_message}. {advice}") from error
-        except OSError as error:
-            raise OutputError(f"{self._name} cannot be reached: {error.strerror or error}.") from error
-        client.loop_start()
-        self._answered.wait(_ANSWER_S)
+        self._refusals = refusals or Refusals()
+        self._receipts: dict[int, ReasonCode] = {}
+        for protocol in (MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311):
+            self._answered, self._lost = threading.Event(), threading.Event()
+            self._verdict: ReasonCode | None = None
+            self._farewell: ReasonCode | None = None
+            self._client = Client(
+                CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
+            )
+            self._client.on_message = lambda _client, _data, message: on_message(message)
+            self._open(config)
+            answered = self._answered.wait(_ANSWER_S)
+            if self._verdict is not None and not self._verdict.is_failure:
+                return
+            self.close()
+            if not answered or self._verdict not in (None, "Unsupported protocol version"):
+                break
         if self._verdict is None:
-            self.close()
             raise OutputError(f"{self._name} does not answer. Check mqtt.port and mqtt.tls.")
-        if self._verdict.is_failure:
-            self.close()
-            raise OutputError(f"{self._name} refused: {self._verdict}. Check mqtt.username and the password.")
+        advice = "Check mqtt.username, the password and the broker's ACL."
+        raise OutputError(f"{self._name} refused: {self._verdict}. {advice}")
 
     def check(self) -> None:
         if self._lost.is_set():
-            raise OutputError(f"{self._name} has gone.")
+            raise OutputError(self._gone)
 
-    def publish(self, topic: str, payload: str | bytes, retain: bool = False) -> None:
-        """Returns once the broker has confirmed it."""
+    def publish(self, topic: str, payload: str | bytes, retain: bool = False) -> bool:
+        """Returns once the broker has answered: False if it refused the topic."""
+        if self._refusals.bar(topic):
+            return False
         self.check()
         receipt = self._client.publish(topic, payload, qos=1, retain=retain)
         with suppress(RuntimeError):  # how paho says that the connection has gone
             receipt.wait_for_publish(_ANSWER_S)
             if receipt.is_published():
-                return
+                self._refusals.note(topic, verdict := self._receipts.pop(receipt.mid))
+                return not verdict.is_failure
+        if self._lost.is_set():
+            raise OutputError(f"{self._gone} If it is still running, check that its ACL allows {topic}.")
         raise OutputError(f"{self._name} has stopped answering.")
 
     def subscribe(self, topics: list[str]) -> None:
-        self._client.subscribe([(topic, 1) for topic in topics])
+        def answered(_client: Client, _data: Any, _mid: int, verdicts: list[ReasonCode], _more: Any) -> None:
+            for topic, verdict in zip(topics, verdicts, strict=False):
+                self._refusals.note(topic, verdict)
+
+        if topics:
+            self._client.on_subscribe = answered
+            self._client.subscribe([(topic, 1) for topic in topics])
 
     def close(self) -> None:
         if self._will_topic and self._client.is_connected():  # a clean goodbye cancels the will
@@ -90,11 +120,46 @@ class Connection:
         self._client.disconnect()
         self._client.loop_stop()
 
+    @property
+    def _gone(self) -> str:
+        if self._farewell is not None:
+            return f"{self._name} closed the connection: {self._farewell}."
+        return f"{self._name} has gone."
+
+    def _open(self, config: MqttConfig) -> None:
+        assert config.host is not None
+        client, limits = self._client, None
+        client.connect_timeout = _ANSWER_S
+        client.on_connect = self._on_connect
+        client.on_disconnect = self._on_disconnect
+        client.on_publish = lambda _client, _data, mid, verdict, _more: self._receipts.update({mid: verdict})
+        client.on_socket_open = _send_without_delay
+        if config.username or config.password:
+            password = config.password.get_secret_value() if config.password else None
+            client.username_pw_set(config.username or "", password)
+        if self._will_topic:
+            client.will_set(self._will_topic, "offline", qos=1, retain=True)
+        if config.tls:
+            client.tls_set_context(_tls_context(config))
+        if client.protocol is MQTTProtocolVersion.MQTTv5:
+            limits = Properties(PacketTypes.CONNECT)
+            limits.MaximumPacketSize = _MAX_PACKET_BYTES
+        try:
+            client.connect(config.host, config.effective_port, _KEEPALIVE_S, properties=limits)
+        except ssl.SSLCertVerificationError as error:
+            advice = "Check mqtt.host, mqtt.ca_file and the clock."
+            raise OutputError(f"{self._name} is not trusted: {error.verify_message}. {advice}") from error
+        except OSError as error:
+            raise OutputError(f"{self._name} cannot be reached: {error.strerror or error}.") from error
+        client.loop_start()
+
     def _on_connect(self, _client: Client, _data: Any, _flags: Any, verdict: ReasonCode, _more: Any) -> None:
         self._verdict = verdict
         self._answered.set()
 
-    def _on_disconnect(self, *_: Any) -> None:
+    def _on_disconnect(self, _client: Client, _data: Any, flags: Any, reason: ReasonCode, _more: Any) -> None:
+        if flags.is_disconnect_packet_from_server and reason.is_failure:
+            self._farewell = reason
         self._lost.set()
         self._answered.set()
 

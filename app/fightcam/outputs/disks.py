@@ -29,10 +29,11 @@ def _meant_for_another_disk(path: Path) -> bool:
 
 
 class Folder:
-    """It is made once. If it goes away later, it is waited for and never made again."""
+    """It is made once. If it goes away later, it is waited for, unless it is a `subfolder` of our own."""
 
-    def __init__(self, path: Path, key: str) -> None:
+    def __init__(self, path: Path, key: str, subfolder: bool = False) -> None:
         self.path = path
+        self._subfolder = subfolder
         self._key = key
         self._made = False
         self._elsewhere = False
@@ -47,6 +48,8 @@ class Folder:
             if not self._made:
                 self.path.mkdir(mode=0o750, parents=True, exist_ok=True)
                 self._made, self._elsewhere = True, not is_system
+            if self._subfolder and not real.exists() and real.parent.is_dir():
+                self.path.mkdir(mode=0o750)
             if not real.is_dir():
                 raise OutputError(f"{self.path} has gone. Plug its disk in, or restart to make it anew.")
             if not os.access(real, os.W_OK | os.X_OK):

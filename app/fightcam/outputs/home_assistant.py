@@ -5,7 +5,7 @@ from typing import Any
 
 from fightcam.config.schema import Config
 
-# Home Assistant ignores an empty result, so a late event triggers nothing.
+# Home Assistant ignores an empty result, so a late event sounds no siren. `last_fight` tells of it.
 _UNLESS_DELAYED = "{% if not value_json.delayed %}{{ value }}{% endif %}"
 
 
@@ -25,7 +25,10 @@ def discovery_message(config: Config) -> dict[str, Any]:
     def add(key: str, platform: str, name: str, wanted: bool = True, **settings: Any) -> None:
         components[key] = {"platform": platform}  # alone, this removes the entity if it was there before
         if wanted:
-            components[key] |= {"unique_id": f"{device}_{key}", "name": name, **settings}
+            # Left to itself, Home Assistant may put the area into the id, and automations would not find it.
+            entity_id = f"{platform}.{config.name}_{name}".lower().replace("-", "_").replace(" ", "_")
+            ids = {"unique_id": f"{device}_{key}", "default_entity_id": entity_id}
+            components[key] |= {**ids, "name": name, **settings}
 
     add("fight", "binary_sensor", "Fight", state_topic=f"{base}/fight", device_class="safety")
     add(
@@ -35,6 +38,14 @@ def discovery_message(config: Config) -> dict[str, Any]:
         state_topic=f"{base}/event",
         event_types=["fight_start", "fight_end", "pre_fight"],
         value_template=_UNLESS_DELAYED,
+    )
+    add(
+        "last_fight",
+        "sensor",
+        "Last fight",
+        state_topic=f"{base}/last_fight",
+        value_template="{{ value_json.id }}",
+        json_attributes_topic=f"{base}/last_fight",
     )
     add("snapshot", "image", "Snapshot", snapshots, image_topic=f"{base}/snapshot", content_type="image/jpeg")
     armed = {"state_topic": f"{base}/armed", "icon": "mdi:shield"}

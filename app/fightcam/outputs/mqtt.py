@@ -4,7 +4,6 @@ import json
 import logging
 import math
 import time
-from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -13,11 +12,12 @@ from paho.mqtt.client import MQTTMessage
 from fightcam.config.fields import device_id
 from fightcam.config.schema import Config
 from fightcam.events import Alert, Event
-from fightcam.frames import Frame
 from fightcam.health import Health
-from fightcam.outputs.broker import Connection
+from fightcam.outputs.broker import Connection, Refusals
 from fightcam.outputs.home_assistant import base_topic, discovery_message, discovery_topic
-from fightcam.outputs.pictures import snapshot
+from fightcam.outputs.outbox import Outbox, Waiting
+from fightcam.outputs.pictures import masked_again, snapshot
+from fightcam.outputs.store import EventStore
 from fightcam.outputs.worker import OutputError, Worker
 
 log = logging.getLogger(__name__)
@@ -28,6 +28,9 @@ _FIRST_RETRY_S = 0.25
 _LAST_RETRY_S = 4.0
 _MAX_COMMAND_BYTES = 32
 _MAX_WAITING_MESSAGES = 100
+_PICTURE_TRIES = 2  # a broker may hang up on large messages, which must not block the outbox
+_HOLDING_S = 0.005
+_REJOINING_S = 120.0  # after an outage, Home Assistant may be back this much later than the camera
 
 
 class Mqtt(Worker):
@@ -45,10 +48,13 @@ class Mqtt(Worker):
         self._on_delivered = on_delivered
         self._on_command = on_command
         self._connection: Connection | None = None
+        self._refusals = Refusals()
         self._retry_at = 0.0
         self._retry_s = _FIRST_RETRY_S
-        self._outbox: deque[tuple[Event, float]] = deque(maxlen=config.mqtt.outbox_size)
-        self._picture: tuple[str, Frame] | None = None
+        self._outbox = Outbox(config.mqtt.outbox_size)
+        self._last_fight: Waiting | None = None
+        self._told_at = 0.0
+        self._home_assistant_left_at = math.inf
         self._state = {"fight": "OFF"}
         self._published: dict[str, str] = {}
 
@@ -64,11 +70,11 @@ class Mqtt(Worker):
         self.submit(lambda: self._configure(config))
 
     def send(self, alert: Alert) -> None:
-        self.submit(lambda: self._accept(alert))
+        self.submit(lambda: self._accept(alert), alert.event)
 
     def send_backlog(self, events: list[Event]) -> None:
-        """Events of an earlier run. They are late whatever their age: a restart begins with `fight` OFF."""
-        self.submit(lambda: self._accept_backlog(events))
+        """Events of an earlier run. New ones wait for this call."""
+        self.submit(lambda: self._outbox.add_backlog(events if self._config.mqtt.host else []))
 
     def set_state(self, state: dict[str, str]) -> None:
         """Payloads of retained topics. Only those that changed are published."""
@@ -83,8 +89,8 @@ class Mqtt(Worker):
                 if self._connection and same_broker and moved and old.mqtt.home_assistant:
                     self._connection.publish(discovery_topic(old), "", retain=True)
             self._disconnect()
-            self._outbox = deque(self._outbox, maxlen=config.mqtt.outbox_size)
-            self._retry_at = 0.0
+            self._outbox.size = config.mqtt.outbox_size
+            self._retry_at, self._refusals = 0.0, Refusals()
             self._fault(None)
         self._config = config
 
@@ -95,16 +101,8 @@ class Mqtt(Worker):
         elif self._connection is None:
             return  # a warning is worthless later, and must not push fights out of the outbox
         if self._config.mqtt.host:
-            if len(self._outbox) == self._outbox.maxlen:
-                log.warning("mqtt: the outbox is full; event %s will not be sent", self._outbox[0][0].id)
-            self._outbox.append((event, alert.raised_at))
-            if event.event_type == "fight_start" and alert.frame and self._config.mqtt.send_snapshots:
-                self._picture = (event.id, alert.frame)
-
-    def _accept_backlog(self, events: list[Event]) -> None:
-        known = {(event.id, event.event_type) for event, _ in self._outbox}
-        older = [(event, -math.inf) for event in events if (event.id, event.event_type) not in known]
-        self._outbox = deque([*older, *self._outbox], maxlen=self._outbox.maxlen)
+            frame = alert.frame if self._config.mqtt.send_snapshots else None
+            self._outbox.add(alert, snapshot(frame, self._config.privacy.masks) if frame else None)
 
     def _tick(self) -> float:
         if not self._config.mqtt.host or not self._may_try():
@@ -112,17 +110,25 @@ class Mqtt(Worker):
         try:
             connection = self._connection or self._connect()
             connection.check()
-            if self._outbox:
+            if self._outbox.is_ready and not self._is_refused:
                 self._deliver_oldest(connection)
             # A fight that is going on does not wait for a long backlog.
-            if not self._outbox or self._state["fight"] == "ON":
+            if not self._outbox or self._is_refused or self._state["fight"] == "ON":
                 self._publish_state(connection)
+            self._fault(self._refusals.message)
         except OutputError as error:
-            self._fault(str(error))
+            self._fault(" ".join(filter(None, (self._refusals.message, str(error)))))
             self._drop_connection()
             self._retry_at = time.monotonic() + self._retry_s
             self._retry_s = min(2 * self._retry_s, _LAST_RETRY_S)
-        return 0.0 if self._outbox else 0.5
+        if not self._outbox or self._is_refused:
+            return 0.5
+        return 0.0 if self._outbox.is_ready else _HOLDING_S
+
+    @property
+    def _is_refused(self) -> bool:
+        """Events then stay in the outbox, and the other topics go on."""
+        return self._refusals.bar(f"{base_topic(self._config)}/event")
 
     def _may_try(self) -> bool:
         # A failing attempt can take seconds, so queued jobs go first.
@@ -132,69 +138,106 @@ class Mqtt(Worker):
         config, base = self._config, base_topic(self._config)
         # Always the same id, so that the broker ends a dead session now and not after we are back online.
         client_id = f"fightcam-{config.name}-{device_id()}"
-        self._connection = connection = Connection(config.mqtt, client_id, f"{base}/available", self._heard)
-        topics = [f"{base}/{command}/set" for command in COMMANDS]
+        connection = Connection(config.mqtt, client_id, f"{base}/available", self._heard, self._refusals)
+        self._connection = connection
+        topics = [f"{base}/{command}/set" for command in COMMANDS if config.mqtt.allow_commands]
         if config.mqtt.home_assistant:
             topics.append(f"{config.mqtt.discovery_prefix}/status")
         connection.subscribe(topics)
         self._announce(connection)
         self._retry_s = _FIRST_RETRY_S
-        self._fault(None)
         return connection
 
     def _announce(self, connection: Connection) -> None:
         self._published.clear()
-        if self._config.mqtt.home_assistant:
-            message = json.dumps(discovery_message(self._config))
-            connection.publish(discovery_topic(self._config), message, retain=True)
-        self._publish_state(connection)  # before `online`, which would make a stale ON count
-        self._retain(connection, "available", "online")
+        self._publish_state(connection)
 
     def _deliver_oldest(self, connection: Connection) -> None:
-        event, raised_at = self._outbox[0]
-        base = base_topic(self._config)
-        delayed = time.monotonic() - raised_at > self._config.mqtt.delayed_after_s
-        if event.event_type == "fight_start" and not delayed:
+        waiting = self._outbox.oldest
+        event = self._marked(waiting)
+        if event.event_type == "fight_start" and not event.delayed:
             self._retain(connection, "fight", "ON")
-        connection.publish(f"{base}/event", event.model_copy(update={"delayed": delayed}).model_dump_json())
-        self._outbox.popleft()
+        topic = f"{base_topic(self._config)}/event"
+        if not connection.publish(topic, event.model_dump_json()):
+            return
+        if event.event_type == "fight_start":
+            self._tell_of(connection, waiting)
+            self._last_fight, self._told_at = waiting, time.monotonic()
+        self._outbox.cross_off()
         if event.event_type != "pre_fight":
-            self._on_delivered(event)
-        if event.event_type == "fight_end" and not delayed:
+            self._on_delivered(waiting.alert.event)
+        if event.event_type == "fight_end" and not event.delayed:
             self._retain(connection, "fight", "OFF")
-        if self._picture and self._picture[0] == event.id:
-            (_, frame), self._picture = self._picture, None
-            if self._config.mqtt.send_snapshots and not delayed:
-                connection.publish(f"{base}/snapshot", snapshot(frame, self._config.privacy.masks))
+
+    def _marked(self, waiting: Waiting) -> Event:
+        delayed = waiting.age_s > self._config.mqtt.delayed_after_s
+        return waiting.alert.event.model_copy(update={"delayed": delayed})
+
+    def _tell_of(self, connection: Connection, fight: Waiting) -> None:
+        """What a notification needs, late or not: the picture first."""
+        base, jpeg = base_topic(self._config), self._picture_of(fight)
+        try:
+            has_snapshot = jpeg is not None and connection.publish(f"{base}/snapshot", jpeg)
+        except OutputError:
+            fight.picture_failures += 1
+            raise
+        fields = self._marked(fight).model_dump(mode="json") | {"has_snapshot": has_snapshot}
+        connection.publish(f"{base}/last_fight", json.dumps(fields))
+
+    def _picture_of(self, fight: Waiting) -> bytes | None:
+        if not self._config.mqtt.send_snapshots or fight.picture_failures >= _PICTURE_TRIES:
+            return None
+        if not self._marked(fight).delayed:
+            return fight.jpeg
+        with suppress(OSError, OutputError):
+            jpeg = (
+                fight.jpeg
+                or EventStore.of(self._config).media_file(fight.alert.event.id, ".jpg").read_bytes()
+            )
+            return masked_again(jpeg, self._config.privacy.masks)
+        return None
 
     def _publish_state(self, connection: Connection) -> None:
-        for topic, payload in self._state.items():
-            self._retain(connection, topic, payload)
+        config = self._config
+        if config.mqtt.home_assistant and (topic := discovery_topic(config)) not in self._published:
+            message = json.dumps(discovery_message(config))
+            if connection.publish(topic, message, retain=True):
+                self._published[topic] = message
+        for name, payload in self._state.items():
+            self._retain(connection, name, payload)
+        self._retain(connection, "available", "online")  # last, as it would make a stale ON count
 
-    def _retain(self, connection: Connection, topic: str, payload: str) -> None:
-        if self._published.get(topic) != payload:
-            connection.publish(f"{base_topic(self._config)}/{topic}", payload, retain=True)
+    def _retain(self, connection: Connection, name: str, payload: str) -> None:
+        topic = f"{base_topic(self._config)}/{name}"
+        if self._published.get(topic) != payload and connection.publish(topic, payload, retain=True):
             self._published[topic] = payload
 
     def _heard(self, message: MQTTMessage) -> None:
         """Runs on paho's thread."""
         if 0 < len(message.payload) <= _MAX_COMMAND_BYTES:
-            self.submit(lambda: self._obey(message), _MAX_WAITING_MESSAGES)
+            self.offer(lambda: self._obey(message), _MAX_WAITING_MESSAGES)
         elif message.payload:
             log.warning("mqtt: ignored a command of over %d bytes", _MAX_COMMAND_BYTES)
 
     def _obey(self, message: MQTTMessage) -> None:
         topic, text = message.topic, message.payload.decode(errors="replace").strip()
         if not topic.endswith("/set"):
-            if text == "online" and not message.retain and self._connection:
+            if text == "offline":
+                self._home_assistant_left_at = time.monotonic()
+            elif text == "online" and not message.retain and self._connection:
                 with suppress(OutputError):  # the next tick finds out
-                    self._announce(self._connection)
+                    self._greet_home_assistant(self._connection)
         elif message.retain:
             log.warning("mqtt: ignored a retained command on %s; clear it at the broker", topic)
-        elif not self._config.mqtt.allow_commands:
-            log.warning("mqtt: ignored a command on %s, as mqtt.allow_commands is off", topic)
-        else:
+        elif self._config.mqtt.allow_commands:
             self._on_command(topic.split("/")[-2], text)
+
+    def _greet_home_assistant(self, connection: Connection) -> None:
+        self._announce(connection)
+        away_since = min(self._home_assistant_left_at, time.monotonic() - _REJOINING_S)
+        if self._last_fight and self._told_at >= away_since:
+            self._tell_of(connection, self._last_fight)
+        self._home_assistant_left_at = math.inf
 
     def _drop_connection(self) -> None:
         connection, self._connection = self._connection, None
@@ -209,6 +252,7 @@ class Mqtt(Worker):
 
     def _finish(self) -> None:
         with suppress(OutputError):
-            while self._connection is not None and self._outbox:
+            while self._connection is not None and self._outbox and not self._is_refused:
+                self._outbox.wait_until_kept()
                 self._deliver_oldest(self._connection)
         self._disconnect()

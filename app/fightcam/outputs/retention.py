@@ -1,6 +1,7 @@
 """Decides which snapshots and clips go."""
 
 import re
+import stat
 from collections import Counter
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -8,7 +9,7 @@ from typing import NamedTuple
 from fightcam.config.schema import EvidenceConfig
 from fightcam.events import ID_PATTERN
 from fightcam.outputs.disks import MEGABYTE
-from fightcam.outputs.store import EventStore
+from fightcam.outputs.store import EventStore, Label
 
 _MEDIA_NAME = re.compile(ID_PATTERN + r"\.(jpg|mp4)")
 
@@ -17,23 +18,28 @@ class Kept(NamedTuple):
     id: str
     size_bytes: int
     age_s: float
-    marked: bool
+    label: Label | None
 
 
 def choose_to_delete(
     kept: Sequence[Kept], config: EvidenceConfig, free_bytes: int, needed_bytes: int = 0
 ) -> list[str]:
-    """`kept` is oldest first. `needed_bytes` is the room wanted above the free-space floor."""
-    too_old = {item for item in kept if item.age_s > config.max_age_days * 86400 and not item.marked}
-    total_bytes = sum(item.size_bytes for item in kept)
-    surplus_bytes = total_bytes - config.max_size_mb * MEGABYTE
-    short_bytes = config.min_free_mb * MEGABYTE + needed_bytes - free_bytes
+    """`kept` is oldest first. `needed_bytes` is the room wanted above the free-space floor.
+
+    What is marked as a fight never goes, and the newest only for its age.
+    """
+    too_old = {item for item in kept if item.age_s > config.max_age_days * 86400 and not item.label}
+    spare = [item for item in kept if item in too_old or (item.label != "fight" and item is not kept[-1])]
+    spare_bytes = sum(item.size_bytes for item in spare)
+    surplus_bytes = sum(item.size_bytes for item in kept) - config.max_size_mb * MEGABYTE
+    short_bytes = config.min_free_mb * MEGABYTE - free_bytes
     # If something else has filled the disk, deleting every clip would lose them and mend nothing.
-    if config.enabled and short_bytes <= total_bytes:
-        surplus_bytes = max(surplus_bytes, short_bytes)
+    for wanted_bytes in (short_bytes, short_bytes + needed_bytes):
+        if config.enabled and wanted_bytes <= spare_bytes:
+            surplus_bytes = max(surplus_bytes, wanted_bytes)
 
     doomed = []
-    for item in sorted(kept, key=lambda item: (item not in too_old, item.marked)):
+    for item in sorted(spare, key=lambda item: (item not in too_old, bool(item.label))):
         if item in too_old or surplus_bytes > 0:
             doomed.append(item.id)
             surplus_bytes -= item.size_bytes
@@ -41,15 +47,28 @@ def choose_to_delete(
 
 
 def enforce_retention(
-    store: EventStore, config: EvidenceConfig, free_bytes: int, needed_bytes: int, recording: str | None
-) -> None:
-    """Touches only files that fightcam named. Those unknown to the store go for room, never for age."""
+    store: EventStore, config: EvidenceConfig, free_bytes: int, needed_bytes: int, newest: str | None
+) -> bool:
+    """False if what must stay is over `max_size_mb`. `newest` is the latest id, which may not be stored yet.
+
+    Touches only files that fightcam named. Those unknown to the store go for room, never for age.
+    """
     sizes: Counter[str] = Counter()
+    protected: dict[str, Label | None] = {}
     for path in store.media.iterdir():
-        if _MEDIA_NAME.fullmatch(path.name) and path.stem != recording:
-            sizes[path.stem] += path.stat().st_size
+        if _MEDIA_NAME.fullmatch(path.name):
+            status = path.stat()
+            sizes[path.stem] += status.st_size
+            if not status.st_mode & stat.S_IWUSR:
+                protected[path.stem] = "fight"
     ages = store.ages()
-    kept = [Kept(event_id, sizes[event_id], 0.0, False) for event_id in sorted(sizes.keys() - ages.keys())]
+    kept = [Kept(name, sizes[name], 0.0, protected.get(name)) for name in sorted(sizes.keys() - ages.keys())]
     kept += [Kept(event_id, sizes[event_id], *age) for event_id, age in ages.items() if event_id in sizes]
+    kept.sort(key=lambda item: item.id == newest)
+    for item in kept:
+        if item.label == "fight":
+            store.protect_media(item.id, True)
     for event_id in choose_to_delete(kept, config, free_bytes, needed_bytes):
         store.delete_media(event_id)
+        del sizes[event_id]
+    return sizes.total() <= config.max_size_mb * MEGABYTE

@@ -35,20 +35,21 @@ class Worker:
     def start(self) -> None:
         self._thread.start()
 
-    def submit(self, job: Job, unless_waiting: int = _CAPACITY) -> bool:
-        """Jobs that may be lost, such as frames, pass a small limit and so leave room for events."""
-        if self._jobs.qsize() >= unless_waiting:
-            return False
+    def submit(self, job: Job, about: object = "an instruction") -> None:
         try:
             self._jobs.put_nowait(job)
         except queue.Full:
-            return False
-        return True
+            log.warning("%s: too much is waiting, so %s is dropped", self.name, about)
+
+    def offer(self, job: Job, unless_waiting: int) -> None:
+        """For jobs that may be lost, such as frames. A small limit leaves room for events."""
+        if self._jobs.qsize() < unless_waiting:
+            self.submit(job)
 
     def close(self, timeout_s: float = 8.0) -> None:
         """Finishes what is queued. A worker that hangs is left behind."""
         self._closing.set()
-        self.submit(lambda: None)
+        self.offer(lambda: None, 1)
         self._thread.join(timeout_s)
 
     def report_if_stuck(self) -> None:

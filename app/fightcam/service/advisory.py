@@ -35,7 +35,7 @@ class Advisory(Worker):
 
     def add_frame(self, frame: Frame) -> None:
         if self._watcher is not None:
-            self.submit(lambda: self._look(frame), _MAX_WAITING_FRAMES)
+            self.offer(lambda: self._look(frame), _MAX_WAITING_FRAMES)
 
     def _rebuild(self, config: Config) -> None:
         self._watcher = None

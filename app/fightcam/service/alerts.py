@@ -3,7 +3,6 @@
 import time
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import replace
 
 from fightcam.clock import WallClock
 from fightcam.config.schema import Config
@@ -11,10 +10,11 @@ from fightcam.detection.episodes import Episode
 from fightcam.events import Alert, EndReason, Event, EventType, Trace, new_event_id
 from fightcam.frames import Box, Frame
 from fightcam.health import Health
+from fightcam.outputs.archive import Archive
 from fightcam.outputs.gpio import Relay
 from fightcam.outputs.journal import Journal
 from fightcam.outputs.mqtt import Mqtt
-from fightcam.outputs.recorder import Archive, Recorder
+from fightcam.outputs.recorder import Recorder
 from fightcam.outputs.worker import Worker
 
 TEST_ALARM_S = 3.0
@@ -99,7 +99,9 @@ class Alerts:
     def advise(self, score: float, box: Box, zone: str | None) -> None:
         """An early warning. It is not stored, and never reaches the relay."""
         event = self._event("pre_fight", score, box, zone)
-        self.mqtt.send(Alert(event, time.monotonic()))
+        alert = Alert(event, time.monotonic())
+        alert.kept.set()
+        self.mqtt.send(alert)
         self._tell(event)
 
     def _begin(self, alert: Alert) -> None:
@@ -108,7 +110,7 @@ class Alerts:
         self._send(alert)
 
     def _send(self, alert: Alert) -> None:
-        self.journal.add(replace(alert, frame=None))  # first, so that it is stored before it is crossed off
+        self.journal.add(alert)  # first, so that it is stored before it is crossed off
         self.mqtt.send(alert)
         self.recorder.send(alert)
         self._tell(alert.event)
@@ -118,7 +120,7 @@ class Alerts:
             self.counts[event.event_type] += 1
         elif event.event_type == "fight_start":
             self.counts["test"] += 1
-        self._listener.submit(lambda: self._on_event(event))
+        self._listener.submit(lambda: self._on_event(event), event)
 
     def _event(
         self, kind: EventType, score: float, box: Box | None, zone: str | None, **more: object

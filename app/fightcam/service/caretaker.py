@@ -51,7 +51,9 @@ class _Caretaker(Worker):
         )
         self._ticked_at = now
         if service.config_path is not None:
-            text = status_text(service.status(), config)
+            status = service.status()
+            service.config_file.note_working(config, status.working_sections)
+            text = status_text(status, config)
             if text != self._written and self._writes_left >= 1:
                 self._written, self._writes_left = text, self._writes_left - 1
                 service.config_file.write_beside(STATUS_FILE, text)
@@ -72,6 +74,8 @@ class _Caretaker(Worker):
             "armed",
             "source",
             "verifier_text",
+            "threshold",
+            "model_sha256",
             "frames",
             "frame_rate_hz",
             "analysis_rate_hz",

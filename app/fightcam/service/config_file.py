@@ -1,21 +1,29 @@
 """The owner's YAML file, its last good version, and the note that explains a bad edit."""
 
 import logging
+import math
 import threading
-from collections.abc import Callable, Iterator
+import time
+from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from fightcam.config.loader import load_config, parse_config, read_config_text
+from fightcam.config.cut_off import Version, why_cut_off
+from fightcam.config.loader import MAX_BYTES, load_config, parse_config, read_config_text
 from fightcam.config.schema import CameraConfig, Config, GpioConfig
 from fightcam.errors import FightcamError
 from fightcam.files import write_atomically
 from fightcam.health import Health
-from fightcam.service.setup import Setup
+from fightcam.service.setup import Setup, model_checksum
 
 log = logging.getLogger(__name__)
 
 Assemble = Callable[[Config, Setup | None], Setup]
+Glimpse = dict[Path, object]
+
+_PROVEN_SECTIONS = ("camera", "mqtt", "gpio")
+_PROVING_S = 2.0
+_RETRY_S = 30.0  # a refused file may only have been waiting for another, such as a model
 
 
 def last_good_path(path: Path) -> Path:
@@ -32,7 +40,7 @@ def config_in_force(path: Path | None) -> Config:
     if path is None:
         return Config()
     last_good = last_good_path(path)
-    return parse_config(read_config_text(last_good if last_good.exists() else path), path)
+    return parse_config(read_config_text(last_good if last_good.exists() else path), path, strict=False)
 
 
 def lines_in_use(path: Path | None) -> list[GpioConfig]:
@@ -40,7 +48,7 @@ def lines_in_use(path: Path | None) -> list[GpioConfig]:
     lines = {}
     for version in (last_good_path(path), path) if path else ():
         with suppress(FightcamError):
-            gpio = parse_config(read_config_text(version), version).gpio
+            gpio = parse_config(read_config_text(version), version, strict=False).gpio
             if gpio.pin is not None:
                 lines[gpio.chip, gpio.pin] = gpio
     return list(lines.values())
@@ -58,17 +66,25 @@ class ConfigFile:
         self._health = health
         self._source = source
         self._lock = threading.Lock()
-        self._tried: str | None = None
-        self._glimpsed: str | None = None
+        self._tried: Glimpse = {}
+        self._glimpsed: Glimpse = {}
+        self._retry_at = math.inf
         self._setup: Setup | None = None
+        self._in_force: Version | None = None
+        self._last_good: Version | None = None
+        self._working_since = math.inf
+        self._watched: set[Path] = set()
         if path is None or (path.exists() and not path.is_file()):  # a pipe can be read only once
             self.path, self._setup = None, self._assemble(load_config(path) if path else Config())
             return
+        with suppress(FightcamError):
+            self._in_force = self._last_good = _read(last_good_path(path), path, strict=False)
+            self._watched = _named_files(self._last_good.config)
         try:
             self.reload()
         except FightcamError as error:
             try:
-                self._setup = self._assemble(parse_config(read_config_text(last_good_path(path)), path))
+                self._take(self._last_good or _read(path, path, strict=False))
             except FightcamError:
                 raise error from None
             self._refuse(path, error)
@@ -78,40 +94,81 @@ class ConfigFile:
         assert self._setup is not None
         return self._setup
 
-    def reload(self) -> None:
-        """After a FightcamError the old setup stays."""
+    def reload(self, is_whole: bool = False) -> None:
+        """After a FightcamError the old settings stay. `is_whole` is for a file that fightcam has saved."""
         if (path := self.path) is None:
             return
         with self._lock:
+            self._tried, self._retry_at = self._glimpse(path), math.inf
             try:
-                self._tried = self._glimpse(path)
-                text = read_config_text(path)
-                self._refuse_if_wiped(path, text)
-                self._setup = self._assemble(parse_config(text, path))
+                new = _read(path, path)
+                self._tried = self._watch(new, self._tried)
+                if self._in_force and not is_whole and (reason := why_cut_off(self._in_force, new)):
+                    raise FightcamError(f"{path}: {reason}")
+                self._take(new)
             except FightcamError as error:
+                self._retry_at = time.monotonic() + _RETRY_S
+                self._renew(path)
                 self._refuse(path, error)
                 raise
             self._health.report("config", None)
             with _best_effort(path):
                 error_path(path).unlink(missing_ok=True)
-                _write_if_changed(last_good_path(path), text, 0o600)
+            self._keep_if_proven(path, ())
 
     def poll(self) -> None:
         """Reloads an edit once it has stayed the same for two polls, as editors write in steps."""
         if self.path is None:
             return
         before, self._glimpsed = self._glimpsed, self._glimpse(self.path)
-        if before == self._glimpsed != self._tried:
+        if before == self._glimpsed and (self._glimpsed != self._tried or time.monotonic() >= self._retry_at):
             try:
                 self.reload()
             except FightcamError:
                 return  # reported in health, and beside the file
             log.info("%s was reloaded", self.path)
 
+    def note_working(self, config: Config, sections: Collection[str]) -> None:
+        """The version in force becomes the last good one once each section that differs has worked."""
+        with self._lock:
+            if self.path is not None and config is self.setup.config:
+                self._working_since = min(self._working_since, time.monotonic())
+                if time.monotonic() - self._working_since >= _PROVING_S:
+                    self._keep_if_proven(self.path, sections)
+
     def write_beside(self, name: str, text: str) -> None:
         if self.path is not None:
             with _best_effort(self.path):
                 _write_if_changed(self.path.with_name(name), text, 0o644)
+
+    def _take(self, version: Version) -> None:
+        self._setup, self._in_force = self._assemble(version.config), version
+        self._working_since = math.inf
+
+    def _renew(self, path: Path) -> None:
+        """A mistake in the file must not keep an old password or model in force."""
+        if self._in_force and self._setup:
+            with suppress(FightcamError):
+                config = parse_config(self._in_force.text, path, strict=False)
+                if (
+                    config != self._in_force.config
+                    or model_checksum(config.detection) != self._setup.model_sha256
+                ):
+                    self._take(Version(self._in_force.text, config))
+
+    def _keep_if_proven(self, path: Path, working: Collection[str]) -> None:
+        """The first version replaces nothing, so it needs no proof."""
+        old, new = self._last_good, self._in_force
+        untried = [name for name in _PROVEN_SECTIONS if name not in working]
+        if (
+            new is None
+            or new is old
+            or (old and any(getattr(old.config, n) != getattr(new.config, n) for n in untried))
+        ):
+            return
+        self._last_good = new
+        with _best_effort(path):
+            _write_if_changed(last_good_path(path), new.text, 0o600)
 
     def _assemble(self, config: Config) -> Setup:
         if self._source is not None:
@@ -119,20 +176,13 @@ class ConfigFile:
             config = config.model_copy(update={"camera": config.camera.model_copy(update={"source": source})})
         return self._make_setup(config, self._setup)
 
-    @staticmethod
-    def _glimpse(path: Path) -> str:
-        """The content, as FAT's modification times are too coarse to show every edit."""
-        try:
-            return read_config_text(path)
-        except FightcamError as error:
-            return str(error)
+    def _glimpse(self, path: Path) -> Glimpse:
+        return {file: _fingerprint(file) for file in (path, *self._watched)}
 
-    @staticmethod
-    def _refuse_if_wiped(path: Path, text: str) -> None:
-        """A card pulled too early leaves an empty file, which would silently turn every alert off."""
-        last_good = last_good_path(path)
-        if not text.strip() and last_good.is_file() and last_good.stat().st_size > 2:
-            raise FightcamError(f"{path}: is empty; to go back to the defaults, write the line version: 1")
+    def _watch(self, version: Version, seen: Glimpse) -> Glimpse:
+        """Also follows the files that `version` names, from now on."""
+        self._watched |= _named_files(version.config)
+        return {file: _fingerprint(file) for file in self._watched} | seen
 
     def _refuse(self, path: Path, error: FightcamError) -> None:
         outcome = "The camera cannot start." if self._setup is None else "The last good settings are in use."
@@ -140,6 +190,30 @@ class ConfigFile:
             self._health.report("config", f"{outcome} {'; '.join(str(error).splitlines())}")
         if path.is_file() or self._setup is not None:
             self.write_beside(error_path(path).name, f"{path.name} cannot be used. {outcome}\n\n{error}\n")
+
+
+def _read(version: Path, path: Path, strict: bool = True) -> Version:
+    text = read_config_text(version)
+    return Version(text, parse_config(text, path, strict))
+
+
+def _named_files(config: Config) -> set[Path]:
+    files = (
+        config.detection.model,
+        *(part.password_file for part in (config.camera, config.mqtt, config.web)),
+    )
+    return {file for file in files if file}
+
+
+def _fingerprint(file: Path) -> object:
+    """The content where it is small, as FAT's modification times are too coarse to show every edit."""
+    try:
+        status = file.stat()
+        if file.is_file() and status.st_size <= MAX_BYTES:
+            return file.read_bytes()
+    except OSError as error:
+        return error.errno
+    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
 
 
 def _write_if_changed(path: Path, text: str, mode: int) -> None:

@@ -27,8 +27,26 @@ _ANSWER_S = 15.0
 
 
 def _address(config: Config) -> bytes:
-    key = os.fsencode(f"{config.name}:{config.storage.path.resolve()}")
-    return b"\0fightcam-" + hashlib.sha256(key).hexdigest()[:32].encode()
+    return _hashed(identity(config))
+
+
+def _hashed(key: str) -> bytes:
+    return b"\0fightcam-" + hashlib.sha256(os.fsencode(key)).hexdigest()[:32].encode()
+
+
+def identity(config: Config) -> str:
+    return f"{config.name}:{config.storage.path.resolve()}"
+
+
+def claim(key: str, what: str) -> socket.socket:
+    """For as long as the result is open, no other process on this computer can claim `key`."""
+    holder = socket.socket(socket.AF_UNIX)
+    try:
+        holder.bind(_hashed(f"claim:{key}"))
+    except OSError as error:
+        holder.close()
+        raise FightcamError(f"another fightcam is already running with {what}; stop it first") from error
+    return holder
 
 
 def _peer_user(connection: socket.socket) -> int:

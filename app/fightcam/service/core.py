@@ -137,6 +137,7 @@ class Service:
             rules=self._episodes.rules,
             threshold_source=self._commands.threshold_source,
             model_threshold=setup.model_threshold,
+            model_sha256=setup.model_sha256,
             verifier=network.size.name if network else "off",
             look_s=network.look_s if network else None,
             unverified=setup.unverified,
@@ -144,6 +145,7 @@ class Service:
             score=assessment.score if assessment else None,
             problems=self.health.problems,
             warnings=[] if has_output(setup.config) else [NO_OUTPUT],
+            has_picture=watch.frame is not None,
             frames=watch.capture.frames,
             dropped_frames=watch.capture.dropped,
             analysed_frames=watch.analysed,
@@ -168,8 +170,11 @@ class Service:
         return self._ask(self._begin_test)
 
     def reload(self) -> None:
-        """Returns once the file is in force. After a FightcamError the old settings stay."""
-        self.config_file.reload()
+        """For a file that fightcam has saved. Returns once it is in force.
+
+        After a FightcamError the old settings stay.
+        """
+        self.config_file.reload(is_whole=True)
         self._ask(lambda: None)
 
     def stop(self) -> None:
@@ -179,6 +184,7 @@ class Service:
         """Until `stop`, or the end of a file."""
         capture = self._watch.capture
         self._alerts.start()
+        self._alerts.recorder.set_paused(not self._arming[0])
         self._advisory.start()
         self._advisory.configure(self.config)
         self._start_verifier()
@@ -232,9 +238,8 @@ class Service:
             self._disarmed_s = frame.time_s
         if assessment:
             self._judge(assessment)
-        if armed or self._testing:
-            self._alerts.recorder.add_frame(frame)
         if armed:
+            self._alerts.recorder.add_frame(frame, self._episodes.unraised_since_s)
             self._advisory.add_frame(frame)
 
     def _judge(self, assessment: Assessment) -> None:
@@ -281,6 +286,8 @@ class Service:
         was_armed, self._arming = self._arming[0], self._commands.armed()
         if was_armed and not self._arming[0]:
             self._end("disarmed")
+        if was_armed != self._arming[0]:
+            self._alerts.recorder.set_paused(was_armed)
         if self._testing and now >= self._test_ends_at:
             self._alerts.end("over")
         for worker in (*self._alerts.workers, self._advisory):
@@ -342,6 +349,7 @@ class Service:
         try:
             self._requests.put_nowait((request, answer))
         except queue.Full:
+            log.warning("too many requests are waiting, so one is dropped")
             answer.set_exception(FightcamError("The camera is busy. Try again."))
         return answer
 

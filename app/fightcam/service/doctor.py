@@ -25,12 +25,12 @@ from fightcam.frames import Frame
 from fightcam.motion.native import BACKENDS
 from fightcam.outputs.broker import Connection
 from fightcam.outputs.disks import MEGABYTE, Folder
-from fightcam.outputs.gpio import open_line
+from fightcam.outputs.gpio import find_header, open_line
 from fightcam.outputs.store import EventStore
 from fightcam.service import control
 from fightcam.service.alerts import NO_OUTPUT, has_output
 from fightcam.service.config_file import config_in_force
-from fightcam.service.setup import make_detector, why_unverified
+from fightcam.service.setup import make_detector, model_checksum, why_unverified
 from fightcam.service.sight import MESSAGES, judge
 from fightcam.service.watch import FightDetector
 from fightcam.sources.demo import FPS, demo_frames
@@ -138,9 +138,13 @@ class _Doctor:
         settings = self._config.detection
         self._detector, threshold = make_detector(settings)
         name = settings.model or "The shipped model"
-        return Finding(
-            "ok", f"{name} gives its known answers; threshold {settings.threshold or threshold:.2f}."
-        )
+        threshold = settings.threshold or threshold
+        if self._running:
+            if self._running["model_sha256"] != model_checksum(settings):
+                detail = f"{name} is not the model that the running camera uses."
+                return Finding("FAIL", detail, "Correct any mistake above, or restart the camera.")
+            threshold = self._running["threshold"]
+        return Finding("ok", f"{name} gives its known answers; threshold {threshold:.4g}.")
 
     def verifier(self) -> Finding:
         self._raise_reported("verifier")
@@ -188,7 +192,7 @@ class _Doctor:
         self._raise_reported("gpio")
         if not self._running:
             open_line(gpio).release()
-        hazard = None if gpio.chip else header_hazard(gpio.pin, gpio.active_low)
+        hazard = None if gpio.chip else header_hazard(gpio.pin, gpio.active_low, find_header().label)
         return hazard or Finding("ok", f"Line {gpio.pin} can be driven. Try the wiring with test-alarm.")
 
     def storage(self) -> Finding:
@@ -223,23 +227,23 @@ class _Doctor:
             raise FightcamError(" ".join(found))
 
 
-def header_hazard(pin: int, active_low: bool) -> Finding | None:
+def header_hazard(pin: int, active_low: bool, label: str) -> Finding | None:
     """What could leave a relay on a Pi's header switched on while fightcam is not running."""
-    switches = KERNEL_MODULES.glob("pinctrl_*/parameters/persist_gpio_outputs")
-    if any(switch.read_text().strip() == "Y" for switch in switches):
-        detail = "This kernel keeps a line driven after its program has died."
-        return Finding("warn", detail, f"Put dtparam=strict_gpiod in {BOOT_CONFIG}, and reboot.")
-    if active_low == (pin <= _LAST_PULLED_UP_PIN):
-        return None
     setting = f"gpio={pin}={'op,dh,pu' if active_low else 'op,dl,pd'}"
     boot_text = BOOT_CONFIG.read_text(errors="replace") if BOOT_CONFIG.exists() else ""
-    if re.search(rf"(?m)^{setting}\b", boot_text):
-        return None
-    return Finding(
-        "warn",
-        f"From power-on, the Pi pulls line {pin} to the level that switches the relay on.",
-        f"Move it to GPIO {'5 or 6' if active_low else '17 or 27'}, or put {setting} in {BOOT_CONFIG}.",
-    )
+    if active_low != (pin <= _LAST_PULLED_UP_PIN) and not re.search(rf"(?m)^{setting}\b", boot_text):
+        return Finding(
+            "warn",
+            f"From power-on, the Pi pulls line {pin} to the level that switches the relay on.",
+            f"Move it to GPIO {'5 or 6' if active_low else '17 or 27'}, or put {setting} in {BOOT_CONFIG}.",
+        )
+    # Both drivers are built into every Pi kernel, and strict_gpiod sets only the board's own.
+    driver = "pinctrl_rp1" if label == "pinctrl-rp1" else "pinctrl_bcm2835"
+    switch = KERNEL_MODULES / driver / "parameters/persist_gpio_outputs"
+    if switch.exists() and switch.read_text().strip() == "Y":
+        detail = "This kernel keeps a line driven after its program has died."
+        return Finding("warn", detail, f"Put dtparam=strict_gpiod in {BOOT_CONFIG}, and reboot.")
+    return None
 
 
 def _look_with_limit(source: Source) -> tuple[Frame, float]:

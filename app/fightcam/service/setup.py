@@ -5,9 +5,11 @@ from dataclasses import dataclass
 
 from fightcam.config.schema import CameraConfig, Config, DetectionConfig
 from fightcam.detection.detector import Detector, load_fight_model
+from fightcam.detection.model import MAX_BYTES
 from fightcam.detection.verifier.lines import Line
 from fightcam.detection.verifier.network import Network, load_network
 from fightcam.detection.verifier.sizes import Choice
+from fightcam.files import sha256_of
 from fightcam.service.watch import FightDetector
 from fightcam.sources.live import Source, open_source
 
@@ -16,6 +18,15 @@ def make_detector(config: DetectionConfig, line: Line | None = None) -> tuple[Fi
     """The detector, and its model's threshold."""
     model = load_fight_model(config.model)
     return Detector(model, config.zones, config.ignore, line=line), model.threshold
+
+
+def model_checksum(config: DetectionConfig) -> str | None:
+    """None for the shipped model, and for one that cannot be read."""
+    path = config.model
+    try:
+        return sha256_of(path) if path and path.is_file() and path.stat().st_size <= MAX_BYTES else None
+    except OSError:
+        return None
 
 
 def why_unverified(config: DetectionConfig, has_heads: bool, simulated: bool = False) -> str | None:
@@ -33,6 +44,7 @@ class Setup:
     source: Source
     detector: FightDetector
     model_threshold: float
+    model_sha256: str | None
 
     @property
     def threshold(self) -> float:
@@ -58,7 +70,10 @@ class Parts:
     def assemble(self, line: Line, config: Config, old: Setup | None = None) -> Setup:
         """Keeps the old parts whose settings are the same. Raises FightcamError for a bad model or file."""
         source = old.source if old and old.config.camera == config.camera else self.source(config.camera)
-        keys = {"model", "zones", "ignore"}
-        if old and old.config.detection.model_dump(include=keys) == config.detection.model_dump(include=keys):
-            return Setup(config, source, old.detector, old.model_threshold)
-        return Setup(config, source, *self.detector(config.detection, line))
+        keys, sha256 = {"model", "zones", "ignore"}, model_checksum(config.detection)
+        same = old and old.config.detection.model_dump(include=keys) == config.detection.model_dump(
+            include=keys
+        )
+        if old and same and old.model_sha256 == sha256:
+            return Setup(config, source, old.detector, old.model_threshold, sha256)
+        return Setup(config, source, *self.detector(config.detection, line), sha256)

@@ -33,6 +33,7 @@ class Status:
 
     threshold_source: Literal["command", "file", "model"]
     model_threshold: float
+    model_sha256: str | None
     verifier: str
     """The size at which it runs, or off."""
 
@@ -48,6 +49,7 @@ class Status:
     """Sentences for the owner, by codes such as camera, too_dark, mqtt and storage."""
 
     warnings: list[str]
+    has_picture: bool
     frames: int
     dropped_frames: int
     analysed_frames: int
@@ -69,6 +71,16 @@ class Status:
         if self.look_s is not None:
             return f"{self.verifier} size, {self.look_s:.1f} s a look"
         return f"off; {self.unverified}" if self.unverified else "not running"
+
+    @property
+    def threshold(self) -> float:
+        return self.rules.threshold
+
+    @property
+    def working_sections(self) -> set[str]:
+        """Of the YAML file."""
+        works = {"camera": self.has_picture, "mqtt": self.broker_connected is not False, "gpio": True}
+        return {name for name, it_works in works.items() if it_works and name not in self.problems}
 
     @property
     def summary(self) -> str:

@@ -34,8 +34,8 @@ _COLUMNS = (
 )
 def command(config_path: Path | None, last: int | None, form: str | None, folder: Path | None) -> None:
     """List stored events, oldest first, or export their marked clips."""
-    store = EventStore.of(load_config(config_path) if config_path else Config())
-    events = store.recent(last)[::-1]
+    store = EventStore.of(load_config(config_path, strict=False) if config_path else Config())
+    events = store.oldest_first(last)
     if folder is not None:
         marked = [event for event in events if event.label and event.clip]
         for path in export_marked(with_progress(marked, "Exporting", len(marked)), folder):
@@ -50,9 +50,10 @@ def command(config_path: Path | None, last: int | None, form: str | None, folder
         writer.writerow(_COLUMNS)
         writer.writerows(map(_cell, _record(event).values()) for event in events)
     else:
-        for event in events:
-            click.echo(_line(event))
-        if not events:
+        line = None
+        for line in map(_line, events):
+            click.echo(line)
+        if line is None:
             click.echo(f"No events in {store.path}.", err=True)
 
 

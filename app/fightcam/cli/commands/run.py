@@ -17,6 +17,7 @@ from fightcam.errors import FightcamError
 from fightcam.events import Event
 from fightcam.outputs.gpio import open_line
 from fightcam.outputs.worker import Worker
+from fightcam.service import control
 from fightcam.service.alerts import NO_OUTPUT, has_output
 from fightcam.service.caretaker import looked_after
 from fightcam.service.config_file import lines_in_use
@@ -54,7 +55,11 @@ def command(config_path: Path | None, source: str | None, as_json: bool, release
     be_frugal()
     cv2.setNumThreads(1)  # the pictures are small, and each stage has a thread already
     describe = Event.model_dump_json if as_json else _describe
+    hold = click.get_current_context().with_resource
+    if config_path is not None:
+        hold(control.claim(str(config_path.resolve()), str(config_path)))
     service = Service(config_path, source=source, on_event=lambda event: click.echo(describe(event)))
+    hold(control.claim(control.identity(service.config), "the same name and storage.path"))
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop_signal, lambda *_: service.stop())
     log.info("%s is watching %s", service.config.name, service.status().source)

@@ -19,7 +19,7 @@ def command(config_path: Path | None) -> None:
 
     If the camera is running, it raises the alert itself.
     """
-    config = load_config(config_path) if config_path else Config()
+    config = load_config(config_path, strict=False) if config_path else Config()
     if not has_output(config):
         raise FightcamError(NO_OUTPUT)
     problems = drill(config)

@@ -1,0 +1,77 @@
+"""The events that wait for the broker, with their pictures, and when each may go."""
+
+import logging
+import math
+import time
+from collections import deque
+from dataclasses import dataclass, replace
+
+from fightcam.events import Alert, Event
+
+log = logging.getLogger(__name__)
+
+_MAX_PICTURES = 20
+_KEEPING_S = 2.0
+_BACKLOG_S = 15.0
+
+
+@dataclass(slots=True)
+class Waiting:
+    alert: Alert
+    jpeg: bytes | None = None
+    picture_failures: int = 0
+
+    @property
+    def age_s(self) -> float:
+        return time.monotonic() - self.alert.raised_at
+
+
+class Outbox:
+    """For one thread.
+
+    An event goes once it is kept, or a crash would leave a start without an end, and after those of earlier
+    runs. A disk that hangs holds it up for no longer than a few seconds.
+    """
+
+    def __init__(self, size: int) -> None:
+        self.size = size
+        self._waiting: deque[Waiting] = deque()
+        self._sent: deque[str] = deque(maxlen=1000)
+        self._backlog_due_at = time.monotonic() + _BACKLOG_S
+
+    def __len__(self) -> int:
+        return len(self._waiting)
+
+    @property
+    def oldest(self) -> Waiting:
+        return self._waiting[0]
+
+    @property
+    def is_ready(self) -> bool:
+        if not self._waiting or time.monotonic() < self._backlog_due_at:
+            return False
+        return self.oldest.alert.kept.is_set() or self.oldest.age_s > _KEEPING_S
+
+    def wait_until_kept(self) -> None:
+        self.oldest.alert.kept.wait(max(_KEEPING_S - self.oldest.age_s, 0))
+
+    def add(self, alert: Alert, jpeg: bytes | None) -> None:
+        self._waiting.append(Waiting(replace(alert, frame=None, trace=None), jpeg))
+        self._trim()
+
+    def add_backlog(self, events: list[Event]) -> None:
+        """They are late whatever their age: a restart begins with `fight` OFF."""
+        known = {*self._sent, *(str(one.alert.event) for one in self._waiting)}
+        older = {str(event): Waiting(Alert(event, -math.inf)) for event in events if str(event) not in known}
+        self._waiting.extendleft(reversed(older.values()))
+        self._backlog_due_at = -math.inf
+        self._trim()
+
+    def cross_off(self) -> None:
+        self._sent.append(str(self._waiting.popleft().alert.event))
+
+    def _trim(self) -> None:
+        while len(self._waiting) > self.size:
+            log.warning("mqtt: the outbox is full; %s will not be sent", self._waiting.popleft().alert.event)
+        for one in [one for one in self._waiting if one.jpeg][:-_MAX_PICTURES]:
+            one.jpeg = None

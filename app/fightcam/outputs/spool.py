@@ -1,0 +1,57 @@
+"""Events that the store has not taken yet. Kept in a plain file, they outlast a crash while it is locked."""
+
+import logging
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from fightcam.events import Event, Trace
+from fightcam.files import write_atomically
+from fightcam.outputs.worker import OutputError
+
+log = logging.getLogger(__name__)
+
+SPOOL_FILE = "unstored.json"
+SPOOL_VERSION = 1
+
+
+class Entry(BaseModel):
+    event: Event
+    start_s: float = 0.0
+    alert_s: float = 0.0
+    trace: Trace = []
+    sent: bool = False
+    """The broker has confirmed it."""
+
+
+class _Versioned(BaseModel):
+    version: int = SPOOL_VERSION
+
+
+class _Spool(_Versioned):
+    entries: list[Entry]
+
+
+def read_spool(folder: Path) -> list[Entry]:
+    """What an earlier run left, with an end for the fight that it left open."""
+    path = folder / SPOOL_FILE
+    try:
+        content = path.read_bytes()
+        if _Versioned.model_validate_json(content).version > SPOOL_VERSION:
+            raise OutputError(f"{path} was written by a newer fightcam. Upgrade this one.")
+        entries = _Spool.model_validate_json(content).entries
+    except FileNotFoundError:
+        return []
+    except ValidationError:
+        log.warning("%s is damaged, so the events in it are lost", path)
+        return []
+    if entries and (last := entries[-1]).event.event_type == "fight_start":
+        entries.append(Entry(event=last.event.interrupted(), trace=last.trace))
+    return entries
+
+
+def write_spool(folder: Path, entries: list[Entry]) -> None:
+    if entries:
+        write_atomically(folder / SPOOL_FILE, _Spool(entries=entries).model_dump_json().encode(), 0o640)
+    else:
+        (folder / SPOOL_FILE).unlink(missing_ok=True)

@@ -1,0 +1,134 @@
+"""What is followed beside the YAML file, and which version counts as the last good one."""
+
+import json
+import shutil
+from pathlib import Path
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fightcam.config.cut_off import Version, why_cut_off
+from fightcam.config.edit import EditError, Tuning, save_tuning
+from fightcam.config.loader import ConfigError, load_config, parse_config
+from fightcam.detection.model import shipped_model_path
+from fightcam.service import config_file, doctor
+from fightcam.service.core import Service
+from support.camera import Camera, Scene, write_config
+from support.video import write_video
+from support.waiting import free_port, wait_for
+
+WHOLE = """name: door
+mqtt:
+  host: broker.local
+gpio:
+  pin: 17
+privacy:
+  masks:
+  - [[0, 0], [1, 0], [1, 1]]
+"""
+BLIND = {
+    "zones": {"door": [[0.1, 0.1], [0.4, 0.1], [0.4, 0.9]]},
+    "ignore": [[[0, 0], [0.5, 0], [0.5, 1], [0, 1]]],
+}
+
+
+def version(text):
+    return Version(text, parse_config(text, Path("fightcam.yaml")))
+
+
+def last_good(folder):
+    return json.loads((folder / ".fightcam.yaml.last-good").read_text())
+
+
+@given(st.integers(0, len(WHOLE) - 2))
+def test_a_file_cut_off_anywhere_is_refused(length):
+    try:
+        assert why_cut_off(version(WHOLE), version(WHOLE[:length]))
+    except ConfigError as error:
+        assert error.mistakes
+
+
+@pytest.mark.parametrize(
+    "edited",
+    [
+        WHOLE.replace("gpio:\n  pin: 17\n", ""),
+        WHOLE.replace("[1, 1]", "[0, 1]"),
+        WHOLE.rstrip(),
+        "name: door\n...\n",
+    ],
+)
+def test_an_edit_is_not_taken_for_a_cut(edited):
+    assert why_cut_off(version(WHOLE), version(edited)) is None
+
+
+def test_a_half_written_file_leaves_the_outputs_and_the_last_good_copy(tmp_path):
+    for text in (WHOLE, "name: door\n"):
+        (tmp_path / "fightcam.yaml").write_text(text)
+        camera = Camera(tmp_path, keep_file=True)
+    assert camera.service.config.gpio.pin == 17 and "looks cut off" in camera.problems["config"]
+    assert (tmp_path / ".fightcam.yaml.last-good").read_text() == WHOLE
+
+
+def test_a_version_is_the_last_good_one_only_once_it_has_worked(tmp_path, broker, monkeypatch):
+    monkeypatch.setattr(config_file, "_PROVING_S", 0.2)
+    with Camera(tmp_path) as camera:
+        camera.edit(mqtt={"host": "127.0.0.1", "port": free_port()})
+        wait_for(lambda: "mqtt" in camera.problems)
+        camera.watch(70)
+        assert "mqtt" not in last_good(tmp_path)
+        camera.edit(mqtt=broker.settings)
+        wait_for(lambda: last_good(tmp_path).get("mqtt") == broker.settings)
+
+
+def test_a_cut_off_video_is_a_bad_edit(tmp_path):
+    scene = Scene()
+    file = write_video(tmp_path / "a.mkv", [scene.draw() for _ in range(60)], fps=20)
+    file.write_bytes(file.read_bytes()[: file.stat().st_size // 2])
+    Service(write_config(tmp_path, camera={"source": "demo"}))
+    service = Service(write_config(tmp_path, camera={"source": "a.mkv"}))
+    assert "cut off" in service.health.problems["config"]
+    assert service.config.camera.source == last_good(tmp_path)["camera"]["source"] == "demo"
+
+
+@pytest.mark.parametrize("broken", [False, True])
+def test_a_new_password_in_its_file_applies_even_beside_a_bad_edit(tmp_path, broken):
+    (tmp_path / "secret").write_text("the old one")
+    with Camera(tmp_path, web={"password_file": "secret"}) as camera:
+        if broken:
+            (tmp_path / "fightcam.yaml").write_text("web: [")
+            wait_for(lambda: "config" in camera.problems)
+        (tmp_path / "secret").write_text("the new one")
+        wait_for(lambda: camera.service.config.web.password.get_secret_value() == "the new one")
+
+
+def test_a_model_replaced_under_its_name_applies_and_doctor_tells_what_is_in_force(tmp_path):
+    model = Path(shutil.copy(Path(__file__).parents[1] / "stored/v1/fight.tflite", tmp_path / "m.tflite"))
+    with Camera(tmp_path, detection={"model": "m.tflite", "verifier": "off"}, network=print) as camera:
+        before = camera.service.status().model_threshold
+        shutil.copy(shipped_model_path("fight"), model)
+        wait_for(lambda: camera.service.status().threshold != before)
+        finding = next(f for name, f in doctor.examine(tmp_path / "fightcam.yaml") if name == "model")
+        assert finding.detail.endswith(f"threshold {camera.service.status().threshold:.4g}.")
+        model.write_bytes(b"half a model")
+        wait_for(lambda: "damaged" in camera.problems.get("config", ""))
+
+
+def test_a_zone_inside_ignore_is_refused_but_a_camera_that_has_one_runs_and_can_be_mended(tmp_path):
+    path = write_config(tmp_path, detection=BLIND)
+    with pytest.raises(ConfigError, match=r"line \d+: detection\.zones\.door: lies wholly inside"):
+        load_config(path)
+    camera = Camera(tmp_path, keep_file=True)
+    assert "wholly inside" in camera.problems["config"]
+    tuning = Tuning.of(camera.service.config)
+    with pytest.raises(EditError, match="wholly inside"):
+        save_tuning(path, tuning.model_dump() | {"threshold": 0.7}, tuning.revision)
+    save_tuning(path, tuning.model_dump() | {"ignore": []}, tuning.revision)
+    camera.service.config_file.reload()
+    assert not camera.problems
+
+
+def test_thousands_of_mistakes_give_a_short_message():
+    with pytest.raises(ConfigError, match="more mistakes") as refusal:
+        version("".join(f"k{index}: 1\n" for index in range(3000)))
+    assert len(str(refusal.value)) < 6000
