@@ -7,6 +7,7 @@ SOURCE=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 readonly SOURCE
 readonly PREFIX=/opt/fightcam
 readonly CONFIG=/etc/fightcam/fightcam.yaml
+readonly ACCOUNT=_fightcam
 readonly STATE=/var/lib/fightcam
 readonly UNIT=/etc/systemd/system/fightcam.service
 readonly SYSUSERS=/etc/sysusers.d/fightcam.conf
@@ -86,15 +87,31 @@ fetch_network() {
         say "Without it, motion alone decides. When huggingface.co can be reached, run: sudo fightcam fetch"
 }
 
+# The new version sets a pull that holds the relay off; the one that has just stopped may not have.
+stop_service() {
+    is_booted && [[ -f $UNIT ]] || return 0
+    systemctl stop fightcam.service
+    "$environment/bin/fightcam" run --config "$CONFIG" --release-relay || true
+}
+
+# Release 0.1.0 called the account fightcam. It keeps its number, and so its files on any disk.
+rename_account() {
+    [[ $(getent passwd fightcam) == *":fightcam service:"* ]] && ! getent passwd "$ACCOUNT" >/dev/null || return 0
+    say "Renaming the service's account to $ACCOUNT"
+    usermod --login "$ACCOUNT" fightcam
+    groupmod --new-name "$ACCOUNT" fightcam
+    [[ ! -f /etc/fstab ]] || sed --in-place --regexp-extended "s/\b([ug]id=)fightcam([,[:space:]])/\1$ACCOUNT\2/g" /etc/fstab
+}
+
 install_service() {
     install -D --mode=644 "$SOURCE/systemd/fightcam.sysusers" "$SYSUSERS"
     systemd-sysusers "$SYSUSERS"
-    [[ -d $STATE ]] || install -d --mode=750 --owner=fightcam --group=fightcam "$STATE"
+    [[ -d $STATE ]] || install -d --mode=750 --owner="$ACCOUNT" --group="$ACCOUNT" "$STATE"
     [[ -d ${CONFIG%/*} ]] || install -d --mode=750 "${CONFIG%/*}"
     # An unmounted partition must stay empty, or the example would replace the last good settings.
     if ! findmnt --fstab "${CONFIG%/*}" >/dev/null; then
         [[ -e $CONFIG || -L $CONFIG ]] || install --mode=640 "$SOURCE/docs/fightcam.yaml" "$CONFIG"
-        chown --no-dereference fightcam: "${CONFIG%/*}" "$CONFIG"
+        chown --recursive --no-dereference "$ACCOUNT:" "${CONFIG%/*}"
     fi
     if [[ -f $BOOT_CONFIG ]] && ! grep --quiet '^dtparam=strict_gpiod' "$BOOT_CONFIG"; then
         printf '\n[all]\n%s\ndtparam=strict_gpiod\n' "$BOOT_COMMENT" >>"$BOOT_CONFIG"
@@ -104,11 +121,7 @@ install_service() {
 }
 
 switch_over() {
-    sync --file-system "$environment"
-    if is_booted; then
-        systemctl daemon-reload
-        systemctl stop fightcam.service
-    fi
+    if is_booted; then systemctl daemon-reload; fi
     ln --symbolic --force --no-dereference "${environment##*/}" "$PREFIX/current"
     ln --symbolic --force "$PREFIX/current/bin/fightcam" "$COMMAND"
     systemctl enable fightcam.service
@@ -135,7 +148,7 @@ uninstall() {
     if [[ -f $BOOT_CONFIG ]] && grep --quiet --line-regexp "$BOOT_COMMENT" "$BOOT_CONFIG"; then
         sed --in-place "/^$BOOT_COMMENT\$/,+1 {/strict_gpiod\\|^$BOOT_COMMENT/d}" "$BOOT_CONFIG"
     fi
-    say "Removed fightcam. ${CONFIG%/*}, $STATE and their owner, the user fightcam, are kept."
+    say "Removed fightcam. ${CONFIG%/*}, $STATE and their owner, the user $ACCOUNT, are kept."
 }
 
 wheel=
@@ -164,6 +177,9 @@ environment=$(mktemp --directory "$PREFIX/env.XXXXXX")
 scratch=$(mktemp --directory "$PREFIX/scratch.XXXXXX") # /tmp is in RAM, too small on a Zero 2 W.
 build_environment
 fetch_network
+sync --file-system "$environment"
+stop_service
+rename_account
 install_service
 switch_over
 say "Installed. Edit $CONFIG, then: sudo systemctl restart fightcam && sudo fightcam doctor"

@@ -1,5 +1,5 @@
-# A tag such as v0.1.0 drafts a release with the card image, its Imager manifest and an aarch64 wheel.
-# The release stays a draft until someone has booted the image on a board.
+# A tag such as v0.1.0 makes a pre-release with the card image, its Imager manifest and an aarch64 wheel.
+# It stays one until someone has booted the image on a board. A draft would not do: Imager cannot fetch from it.
 name: Release
 
 on:
@@ -47,7 +47,7 @@ jobs:
           compression-level: 0
           if-no-files-found: error
 
-  draft:
+  publish:
     needs: [test, wheel, image]
     runs-on: ubuntu-24.04
     permissions:
@@ -57,7 +57,7 @@ jobs:
         with:
           merge-multiple: true
       - run: sha256sum fightcam-* >SHA256SUMS
-      - run: gh release create "$GITHUB_REF_NAME" --draft --verify-tag --generate-notes fightcam-* SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --prerelease --verify-tag --generate-notes fightcam-* SHA256SUMS
         env:
           GH_REPO: ${{ github.repository }}
           GH_TOKEN: ${{ github.token }}

@@ -25,7 +25,7 @@ inside() {
         PATH=/usr/local/bin:/usr/sbin:/usr/bin PIP_CERT=/etc/host-ca.crt QEMU_CPU="$QEMU_CPU" \
         sh -c 'mount --bind /etc/cpuinfo /proc/cpuinfo && "$@"; exit' sh "$@"
 }
-as_service() { inside setpriv --reuid=fightcam --regid=fightcam --init-groups "$@"; }
+as_service() { inside setpriv --reuid=_fightcam --regid=_fightcam --init-groups "$@"; }
 owners_files() { inside find /etc/fightcam /var/lib/fightcam -type f -printf '%p %u %m ' -exec sha256sum {} \;; }
 
 new_root() {
@@ -84,9 +84,11 @@ check_installer() {
     if inside "$SOURCE/scripts/install.sh" --wheel /fightcam-9-py3-none-any.whl; then die "it was accepted"; fi
     [[ $(ls "$root/opt/fightcam") == "current"$'\n'"$first"$'\n'network ]] || die "the failed upgrade left a trace"
 
-    say "Upgrading to a wheel"
+    say "Upgrading to a wheel, from the account that release 0.1.0 made"
+    inside sh -c 'usermod --login fightcam _fightcam && groupmod --new-name fightcam _fightcam'
     inside "$BIN/pip" wheel --no-deps --wheel-dir /wheels "$SOURCE"
     inside "$SOURCE/scripts/install.sh" --wheel "/wheels/$(ls "$root/wheels")"
+    if inside id fightcam; then die "the account was not renamed"; fi
     [[ ! -e $root/opt/fightcam/$first ]] || die "the old version is still there"
     [[ $(owners_files) == "$files" ]] || die "the upgrade touched settings or events"
     [[ $(grep --count strict_gpiod "$root/boot/firmware/config.txt") == 1 ]] || die "config.txt is wrong"

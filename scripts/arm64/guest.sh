@@ -36,10 +36,10 @@ interrupt_alarm() {
 
 soon runs_anew 0
 soon status_says 'No alert output'
-[[ $(findmnt --noheadings --output=FSTYPE $FOLDER) == vfat && $(stat --format=%U "/proc/$(main_pid)") == fightcam ]]
-passed "it starts at boot as the user fightcam, and leaves status.txt on the settings partition"
+[[ $(findmnt --noheadings --output=FSTYPE $FOLDER) == vfat && $(stat --format=%U "/proc/$(main_pid)") == _fightcam ]]
+passed "it starts at boot as the user _fightcam, and leaves status.txt on the settings partition"
 
-as_service() { nsenter --mount --target "$(main_pid)" setpriv --reuid=fightcam --regid=fightcam --init-groups "$@"; }
+as_service() { nsenter --mount --target "$(main_pid)" setpriv --reuid=_fightcam --regid=_fightcam --init-groups "$@"; }
 as_service touch $FOLDER/probe /var/lib/fightcam/probe
 if as_service touch /boot/firmware/probe; then false; fi
 passed "it cannot write to the boot partition, although that is mounted for anyone to write"

@@ -12,7 +12,7 @@ from fightcam.cli.camera_options import INSTALLED_CONFIG, config_option
 from fightcam.errors import FightcamError
 from fightcam.service.doctor import examine
 
-_SERVICE_USER = "fightcam"
+_SERVICE_USER = "_fightcam"
 _COLOURS = {"ok": "green", "off": None, "warn": "yellow", "FAIL": "red"}
 
 
