@@ -26,7 +26,7 @@ def middle(picture: Sized) -> slice:
 
 
 class Stillness:
-    """Frozen: for `frozen_s` nothing has moved, and the picture is back at one from at least that long ago."""
+    """Frozen: for `frozen_s` nothing has moved, and the picture of at least that long ago is back."""
 
     def __init__(self) -> None:
         self.frozen = False
