@@ -46,6 +46,7 @@ class Journal(Worker):
         self._folder = Folder(config.storage.path, "storage.path")
         self._lock: BinaryIO | None = None
         self._unstored: list[Entry] = []
+        self._inherited: list[Entry] = []
         self._spool_is_stale = False
         self._unkept: list[threading.Event] = []
         self._updates: deque[Callable[[], object]] = deque(maxlen=2 * _MAX_UNSTORED)
@@ -158,8 +159,9 @@ class Journal(Worker):
                 message = f"Another fightcam is using {self._folder.path}. Give each its own storage.path."
                 raise OutputError(message) from error
             raise
-        own = {entry.event.id for entry in self._unstored}
-        self._unstored[:0] = [entry for entry in left if entry.event.id not in own]
+        own = {self._latest_id, *(entry.event.id for entry in self._unstored)}
+        self._inherited = [entry for entry in left if entry.event.id not in own]
+        self._unstored[:0] = self._inherited
         self._lock, self._spool_is_stale, self._commands_are_stale = lock, True, True
 
     def _write_store(self) -> None:
@@ -181,7 +183,7 @@ class Journal(Worker):
             self._with_lapse(store.grow_older)
 
     def _tell_backlog(self, stored: list[Event]) -> None:
-        self._on_backlog(stored + [entry.event for entry in self._unstored if not entry.sent])
+        self._on_backlog(stored + [entry.event for entry in self._inherited if not entry.sent])
         self._backlog_told = True
 
     def _write_commands(self) -> None:
