@@ -15,7 +15,7 @@ _MOTION_LEVELS = 4
 _THAWING_LEVELS = 12  # the first pictures after reconnecting are coarse, which is no motion
 _THAWING_SPELLS = 3  # of `frozen_s`: an encoder that starts anew takes a while to repeat itself
 _CAPTION_CELLS = 8
-_SAME_LEVELS = 0.15  # on average: an encoder at a constant rate never gives quite the same picture
+_SAME_LEVELS = 0.3  # on average: an encoder at a constant rate never gives quite the same picture
 _RETURN_SHARE = 0.4  # of how far it has been in between
 _REMEMBERED = 20  # pictures in each `frozen_s`
 

@@ -1,5 +1,7 @@
 """Decoding within a limit on size, and PyAV's pictures as upright frames."""
 
+from contextlib import suppress
+
 import av
 import numpy as np
 
@@ -10,25 +12,41 @@ MAX_PIXELS = 8192 * 4320
 SIZE_LIMIT = {"max_pixels": str(MAX_PIXELS + 8192 * 64)}
 """For `av.open`, which hands it to the decoders. They count padding."""
 
+_ALLOCATE_FIRST = ("h264", "hevc")  # these decoders fill their tables before they look at that limit
+_HEADER_BYTES = 8192
 _LUMA_FIRST = frozenset(
     {"gray", "nv12", "nv21", "yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"}
 )
 
 
-def check_size(stream: av.VideoStream, name: object) -> None:
-    width, height = stream.codec_context.width, stream.codec_context.height
-    if width * height > MAX_PIXELS:
-        raise VideoError(f"{name}: {width}x{height} is over the limit of 8192x4320")
+def check_size(codec: av.VideoCodecContext, name: object) -> None:
+    if codec.width * codec.height > MAX_PIXELS:
+        raise VideoError(f"{name}: {codec.width}x{codec.height} is over the limit of 8192x4320")
 
 
 def decode(stream: av.VideoStream, packet: av.Packet, name: object) -> list[av.VideoFrame] | None:
     """None for a damaged packet. Cameras drop data now and then; the next key frame mends the picture."""
+    if packet.is_keyframe and stream.codec_context.name in _ALLOCATE_FIRST:
+        _check_headers(stream, packet, name)
     try:
         return stream.decode(packet)
     except av.InvalidDataError:
         return None
     finally:
-        check_size(stream, name)
+        check_size(stream.codec_context, name)
+
+
+def _check_headers(stream: av.VideoStream, packet: av.Packet, name: object) -> None:
+    codec = stream.codec_context.name
+    parser = av.CodecContext.create(codec, "r")
+    assert isinstance(parser, av.VideoCodecContext)
+    with suppress(av.FFmpegError):  # the decoder will say what is wrong
+        for part in av.BitStreamFilterContext(f"{codec}_mp4toannexb", stream).filter(
+            av.Packet(bytes(packet))
+        ):
+            parser.parse(bytes(part)[:_HEADER_BYTES])
+        parser.parse(None)
+    check_size(parser, name)
 
 
 def to_frame(picture: av.VideoFrame, time_s: float) -> Frame:

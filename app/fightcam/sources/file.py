@@ -96,7 +96,7 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
                 raise VideoError(f"{path}: holds no video")
             if stream.codec_context is None:
                 raise VideoError(f"{path}: no decoder for its video format")
-            check_size(stream, path)
+            check_size(stream.codec_context, path)
             yield container, stream
     except OSError as error:
         raise VideoError(f"{path}: {error.strerror}") from error
