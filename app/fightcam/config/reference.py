@@ -30,7 +30,7 @@ _PAGE_HEAD = f"""\
 <!-- Made from app/fightcam/config/schema.py by: python -m fightcam.config.reference docs -->
 
 One YAML file holds every setting. [fightcam.yaml](fightcam.yaml) is the commented example that the
-installer puts in `/etc/fightcam`. The camera reads it when it starts.
+installer puts in `/etc/fightcam`. The camera follows edits as it runs.
 
 ```console
 $ fightcam check-config fightcam.yaml
@@ -51,6 +51,7 @@ The exit status is 0 only for a valid file. No message shows a password.
 | A byte-order mark, or Windows line ends | The same as without |
 | A duplicate or unknown key, a tab as indent, curly quotes | Refused, with key and line |
 | A password that YAML would cut short, such as `#abc` or `!abc` | Refused: put it in `'single quotes'` |
+| A zone that lies wholly inside `ignore` | Refused: it could see nothing |
 
 The file is UTF-8, of at most {MAX_BYTES // 1000} kB.
 """
