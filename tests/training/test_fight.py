@@ -130,9 +130,9 @@ def test_adapting_moves_the_scores_towards_the_owners_labels(folder, brawl):
     assert adapted.threshold == base.threshold
 
 
-def test_adapting_teaches_the_verifier_a_fight_that_it_rejects(brawl):
+def test_adapting_teaches_the_verifier_a_fight_that_it_rejects(data_dir):
     base = load_fight_model()
-    missed = record([Clip(brawl, True, "", "")], base.card.features, 0)
+    missed = record([Clip(data_dir / "surveillance/fight/fi044.mp4", True, "", "")], base.card.features, 0)
     caught = [len(try_model(missed, model)[0].episodes) for model in (base, adapt(base, missed))]
     assert caught == [0, 1]
 

@@ -2,14 +2,16 @@ import re
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
 from fightcam.config.edit import EditConflictError, EditError, Tuning, save_tuning
 from fightcam.config.loader import ConfigError, load_config
+from fightcam.detection.zones import Site
 
 LEFT = [[0.0, 0.0], [0.5, 0.0], [0.5, 1.0]]
 RIGHT = [[0.5, 0.0], [1.0, 0.0], [1.0, 1.0]]
+WIDE = [[0.0, 0.0], [0.5, 1.0], [0.0, 1.0]]
 
 COMMENTED = f"""\
 # Front door
@@ -18,11 +20,11 @@ detection:   # tuned in May
   threshold: 0.80   # quiet enough
   zones:
     # where people queue
-    queue: {LEFT}  # left
+    queue: {WIDE}  # left
     "bar #2":
       - [0.5, 0]   # top
-      - [1, 0]
       - [1, 1]
+      - [0, 1]
   ignore:
     - {LEFT}   # the television
     - {RIGHT}  # the fan
@@ -153,6 +155,7 @@ def test_any_edit_reads_back_and_keeps_every_comment(tmp_path_factory, text, edi
     wanted = load_config(path)
     for edit in edits:
         wanted = Tuning.model_validate(Tuning.of(wanted).model_dump() | edit).applied_to(wanted)
+        assume(not Site(wanted.detection.zones, wanted.detection.ignore).blind_zones())
         save(path, **edit)
         assert load_config(path) == wanted
     for comment in re.findall(r"# .*", text):

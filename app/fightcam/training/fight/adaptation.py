@@ -32,8 +32,10 @@ _NEW_CENTRES = 100
 _NEW_HEAD_CENTRES = 24
 _MOST_CENTRES = 800  # keeps the file under 1 MB
 _NARROWER = 2.0
-_CLEARANCE = (-2.0, 0.3)  # where normal and fight rows belong, in margins from the threshold
-_HEAD_CLEARANCE = (-0.6, 0.4)
+_CLEARANCES = [(normal, 0.3) for normal in (-0.2, -0.7, -1.3, -2.0)]
+"""Where normal and fight rows belong, in margins from the threshold. Each further one costs more fights."""
+
+_HEAD_CLEARANCE = (-0.3, 0.4)
 _ANCHOR_WEIGHT = {False: 0.3, True: 2.0}  # in all, against 0.5 for each class of the owner's rows
 _RIDGE = 1e-4
 
@@ -50,15 +52,19 @@ def adapt(base: Model, recordings: Sequence[Recording]) -> Model:
     if not len(examples.features):
         raise DataError("nothing moves in these clips, so there is nothing to learn from")
 
-    shortfall = _shortfall(examples, base.predict(examples.features)[:, 0] - limit, _CLEARANCE)
+    margins = base.predict(examples.features)[:, 0] - limit
     fightlike = svm.kernel(svm.centres.astype(np.float32)) @ svm.weights + svm.bias > 0
     rows = replace(examples, features=svm.standardised(examples.features))
-    svm = _patched(svm, rows, shortfall, fightlike, _NEW_CENTRES, rng)
     appearance = base.array(APPEARANCE_WEIGHTS) if base.has_array(APPEARANCE_WEIGHTS) else None
-    fitted = Fitted(base.card.features, svm, base.array(EXAMPLES), appearance, read_heads(base))
+    normal = [recording for recording in recordings if not recording.clip.is_fight]
+    for clearance in _CLEARANCES:
+        patched = _patched(svm, rows, _shortfall(examples, margins, clearance), fightlike, _NEW_CENTRES, rng)
+        fitted = Fitted(base.card.features, patched, base.array(EXAMPLES), appearance, read_heads(base))
+        model = fitted.model()
+        if all(step.motion.score < base.threshold for one in normal for step in one.steps(model)):
+            break
 
     if fitted.heads:
-        model = fitted.model()
         looks = list(look_at({r.clip: propose(r, model) for r in recordings}).values())
         if any(one.candidates for one in looks):
             heads = {size: _adapted(head, looks, size, limit, rng) for size, head in fitted.heads.items()}
