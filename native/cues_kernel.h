@@ -47,16 +47,19 @@ STAGE void cues_of_body(const fc_regions *r, int cell, int pitch, vf *restrict c
             const struct motion now = motion_at(r->now + cell + j * pitch + i, r->cells);
             const struct motion before = motion_at(r->before + cell + j * pitch + i, r->cells);
             const cv relative = c_scale(c_sub(now.drift, own), now.weight), away = {v_splat(i), v_splat(j)};
-            weight += now.weight, weight_before += before.weight;
+            weight += now.weight;
+            weight_before += before.weight;
             drift = plus_times(drift, now.drift, now.weight),
             shift = plus_times(shift, now.shift, now.weight);
             drift_before = plus_times(drift_before, before.drift, before.weight);
             drift_speed = v_fma(now.weight, now.drift_speed, drift_speed);
             shift_speed = v_fma(now.weight, now.shift_speed, shift_speed);
-            divergence += dot(relative, away), curl += v_fnma(relative.im, away.re, relative.re * away.im);
+            divergence += dot(relative, away);
+            curl += v_fnma(relative.im, away.re, relative.re * away.im);
         }
     const vf share = one / weight;
-    drift = c_scale(drift, share), shift = c_scale(shift, share);
+    drift = c_scale(drift, share);
+    shift = c_scale(shift, share);
     drift_before = c_scale(drift_before, one / weight_before);
     const vf speed = length(drift), slow = v_splat(0.1f);
 
@@ -83,7 +86,8 @@ STAGE void cues_of_tile(fc_regions *r, int cell, const vf *restrict m, float kee
     cue[CUE_RELATIVE_CHANGE] = squash(now.change, m[FC_TEXTURE] + tiny);
     cue[CUE_RATIO_LOW] = m[FC_RATIO_LOW], cue[CUE_RATIO_HIGH] = m[FC_RATIO_HIGH],
     cue[CUE_ELLIPSE] = m[FC_ELLIPSE];
-    cue[CUE_EXPLAINED] = m[FC_EXPLAINED], cue[CUE_STREAK] = length((cv){m[FC_STREAK_X], m[FC_STREAK_Y]});
+    cue[CUE_EXPLAINED] = m[FC_EXPLAINED];
+    cue[CUE_STREAK] = length((cv){m[FC_STREAK_X], m[FC_STREAK_Y]});
     cue[CUE_FOLLOWED] = followed, cue[CUE_COHERENCE] = m[FC_COHERENCE],
     cue[CUE_PERSISTENCE] = m[FC_PERSISTENCE];
     cue[CUE_UNREST] = followed * (one - m[FC_COHERENCE]);
@@ -93,8 +97,10 @@ STAGE void cues_of_tile(fc_regions *r, int cell, const vf *restrict m, float kee
     cue[CUE_DRIFT] = squash_at(now.drift_speed, 1),
     cue[CUE_DRIFT_VERTICAL] = squash_at(v_abs(now.drift.im), 1);
     cue[CUE_SHIFT_AGREES] = dot(ahead, now.shift) * per_speed(now.shift_speed, 0.3f);
-    cue[CUE_HEADING_X] = ahead.re, cue[CUE_HEADING_Y] = ahead.im;
-    cue[CUE_COURSE_X] = course.re, cue[CUE_COURSE_Y] = course.im;
+    cue[CUE_HEADING_X] = ahead.re;
+    cue[CUE_HEADING_Y] = ahead.im;
+    cue[CUE_COURSE_X] = course.re;
+    cue[CUE_COURSE_Y] = course.im;
     cue[CUE_AXIS_COS] = ahead.re * ahead.re - ahead.im * ahead.im,
     cue[CUE_AXIS_SIN] = (ahead.re + ahead.re) * ahead.im;
 
@@ -103,7 +109,8 @@ STAGE void cues_of_tile(fc_regions *r, int cell, const vf *restrict m, float kee
     cue[CUE_HABIT_KEPT] = dot(ahead, habit);
     cue[CUE_BURST] = followed * v_abs(now.change - before.change) / (now.change + before.change + tiny);
 
-    cue[CUE_AWAY_NEAR] = squash(m[FC_AWAY_NEAR], step), cue[CUE_AWAY_FAR] = squash(m[FC_AWAY_FAR], step);
+    cue[CUE_AWAY_NEAR] = squash(m[FC_AWAY_NEAR], step);
+    cue[CUE_AWAY_FAR] = squash(m[FC_AWAY_FAR], step);
     cue[CUE_AWAY_LEAST] = squash(least, step),
     cue[CUE_NOVELTY] = squash(least, m[FC_TEXTURE] + v_splat(1e-3f));
     cue[CUE_NO_RETURN_NEAR] = least / (m[FC_AWAY_NEAR] + half);
@@ -116,7 +123,8 @@ STAGE void cues_of_tile(fc_regions *r, int cell, const vf *restrict m, float kee
 STAGE void cues_take_motion(fc_regions *r, const float *measures, float pace) {
     const ptrdiff_t cells = r->cells;
     float *const now = r->before;
-    r->before = r->now, r->now = now;
+    r->before = r->now;
+    r->now = now;
     memset(now, 0, MOTION_PLANES * cells * sizeof(float));
     for (int l = 0; l < FC_LEVELS; l++) {
         const struct region_level level = r->levels[l];
@@ -129,8 +137,10 @@ STAGE void cues_take_motion(fc_regions *r, const float *measures, float pace) {
                 const float sx = m[FC_SHIFT_X] * pace, sy = m[FC_SHIFT_Y] * pace;
                 cell[MOTION_WEIGHT * cells] = power / (power + HALF_WEIGHT_CHANGE * HALF_WEIGHT_CHANGE);
                 cell[MOTION_CHANGE * cells] = m[FC_CHANGE];
-                cell[MOTION_DRIFT_X * cells] = dx, cell[MOTION_DRIFT_Y * cells] = dy;
-                cell[MOTION_SHIFT_X * cells] = sx, cell[MOTION_SHIFT_Y * cells] = sy;
+                cell[MOTION_DRIFT_X * cells] = dx;
+                cell[MOTION_DRIFT_Y * cells] = dy;
+                cell[MOTION_SHIFT_X * cells] = sx;
+                cell[MOTION_SHIFT_Y * cells] = sy;
                 cell[MOTION_DRIFT_SPEED * cells] = sqrtf(dx * dx + dy * dy);
                 cell[MOTION_SHIFT_SPEED * cells] = sqrtf(sx * sx + sy * sy);
             }

@@ -122,7 +122,10 @@ INLINE void fft20(cv x[20]) { fft_coprime(x, 4, 5); }
 
 INLINE void fft32(cv x[32]) {
     cv even[16], odd[16];
-    UNROLLED for (int i = 0; i < 16; i++) even[i] = x[2 * i], odd[i] = x[2 * i + 1];
+    UNROLLED for (int i = 0; i < 16; i++) {
+        even[i] = x[2 * i];
+        odd[i] = x[2 * i + 1];
+    }
     fft16(even);
     fft16(odd);
     UNROLLED for (int k = 0; k < 16; k++) {

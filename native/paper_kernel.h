@@ -53,14 +53,20 @@ STAGE void paper_unpair(fc_paper *restrict paper, int x, const cv table[restrict
         }
         v_transpose(sum);
         v_transpose(difference);
-        UNROLLED for (int i = 0; i < LANES; i++) left[i].re = sum[i], right[i].im = difference[i];
+        UNROLLED for (int i = 0; i < LANES; i++) {
+            left[i].re = sum[i];
+            right[i].im = difference[i];
+        }
         UNROLLED for (int i = 0; i < LANES; i++) {
             sum[i] = table[up[i]].im + table[down[-i]].im;
             difference[i] = table[up[i]].im - table[down[-i]].im;
         }
         v_transpose(sum);
         v_transpose(difference);
-        UNROLLED for (int i = 0; i < LANES; i++) right[i].re = sum[i], left[i].im = difference[i];
+        UNROLLED for (int i = 0; i < LANES; i++) {
+            right[i].re = sum[i];
+            left[i].im = difference[i];
+        }
     }
 }
 

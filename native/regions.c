@@ -10,7 +10,9 @@ static int whole_vectors(int cells) { return (cells + 7) / 8 * 8; }
 fc_regions *fc_regions_new(const fc_backend *backend, int width, int height) {
     fc_regions *r = calloc(1, sizeof *r);
     if (!r) return NULL;
-    r->kernels = backend->regions, r->width = width, r->height = height;
+    r->kernels = backend->regions;
+    r->width = width;
+    r->height = height;
     for (int l = 0; l < FC_LEVELS; l++) {
         const int columns = (width >> l) / FC_TILE_STEP - 1, rows = (height >> l) / FC_TILE_STEP - 1;
         const int pitch = columns + 1, border = whole_vectors(pitch + 1), first = r->cells + border;
@@ -26,7 +28,8 @@ fc_regions *fc_regions_new(const fc_backend *backend, int width, int height) {
         fc_regions_free(r);
         return NULL;
     }
-    r->now = r->planes, r->before = r->now + MOTION_PLANES * cells;
+    r->now = r->planes;
+    r->before = r->now + MOTION_PLANES * cells;
     float **single[] = {&r->fade[0], &r->fade[1], &r->weight, &r->unrest,
                         &r->habit_x, &r->habit_y, &r->smooth};
     for (int i = 2 * MOTION_PLANES; i < REGION_PLANES; i++)

@@ -11,10 +11,78 @@
 #include "backends.h"
 
 #define FC_MAX_REGIONS 12
-#define FC_POOLED 42
-/* FC_POOLED for each of: the core over the long window, the surroundings over the long window, the core
- * over the short window. Then the level, four numbers for the shape, and the unrest. */
-#define FC_REGION_FEATURES 132
+
+/* The cues of one tile in one frame. Each is stored multiplied by the first. cues_kernel.h defines them. */
+enum {
+    CUE_WEIGHT,
+    CUE_RELATIVE_CHANGE,
+    CUE_RATIO_LOW,
+    CUE_RATIO_HIGH,
+    CUE_ELLIPSE,
+    CUE_EXPLAINED,
+    CUE_STREAK,
+    CUE_FOLLOWED,
+    CUE_COHERENCE,
+    CUE_PERSISTENCE,
+    CUE_SHIFT,
+    CUE_SHIFT_VERTICAL,
+    CUE_DRIFT,
+    CUE_DRIFT_VERTICAL,
+    CUE_ACCELERATION,
+    CUE_HEADING_KEPT,
+    CUE_DRIFT_DISCORD,
+    CUE_SHIFT_DISCORD,
+    CUE_HABIT_KEPT,
+    CUE_BURST,
+    CUE_CROWDING,
+    CUE_BODY_ACCELERATION,
+    CUE_BODY_HEADING_KEPT,
+    CUE_DIVERGENCE,
+    CUE_CURL,
+    CUE_SHIFT_AGREES,
+    CUE_AWAY_NEAR,
+    CUE_AWAY_FAR,
+    CUE_AWAY_LEAST,
+    CUE_NO_RETURN_NEAR,
+    CUE_NO_RETURN_FAR,
+    CUE_NOVELTY,
+    CUE_UNREST,
+    CUE_AXIS_COS,
+    CUE_HEADING_Y,
+    /* These change sign in a mirror, or only count as half of a vector. */
+    CUE_HEADING_X,
+    CUE_COURSE_X,
+    CUE_COURSE_Y,
+    CUE_AXIS_SIN,
+    CUES = 40 /* whole vectors */
+};
+
+/* One neighbourhood gives the mean of each cue before CUE_HEADING_X, and then these. EACH is summed tile by
+ * tile, and ALL as a whole. */
+enum {
+    FC_HEADING_EACH = CUE_HEADING_X,
+    FC_HEADING_ALL,
+    FC_COURSE_EACH,
+    FC_COURSE_ALL,
+    FC_AXIS_EACH,
+    FC_AXIS_ALL,
+    FC_DWELL,
+    FC_POOLED
+};
+
+/* A region's features: three neighbourhoods, each over one window, and then its shape. */
+enum {
+    FC_CORE_LONG = 0,
+    FC_SURROUNDINGS_LONG = FC_POOLED,
+    FC_CORE_SHORT = 2 * FC_POOLED,
+    FC_REGION_LEVEL = 3 * FC_POOLED,
+    FC_SPREAD_X,
+    FC_SPREAD_Y,
+    FC_SLANT,
+    FC_OFF_CENTRE,
+    FC_UNREST,
+    FC_REGION_FEATURES
+};
 
 /* Where a region is. All but the level are fractions of the picture. */
 enum { FC_LEVEL, FC_CENTRE_X, FC_CENTRE_Y, FC_LEFT, FC_TOP, FC_RIGHT, FC_BOTTOM, FC_PLACE };

@@ -9,8 +9,7 @@
 #define MOST_TRIES 24 /* per level, counting regions that are not allowed */
 
 static const int REGIONS_AT_LEVEL[FC_LEVELS] = {6, 4, 2};
-_Static_assert(FC_POOLED == CUE_HEADING_X + 7 && FC_REGION_FEATURES == 3 * FC_POOLED + 6,
-               "see pool and shape");
+_Static_assert(FC_REGION_FEATURES == 132, "stored models take this many");
 
 /* The offsets from a tile that stay inside its level, bounds included. */
 struct reach {
@@ -53,11 +52,13 @@ STAGE void regions_pool(const fc_regions *r, const struct region_level *level, i
     out[CUE_WEIGHT] = sqrtf(sum[CUE_WEIGHT] / area);
     /* Summed tile by tile, direction shows whether each part keeps its way; summed as a whole, whether all
      * go the same way. People passing each other do the first and not the second. Fighters do neither. */
-    out += CUE_HEADING_X;
-    out[0] = heading * share, out[1] = norm(sum[CUE_HEADING_X], sum[CUE_HEADING_Y]) * share;
-    out[2] = course * share, out[3] = norm(sum[CUE_COURSE_X], sum[CUE_COURSE_Y]) * share;
-    out[4] = axis * share, out[5] = norm(sum[CUE_AXIS_COS], sum[CUE_AXIS_SIN]) * share;
-    out[6] = dwell * share;
+    out[FC_HEADING_EACH] = heading * share;
+    out[FC_HEADING_ALL] = norm(sum[CUE_HEADING_X], sum[CUE_HEADING_Y]) * share;
+    out[FC_COURSE_EACH] = course * share;
+    out[FC_COURSE_ALL] = norm(sum[CUE_COURSE_X], sum[CUE_COURSE_Y]) * share;
+    out[FC_AXIS_EACH] = axis * share;
+    out[FC_AXIS_ALL] = norm(sum[CUE_AXIS_COS], sum[CUE_AXIS_SIN]) * share;
+    out[FC_DWELL] = dwell * share;
 }
 
 /* The spread of recent motion around a tile gives four features, and the region's box. */
@@ -69,20 +70,30 @@ STAGE void regions_shape(const fc_regions *r, int l, int centre, float *restrict
         for (int i = reach.left; i <= reach.right; i++) {
             const int cell = centre + j * level->pitch + i;
             const float w = r->fade[WINDOW_SHORT][cell] * r->means[cell][WINDOW_SHORT][CUE_WEIGHT];
-            sum += w, mx += w * i, my += w * j, xx += w * i * i, yy += w * j * j, xy += w * i * j;
+            sum += w;
+            mx += w * i;
+            my += w * j;
+            xx += w * i * i;
+            yy += w * j * j;
+            xy += w * i * j;
         }
-    mx /= sum, my /= sum;
-    out[0] = sqrtf(fmaxf(0, xx / sum - mx * mx)), out[1] = sqrtf(fmaxf(0, yy / sum - my * my));
-    out[2] = fabsf(xy / sum - mx * my), out[3] = norm(mx, my);
+    mx /= sum;
+    my /= sum;
+    out[FC_SPREAD_X] = sqrtf(fmaxf(0, xx / sum - mx * mx));
+    out[FC_SPREAD_Y] = sqrtf(fmaxf(0, yy / sum - my * my));
+    out[FC_SLANT] = fabsf(xy / sum - mx * my);
+    out[FC_OFF_CENTRE] = norm(mx, my);
 
     const int x = (centre - level->first) % level->pitch + 1, y = (centre - level->first) / level->pitch + 1;
     const float step_x = (float)(FC_TILE_STEP << l) / r->width,
                 step_y = (float)(FC_TILE_STEP << l) / r->height;
-    const float half_x = 1.6f * out[0] + 0.5f, half_y = 1.6f * out[1] + 0.5f;
-    place[FC_LEVEL] = l, place[FC_CENTRE_X] = x * step_x, place[FC_CENTRE_Y] = y * step_y;
-    place[FC_LEFT] = fmaxf(0, (x + mx - half_x) * step_x),
+    const float half_x = 1.6f * out[FC_SPREAD_X] + 0.5f, half_y = 1.6f * out[FC_SPREAD_Y] + 0.5f;
+    place[FC_LEVEL] = l;
+    place[FC_CENTRE_X] = x * step_x;
+    place[FC_CENTRE_Y] = y * step_y;
+    place[FC_LEFT] = fmaxf(0, (x + mx - half_x) * step_x);
     place[FC_RIGHT] = fminf(1, (x + mx + half_x) * step_x);
-    place[FC_TOP] = fmaxf(0, (y + my - half_y) * step_y),
+    place[FC_TOP] = fmaxf(0, (y + my - half_y) * step_y);
     place[FC_BOTTOM] = fminf(1, (y + my + half_y) * step_y);
 }
 
@@ -114,7 +125,10 @@ STAGE int regions_busiest(const float *smooth, int first, int end) {
     float highest = LEAST_UNREST;
     for (int i = 0; i < LANES; i++) {
         const int cell = (int)place[i] + i;
-        if (most[i] > highest || (most[i] == highest && cell < best)) highest = most[i], best = cell;
+        if (most[i] > highest || (most[i] == highest && cell < best)) {
+            highest = most[i];
+            best = cell;
+        }
     }
     return best;
 }
@@ -134,12 +148,13 @@ static int regions_find(fc_regions *r, const uint8_t *allowed, float *features, 
                 for (int i = reach.left; i <= reach.right; i++) r->smooth[best + j * level->pitch + i] = 0;
             if (allowed && !allowed[r->tile_at[best]]) continue;
 
-            float *row = features + found * FC_REGION_FEATURES, *tail = row + 3 * FC_POOLED;
-            regions_pool(r, level, best, CORE, WINDOW_LONG, row);
-            regions_pool(r, level, best, SURROUNDINGS, WINDOW_LONG, row + FC_POOLED);
-            regions_pool(r, level, best, CORE, WINDOW_SHORT, row + 2 * FC_POOLED);
-            regions_shape(r, l, best, tail + 1, places + found++ * FC_PLACE);
-            tail[0] = l, tail[5] = sqrtf(unrest);
+            float *row = features + found * FC_REGION_FEATURES;
+            regions_pool(r, level, best, CORE, WINDOW_LONG, row + FC_CORE_LONG);
+            regions_pool(r, level, best, SURROUNDINGS, WINDOW_LONG, row + FC_SURROUNDINGS_LONG);
+            regions_pool(r, level, best, CORE, WINDOW_SHORT, row + FC_CORE_SHORT);
+            regions_shape(r, l, best, row, places + found++ * FC_PLACE);
+            row[FC_REGION_LEVEL] = l;
+            row[FC_UNREST] = sqrtf(unrest);
         }
     }
     return found;

@@ -24,9 +24,12 @@ fc_steady *fc_steady_new(const fc_backend *backend, int width, int height) {
     const size_t area = (size_t)(width / 2 + 2 * STEADY_BORDER) * (height / 2 + 2 * STEADY_BORDER);
     fc_steady *s = calloc(1, sizeof *s + 2 * STEADY_LEVELS * area);
     if (!s) return NULL;
-    s->kernels = backend->steady, s->width = width, s->height = height;
+    s->kernels = backend->steady;
+    s->width = width;
+    s->height = height;
     for (int l = 0; l < STEADY_LEVELS; l++) {
-        width /= 2, height /= 2;
+        width /= 2;
+        height /= 2;
         if (width < STEADY_PATCH + 2 || height < STEADY_PATCH + 2) break;
         const ptrdiff_t stride = width + 2 * STEADY_BORDER;
         uint8_t *first = s->pixels + 2 * l * area + STEADY_BORDER * (stride + 1);
@@ -76,7 +79,10 @@ static int follow_grid(const fc_steady *s, struct match *matches) {
 static struct movement fit(const struct match *matches, int count) {
     point from = 0, to = 0, together = 1;
     float spread = 1;
-    for (int i = 0; i < count; i++) from += matches[i].from / count, to += matches[i].to / count;
+    for (int i = 0; i < count; i++) {
+        from += matches[i].from / count;
+        to += matches[i].to / count;
+    }
     for (int i = 0; i < count; i++) {
         together += (matches[i].to - to) * conjf(matches[i].from - from);
         spread += squared(matches[i].from - from);
@@ -106,7 +112,10 @@ static bool find_consensus(const struct match *matches, int count, struct moveme
                   second = (first + 1 + (random >> 8 & 0xfff) % (count - 1)) % count;
         const struct movement guess = fit((struct match[]){matches[first], matches[second]}, 2);
         const int agreed = select_agreeing(guess, matches, count, agreeing);
-        if (agreed > most) most = agreed, *best = guess;
+        if (agreed > most) {
+            most = agreed;
+            *best = guess;
+        }
     }
     if (most < MIN_POINTS || most < MIN_AGREEMENT * count) return false;
     *best = fit(agreeing, select_agreeing(*best, matches, count, agreeing));

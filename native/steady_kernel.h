@@ -29,16 +29,22 @@ STAGE void steady_take_patch(const uint8_t *corner, ptrdiff_t stride, struct ste
         UNROLLED for (int y = 0; y < STEADY_PATCH + 2; y++) {
             const uint8_t *p = corner + (y - 1) * stride + x;
             const vf left = v_load_u8(p - 1), centre = v_load_u8(p), right = v_load_u8(p + 1);
-            rise[y] = right - left, smooth[y] = v_fma(left + right, side, centre * middle);
+            rise[y] = right - left;
+            smooth[y] = v_fma(left + right, side, centre * middle);
             if (y >= 1 && y <= STEADY_PATCH) patch->pixels[i + y - 1] = centre;
             if (y < 2) continue;
             const vf gx = v_fma(rise[y - 2] + rise[y], side, rise[y - 1] * middle),
                      gy = smooth[y] - smooth[y - 2];
-            patch->slope_x[i + y - 2] = gx, patch->slope_y[i + y - 2] = gy;
-            xx = v_fma(gx, gx, xx), xy = v_fma(gx, gy, xy), yy = v_fma(gy, gy, yy);
+            patch->slope_x[i + y - 2] = gx;
+            patch->slope_y[i + y - 2] = gy;
+            xx = v_fma(gx, gx, xx);
+            xy = v_fma(gx, gy, xy);
+            yy = v_fma(gy, gy, yy);
         }
     }
-    patch->xx = v_sum(xx), patch->xy = v_sum(xy), patch->yy = v_sum(yy);
+    patch->xx = v_sum(xx);
+    patch->xy = v_sum(xy);
+    patch->yy = v_sum(yy);
 }
 
 /* The patch's mismatch with the picture at `corner` plus a fraction, along each gradient. */
@@ -123,7 +129,8 @@ STAGE void steady_redraw(const fc_steady *s, const uint8_t *restrict source, ptr
             const bool inside = ((unsigned)column < (unsigned)(width - STEADY_SPAN)) &
                                 ((unsigned)line < (unsigned)(height - 1));
             offsets[n] = inside ? line * STEADY_MAX_WIDTH + column : -1;
-            rights[n] = first - floorf(first), downs[n] = middle - floorf(middle);
+            rights[n] = first - floorf(first);
+            downs[n] = middle - floorf(middle);
         }
         for (int n = 0; n < spans; n++, out += STEADY_SPAN) {
             if (offsets[n] < 0) {

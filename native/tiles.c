@@ -52,22 +52,30 @@ fc_tiles *fc_tiles_new(const fc_backend *backend, int width, int height) {
     set_up_bins(t->bins);
     for (int l = 0, origin = 0; l < FC_LEVELS; l++) {
         struct tile_level *level = &t->levels[l];
-        level->width = width >> l, level->height = height >> l;
-        level->columns = level->width / FC_TILE_STEP - 1, level->rows = level->height / FC_TILE_STEP - 1;
-        level->first = t->count, level->first_block = t->blocks, level->origin = origin;
+        level->width = width >> l;
+        level->height = height >> l;
+        level->columns = level->width / FC_TILE_STEP - 1;
+        level->rows = level->height / FC_TILE_STEP - 1;
+        level->first = t->count;
+        level->first_block = t->blocks;
+        level->origin = origin;
         t->blocks += (level->columns + 1) * (level->rows + 1);
         t->count += level->columns * level->rows;
         origin += l == 0 ? width * height : level->width;
     }
     const size_t count = t->count, pixels = (size_t)width * height * 3 / 2;
-    t->pixels = calloc(2, pixels), t->offset = calloc(count, sizeof(int));
+    t->pixels = calloc(2, pixels);
+    t->offset = calloc(count, sizeof(int));
     t->sums = calloc(count + 1, sizeof *t->sums);
-    t->change = calloc(count, sizeof(float)), t->texture = calloc(count, sizeof(float));
-    t->moving = calloc(2 * count, sizeof(int)), t->followed = calloc(count, 1);
+    t->change = calloc(count, sizeof(float));
+    t->texture = calloc(count, sizeof(float));
+    t->moving = calloc(2 * count, sizeof(int));
+    t->followed = calloc(count, 1);
     t->trace = aligned_alloc(64, count * sizeof *t->trace);
     t->history = aligned_alloc(64, (size_t)FC_HISTORY * t->blocks * sizeof *t->history);
     t->block = calloc(count, sizeof(int));
-    t->distances = calloc(t->blocks, sizeof *t->distances), t->listed = calloc(t->blocks, 1);
+    t->distances = calloc(t->blocks, sizeof *t->distances);
+    t->listed = calloc(t->blocks, 1);
     t->wanted = calloc(t->blocks + 1, sizeof *t->wanted);
     if (!(t->pixels && t->offset && t->sums && t->change && t->texture && t->moving && t->followed &&
           t->trace && t->history && t->block && t->distances && t->listed && t->wanted)) {
@@ -75,7 +83,8 @@ fc_tiles *fc_tiles_new(const fc_backend *backend, int width, int height) {
         return NULL;
     }
     t->spare = t->moving + count;
-    t->before = t->pixels, t->now = t->pixels + pixels;
+    t->before = t->pixels;
+    t->now = t->pixels + pixels;
     memset(t->trace, 0, count * sizeof *t->trace);
     for (int l = 0, tile = 0; l < FC_LEVELS; l++) {
         const struct tile_level *level = &t->levels[l];
@@ -115,7 +124,8 @@ fc_change fc_tiles_compare(fc_tiles *t, const uint8_t *before, ptrdiff_t before_
                            ptrdiff_t now_stride) {
     if (!before) {
         uint8_t *const spare = t->before;
-        t->before = t->now, t->now = spare;
+        t->before = t->now;
+        t->now = spare;
     } else {
         t->kernels->take(t, before, before_stride, t->before);
     }
@@ -133,8 +143,11 @@ fc_change fc_tiles_compare(fc_tiles *t, const uint8_t *before, ptrdiff_t before_
             const float change = t->change[i], texture = t->texture[i];
             const int stirred = (change > CHANGE_FLOOR) & (change > TEXTURE_SHARE * texture);
             const int is_textured = (l == 0) & (texture > TEXTURED + noise);
-            changed += (l == 0) & stirred, textured += is_textured, textured_moving += is_textured & stirred;
-            t->moving[count] = i, count += stirred & (change > least);
+            changed += (l == 0) & stirred;
+            textured += is_textured;
+            textured_moving += is_textured & stirred;
+            t->moving[count] = i;
+            count += stirred & (change > least);
         }
     }
     float energy = 0;
@@ -150,7 +163,8 @@ static void put_followed_first(fc_tiles *t) {
     for (int i = 0; i < t->moving_count; i++) {
         const int tile = t->moving[i];
         t->moving[followed] = t->spare[others] = tile;
-        followed += t->followed[tile], others += !t->followed[tile];
+        followed += t->followed[tile];
+        others += !t->followed[tile];
     }
     memcpy(t->moving + followed, t->spare, others * sizeof(int));
 }

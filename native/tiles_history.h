@@ -40,7 +40,8 @@ STAGE int tiles_list_blocks(fc_tiles *t) {
         UNROLLED for (int k = 0; k < 4; k++) blocks[k] = tiles_quarter(t, tile, k);
         UNROLLED for (int k = 0; k < 4; k++) {
             t->wanted[count] = (struct tile_block){blocks[k], offset + 8 * (k / 2 * t->stride + k % 2)};
-            count += !t->listed[blocks[k]], t->listed[blocks[k]] = 1;
+            count += !t->listed[blocks[k]];
+            t->listed[blocks[k]] = 1;
         }
     }
     return count;
@@ -80,8 +81,10 @@ STAGE void tiles_look_back(fc_tiles *t, float *out) {
         for (int n = 1; n <= TILE_LAGS; n++) least = sums[n] < least ? sums[n] : least;
         const float share = 1.0f / (FC_TILE * FC_TILE);
         float *row = out + tile * FC_MEASURES;
-        row[FC_AWAY_STEP] = sums[0] * share, row[FC_AWAY_NEAR] = sums[1] * share;
-        row[FC_AWAY_FAR] = sums[TILE_LAGS] * share, row[FC_AWAY_LEAST] = least * share;
+        row[FC_AWAY_STEP] = sums[0] * share;
+        row[FC_AWAY_NEAR] = sums[1] * share;
+        row[FC_AWAY_FAR] = sums[TILE_LAGS] * share;
+        row[FC_AWAY_LEAST] = least * share;
     }
     tiles_remember(t, t->now);
 }

@@ -59,9 +59,15 @@ STAGE vf tiles_ratio(const fc_tiles *t, const cv *before, const cv *now, vf *res
     vf texture = zero, growth = zero, joint = v_splat(TILE_TINY), ratios[TILE_BINS];
     for (int k = 0; k < TILE_BINS; k += CHAINS) {
         vf p[CHAINS], q[CHAINS];
-        EACH_CHAIN p[c] = c_power(before[k + c]), q[c] = c_power(now[k + c]);
+        EACH_CHAIN {
+            p[c] = c_power(before[k + c]);
+            q[c] = c_power(now[k + c]);
+        }
         EACH_CHAIN joint += c_power(c_add(before[k + c], now[k + c]));
-        EACH_CHAIN texture += p[c] + q[c], growth += q[c] - p[c];
+        EACH_CHAIN {
+            texture += p[c] + q[c];
+            growth += q[c] - p[c];
+        }
         EACH_CHAIN ratios[k + c] = (q[c] + least) / (p[c] + least);
     }
     cv ellipse = {zero, zero};
@@ -97,23 +103,32 @@ STAGE void tiles_difference(const fc_tiles *t, const cv *before, const cv *now, 
         const cv d = difference[k] = (cv){v_fnma(gain, s.re, raw.re), v_fnma(gain, s.im, raw.im)};
         const vf power = c_power(d), sum_power = c_power(s), lag = v_fnma(d.im, s.re, d.re * s.im);
         change += power;
-        change_xx = v_fma(power, v_splat(bin->xx), change_xx), xx = v_fma(sum_power, v_splat(bin->xx), xx);
-        change_yy = v_fma(power, v_splat(bin->yy), change_yy), yy = v_fma(sum_power, v_splat(bin->yy), yy);
-        change_xy = v_fma(power, v_splat(bin->xy), change_xy), xy = v_fma(sum_power, v_splat(bin->xy), xy);
-        bx = v_fma(lag, v_splat(bin->x), bx), by = v_fma(lag, v_splat(bin->y), by);
+        change_xx = v_fma(power, v_splat(bin->xx), change_xx);
+        xx = v_fma(sum_power, v_splat(bin->xx), xx);
+        change_yy = v_fma(power, v_splat(bin->yy), change_yy);
+        yy = v_fma(sum_power, v_splat(bin->yy), yy);
+        change_xy = v_fma(power, v_splat(bin->xy), change_xy);
+        xy = v_fma(sum_power, v_splat(bin->xy), xy);
+        bx = v_fma(lag, v_splat(bin->x), bx);
+        by = v_fma(lag, v_splat(bin->y), by);
     }
     const vf unit = v_splat((float)(M_PI / 16)); /* radians per pixel in one bin, and from a sum to a mean */
-    xx = xx * unit * unit + v_splat(0.1f), yy = yy * unit * unit + v_splat(0.1f), xy *= unit * unit;
-    bx *= unit, by *= unit;
+    xx = xx * unit * unit + v_splat(0.1f);
+    yy = yy * unit * unit + v_splat(0.1f);
+    xy *= unit * unit;
+    bx *= unit;
+    by *= unit;
     const vf damping = (xx + yy) * v_splat(0.02f); /* along a straight edge the drift is unknown: say 0 */
-    xx += damping, yy += damping;
+    xx += damping;
+    yy += damping;
     const vf determinant = xx * yy - xy * xy, fine = change_xx + change_yy + tiny;
     m[FC_DRIFT_X] = (yy * bx - xy * by) / determinant;
     m[FC_DRIFT_Y] = (xx * by - xy * bx) / determinant;
     m[FC_EXPLAINED] = (m[FC_DRIFT_X] * bx + m[FC_DRIFT_Y] * by) / change;
     m[FC_CHANGE] = v_sqrt(change);
     m[FC_FINENESS] = fine / (change * v_splat(TILE_RADIUS2));
-    m[FC_STREAK_X] = (change_xx - change_yy) / fine, m[FC_STREAK_Y] = (change_xy + change_xy) / fine;
+    m[FC_STREAK_X] = (change_xx - change_yy) / fine;
+    m[FC_STREAK_Y] = (change_xy + change_xy) / fine;
 }
 
 /* Turns a difference into a trace: whitened, with unit power. */
@@ -124,7 +139,10 @@ STAGE void tiles_whiten(cv trace[TILE_BINS]) {
         EACH_CHAIN power[c] = c_power(trace[k + c]);
         EACH_CHAIN weight[c] = power[c] + v_splat(TILE_POWER_FLOOR);
         chains_inverse_fourth_root(weight);
-        EACH_CHAIN weights[k + c] = weight[c], power[c] *= weight[c];
+        EACH_CHAIN {
+            weights[k + c] = weight[c];
+            power[c] *= weight[c];
+        }
         EACH_CHAIN total = v_fma(power[c], weight[c], total);
     }
     const vf unit = v_splat(1) / v_sqrt(total);
@@ -143,7 +161,10 @@ STAGE void tiles_swap_traces(fc_tiles *t, const int *ids, const vf *restrict tra
         vf block[LANES];
         UNROLLED for (int i = 0; i < LANES; i++) block[i] = v_load(stored[i] + k);
         v_transpose(block);
-        UNROLLED for (int i = 0; i < LANES; i++) earlier[k + i] = block[i], block[i] = trace[k + i];
+        UNROLLED for (int i = 0; i < LANES; i++) {
+            earlier[k + i] = block[i];
+            block[i] = trace[k + i];
+        }
         v_transpose(block);
         UNROLLED for (int i = 0; i < LANES; i++) v_store(stored[i] + k, block[i]);
     }
@@ -216,9 +237,12 @@ STAGE void tiles_peak(const vf correlation[TILE_SHIFTS][TILE_SHIFTS], vf followe
         int x = 1;
         UNROLLED for (int other = TILE_SHIFTS - 2; other > 0; other--) x =
             correlation[y][other][i] < peak[i] ? x : other;
-        left[i] = correlation[y][x - 1][i], right[i] = correlation[y][x + 1][i];
-        above[i] = correlation[y - 1][x][i], below[i] = correlation[y + 1][x][i];
-        across[i] = (float)(x - centre), down[i] = (float)(y - centre);
+        left[i] = correlation[y][x - 1][i];
+        right[i] = correlation[y][x + 1][i];
+        above[i] = correlation[y - 1][x][i];
+        below[i] = correlation[y + 1][x][i];
+        across[i] = (float)(x - centre);
+        down[i] = (float)(y - centre);
     }
     m[FC_FOLLOWED] = followed;
     m[FC_SHIFT_X] = followed * (v_load(across) + tiles_vertex(v_load(left), peak, v_load(right)));

@@ -17,8 +17,10 @@ STAGE void tiles_sum_centres(fc_tiles *t, int first, int columns) {
         UNROLLED for (int y = 0; y < 8; y++) {
             const vshort p = vs_load_u8(now + y * stride + 8 * column);
             const vshort d = p - vs_load_u8(before + y * stride + 8 * column);
-            sum += p, squares = vs_dot(squares, p, p);
-            change += d, change_squares = vs_dot(change_squares, d, d);
+            sum += p;
+            squares = vs_dot(squares, p, p);
+            change += d;
+            change_squares = vs_dot(change_squares, d, d);
         }
         vs_store_totals(totals + 4 * column, vs_dot(none, sum, one), squares, vs_dot(none, change, one),
                         change_squares);

@@ -23,9 +23,9 @@ from tempfile import TemporaryDirectory
 from typing import Any
 
 from fightcam.config import fields
+from fightcam.evidence.spool import SPOOL_FILE
+from fightcam.evidence.store import EventStore
 from fightcam.frames import Frame
-from fightcam.outputs.spool import SPOOL_FILE
-from fightcam.outputs.store import EventStore
 from fightcam.progress import with_progress
 from fightcam.sources.live import Source
 

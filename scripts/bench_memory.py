@@ -39,9 +39,9 @@ def be_the_camera(folder: Path) -> None:
     """The process that is measured. It imports little more than the product does."""
     from functools import partial
 
+    from fightcam.camera.setup import Factories
     from fightcam.cli.app import main as fightcam
     from fightcam.cli.commands import run
-    from fightcam.service.setup import Parts
     from fightcam.sources.file import read_video
     from fightcam.sources.live import Source
     from support.gpio import FakeBoard
@@ -54,7 +54,7 @@ def be_the_camera(folder: Path) -> None:
     FakeBoard(folder / "dev").install()
     if (cycle := folder.parent / "cycle.mp4").exists():
         source = Source("the simulated scene", cycles, simulated=True, can_wait=True)
-        run.Service = partial(run.Service, parts=Parts(source=lambda _: source))  # type: ignore[misc, assignment]
+        run.Service = partial(run.Service, factories=Factories(source=lambda _: source))  # type: ignore[misc, assignment]
     sys.argv[1:] = ["run", "--config", str(folder / "fightcam.yaml")]
     fightcam()
 

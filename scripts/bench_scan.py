@@ -20,7 +20,7 @@ import click
 import cv2
 import numpy as np
 
-from fightcam.cli.detecting import Settings
+from fightcam.cli.detecting import ScanSettings
 from fightcam.detection.scanning import scan
 from fightcam.frames import Frame
 from fightcam.sources.demo import demo_frames
@@ -79,7 +79,7 @@ def cpu_s(work: Callable[[], object]) -> float:
 
 
 def compare_with_decoding(name: str, path: Path, rounds: int) -> None:
-    settings = Settings.load(None, None, None)
+    settings = ScanSettings.load(None, None, None)
     networks = settings.networks()
     detectors = settings.detector(None), settings.detector(networks.line() if networks else None)
     works: list[Callable[[], object]] = [

@@ -23,9 +23,9 @@ from pathlib import Path
 import av
 from demo import HOST, Camera, running_camera
 
-from fightcam.annotate import VideoWriter
 from fightcam.detection.assessment import ANALYSIS_HZ
 from fightcam.sources.demo import DURATION_S, FPS, demo_frames
+from fightcam.video.writer import VideoWriter
 
 Viewer = Callable[[Camera, threading.Event], int]
 """Runs until the event is set, and returns how many pictures it received."""

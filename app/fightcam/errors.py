@@ -23,3 +23,7 @@ class DataError(FightcamError):
 
 class NetworkError(FightcamError):
     """The verifier's video network cannot be fetched."""
+
+
+class OutputError(FightcamError):
+    """A broker, a GPIO line or a disk cannot be used."""

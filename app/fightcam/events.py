@@ -13,7 +13,7 @@ from fightcam.frames import Box, Frame
 EventType = Literal["fight_start", "fight_end", "pre_fight"]
 EndReason = Literal["over", "disarmed", "camera_fault", "stopped", "interrupted"]
 
-Trace = list[tuple[float, float]]
+ScoreCurve = list[tuple[float, float]]
 """Pairs of seconds after the alert (negative before it) and score."""
 
 ID_PATTERN = r"\d{8}-\d{6}-[0-9a-f]{8}"
@@ -69,6 +69,6 @@ class Alert:
     alert_s: float = 0.0
     """When the fight began and when it was raised, on the frames' clock."""
 
-    trace: Trace | None = None
+    trace: ScoreCurve | None = None
     kept: threading.Event = field(default_factory=threading.Event)
     """Set once it would outlast a crash, or never will."""

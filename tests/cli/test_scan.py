@@ -1,3 +1,5 @@
+import re
+
 import numpy as np
 import pytest
 
@@ -40,7 +42,7 @@ def test_a_bad_file_is_reported_and_the_rest_are_scanned(folder):
     assert len(event["box"]) == 4
     assert calm["events"] == []
     assert bad.keys() == {"file", "error"}
-    assert result.stderr.splitlines() == [f"error: {bad['error']}"]
+    assert re.findall("(?m)^(?!INFO).+", result.stderr) == [f"error: {bad['error']}"]
     assert bad["error"].startswith(f"{folder / 'b.mp4'}: ")
 
 

@@ -10,7 +10,7 @@ import pytest
 from fightcam.clock import WallClock
 from fightcam.config.loader import load_config
 from fightcam.detection.detector import Detector
-from fightcam.outputs.disks import Folder
+from fightcam.evidence.disks import Folder
 from fightcam.service import control, doctor
 from fightcam.sources.live import Source
 from support.broker import Broker, Subscriber

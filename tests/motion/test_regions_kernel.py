@@ -7,9 +7,9 @@ import pytest
 
 from fightcam.motion import regions
 from fightcam.motion.regions import Regions, tile_centres
-from fightcam.motion.regions_reference import ReferenceRegions
 from fightcam.motion.tiles import TileStep
 from support.builds import run_regions, run_tiles
+from support.regions_reference import ReferenceRegions
 from support.textures import patch_along, restless
 
 SHAPE = (96, 128)

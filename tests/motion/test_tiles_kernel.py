@@ -8,9 +8,9 @@ import pytest
 
 from fightcam.motion.native import lib
 from fightcam.motion.tiles import Change, TileStep, tile_grids
-from fightcam.motion.tiles_reference import ReferenceTileStep
 from support.builds import run_tiles
 from support.textures import moved, restless, texture
+from support.tiles_reference import ReferenceTileStep
 
 SHAPE = (96, 128)
 BLACK, WHITE = (np.full(SHAPE, level, np.uint8) for level in (0, 255))

@@ -3,7 +3,7 @@ import pytest
 
 from fightcam.detection.assessment import Assessment
 from fightcam.frames import Box
-from fightcam.overlay import draw_overlay
+from fightcam.video.overlay import draw_overlay
 
 FIGHT = Assessment(1.0, 0.9, Box(0.5, 0.5, 0.25, 0.25))
 

@@ -2,8 +2,8 @@ import av
 import numpy as np
 import pytest
 
-from fightcam.annotate import VideoWriter
 from fightcam.errors import VideoError
+from fightcam.video.writer import VideoWriter
 
 
 def picture(level=120, width=64, height=48):

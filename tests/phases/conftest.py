@@ -3,7 +3,7 @@ import pytest
 
 from fightcam.training.export import save_model
 from fightcam.training.phases.examples import load_examples
-from fightcam.training.phases.fitting import Settings, fit
+from fightcam.training.phases.fitting import PhaseRecipe, fit
 from support import walkers
 from support.video import write_video
 
@@ -34,7 +34,7 @@ def examples(drawn):
 @pytest.fixture(scope="session")
 def model_path(examples, tmp_path_factory):
     path = tmp_path_factory.mktemp("model") / "drawn.tflite"
-    save_model(fit(examples, Settings()).model, path)
+    save_model(fit(examples, PhaseRecipe()).model, path)
     return path
 
 

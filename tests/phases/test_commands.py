@@ -13,7 +13,7 @@ from fightcam.phases.stretches import PHASES
 from fightcam.sources.file import read_video
 from fightcam.training.phases import evaluation
 from fightcam.training.phases.examples import load_examples
-from fightcam.training.phases.fitting import Settings, fit
+from fightcam.training.phases.fitting import PhaseRecipe, fit
 from fightcam.training.phases.report import report_json, report_lines
 from support import walkers
 from support.video import write_video
@@ -130,7 +130,7 @@ def test_evaluation_never_trains_on_the_scene_that_it_scores(examples, monkeypat
         return fit(train, settings)
 
     monkeypatch.setattr(evaluation, "fit", spy)
-    report = evaluation.evaluate(examples[:4], Settings(), 2, alert_s=lambda path: 3.5)
+    report = evaluation.evaluate(examples[:4], PhaseRecipe(), 2, alert_s=lambda path: 3.5)
     assert sorted(map(sorted, trained_on)) == [["0"], ["1"]]
     assert evaluation.recalls(report.confusions["phases"]["smoothed"])["accuracy"].rate > 0.85
     warnings = report.warnings["chosen"]
@@ -141,13 +141,13 @@ def test_evaluation_never_trains_on_the_scene_that_it_scores(examples, monkeypat
 
 
 def test_whole_clips_are_told_apart_by_the_papers_features(examples):
-    report = evaluation.evaluate(examples[:4], Settings("whole", paper_features=True), 2, alert_s=None)
+    report = evaluation.evaluate(examples[:4], PhaseRecipe("whole", paper_features=True), 2, alert_s=None)
     assert report.clips["phases"]["sequences"][1.0].accuracy.count == 4
 
 
 def test_training_needs_more_than_normal(examples):
     with pytest.raises(DataError, match="at least one other"):
-        fit([example for example in examples if not example.clip.is_fight], Settings())
+        fit([example for example in examples if not example.clip.is_fight], PhaseRecipe())
 
 
 def test_each_phase_has_ten_words(model_path):

@@ -5,7 +5,7 @@ from hypothesis import strategies as st
 
 from fightcam.frames import Frame
 from fightcam.phases import tracker
-from fightcam.phases.observer import PIXEL_MEASURES, Observer
+from fightcam.phases.observer import PIXEL_MEASURES, PeopleObserver
 from fightcam.phases.recording import record
 from support import walkers
 from support.walkers import DARK, LIGHT, WIDTH
@@ -84,7 +84,7 @@ def test_a_lamp_makes_no_track(lit):
 
 
 def test_an_ignored_area_hides_who_walks_there():
-    observer = Observer(ignore=[[(0, 0), (0.5, 0), (0.5, 1), (0, 1)]])
+    observer = PeopleObserver(ignore=[[(0, 0), (0.5, 0), (0.5, 1), (0, 1)]])
     steps = [observer.push(frame) for frame in walkers.frames(walkers.passing, 2)]
     assert len(steps[-1].tracks) == 1
     assert steps[-1].boxes[0, 0] > 0.5
@@ -92,7 +92,7 @@ def test_an_ignored_area_hides_who_walks_there():
 
 @pytest.mark.parametrize("jump_s", [-100, 100])
 def test_a_jump_in_time_ends_every_track(jump_s):
-    observer, frames = Observer(), walkers.frames(walkers.passing, 2)
+    observer, frames = PeopleObserver(), walkers.frames(walkers.passing, 2)
     before = [observer.push(frame) for frame in frames[:10]][-1]
     after = [observer.push(Frame(frame.gray, frame.time_s + jump_s)) for frame in frames[10:]][-1]
     assert before.tracks

@@ -4,11 +4,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fightcam.camera.commands import Commands
+from fightcam.camera.schedule import next_change, scheduled
 from fightcam.clock import WallClock
 from fightcam.config.schema import DAYS, ArmingConfig, Config
 from fightcam.health import Health
-from fightcam.service.commands import Commands
-from fightcam.service.schedule import next_change, scheduled
 from support.camera import FIGHT, Camera, FakeClock
 from support.waiting import wait_for
 

@@ -10,10 +10,10 @@ import cv2
 import numpy as np
 import pytest
 
+from fightcam.camera import reader
 from fightcam.config.schema import CameraConfig
 from fightcam.errors import VideoError
 from fightcam.frames import Frame
-from fightcam.service import watch
 from fightcam.sources import usb
 from fightcam.sources.live import open_source
 from support.camera import CALM, FIGHT, Camera, Scene, footage
@@ -120,9 +120,9 @@ def test_when_closing_hangs_too_the_fault_is_reported_and_the_run_ends(
             device.may_close.clear()
             device.delivering = False
             wait_for(lambda: "camera" in camera.problems and board.levels() == [0, 1, 0])
-            monkeypatch.setattr(watch, "HANG_S", 0.5)
+            monkeypatch.setattr(reader, "HANG_S", 0.5)
             camera.join()
-        assert isinstance(camera.error, watch.CameraHangs) and camera.service.hangs
+        assert isinstance(camera.error, reader.CameraHangs) and camera.service.hangs
     finally:
         device.may_close.set()
 

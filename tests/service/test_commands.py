@@ -8,10 +8,12 @@ import signal
 import pytest
 from click.testing import CliRunner
 
+from fightcam.camera import alerts
 from fightcam.cli.app import cli
 from fightcam.errors import FightcamError
-from fightcam.outputs.store import EventStore
-from fightcam.service import alerts, core, drill
+from fightcam.evidence.store import EventStore
+from fightcam.service import core
+from fightcam.service import test_alarm as alarm_test
 from fightcam.sources.file import read_video
 from support.camera import CALM, FIGHT, Camera, Scene, footage, write_config
 from support.process import fightcam, finished
@@ -117,7 +119,7 @@ def test_a_bad_source_is_one_clear_error(tmp_path, source):
 
 @pytest.fixture
 def _short_test(monkeypatch):
-    for module in (alerts, core, drill):
+    for module in (alerts, core, alarm_test):
         monkeypatch.setattr(module, "TEST_ALARM_S", 0.2)
 
 

@@ -9,15 +9,15 @@ import av
 import numpy as np
 import pytest
 
+from fightcam.errors import OutputError
+from fightcam.evidence import archive, disks, journal, recorder
+from fightcam.evidence.clips import GrowingClip, finish_clip
+from fightcam.evidence.export import export_marked
+from fightcam.evidence.store import EventStore
 from fightcam.frames import Frame
-from fightcam.outputs import archive, disks, journal, recorder
-from fightcam.outputs.clips import GrowingClip, finish_clip
-from fightcam.outputs.pictures import masked_picture, to_jpeg
-from fightcam.outputs.store import EventStore
-from fightcam.outputs.worker import OutputError
 from fightcam.service import core
-from fightcam.service.export import export_marked
 from fightcam.sources.file import read_video
+from fightcam.video.pictures import masked_picture, to_jpeg
 from support.camera import CALM, FIGHT, Camera, FakeClock, Scene, footage
 from support.waiting import wait_for
 

@@ -3,8 +3,8 @@ import errno
 import pytest
 
 from fightcam.config.schema import GpioConfig
+from fightcam.errors import OutputError
 from fightcam.outputs.gpio import open_line
-from fightcam.outputs.worker import OutputError
 from support.camera import Camera
 from support.waiting import wait_for
 

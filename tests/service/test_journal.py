@@ -8,10 +8,11 @@ from contextlib import closing, contextmanager
 import pytest
 from click.testing import CliRunner
 
+from fightcam import worker
 from fightcam.cli.app import cli
+from fightcam.evidence import journal, store
+from fightcam.evidence.store import EventStore
 from fightcam.health import Health
-from fightcam.outputs import journal, store, worker
-from fightcam.outputs.store import EventStore
 from support.camera import CALM, FIGHT, Camera, footage, write_config
 from support.process import fightcam, finished
 from support.video import write_video

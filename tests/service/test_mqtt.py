@@ -12,10 +12,10 @@ import numpy as np
 import pytest
 
 from fightcam.config.schema import Config, MqttConfig
+from fightcam.errors import OutputError
 from fightcam.outputs import broker as broker_module
 from fightcam.outputs import mqtt
 from fightcam.outputs.broker import Connection
-from fightcam.outputs.worker import OutputError
 from support.broker import Broker, Subscriber
 from support.camera import FIGHT, Camera
 from support.waiting import wait_for

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fightcam.config.schema import EvidenceConfig
-from fightcam.outputs.retention import Kept, choose_to_delete
+from fightcam.evidence.retention import Kept, choose_to_delete
 
 MB = 10**6
 LABELS = st.sampled_from([None, "fight", "false_alarm"])

@@ -7,9 +7,9 @@ from itertools import islice
 import numpy as np
 import pytest
 
+from fightcam.camera import capture, reader
 from fightcam.config.schema import CameraConfig
 from fightcam.errors import VideoError
-from fightcam.service import capture, watch
 from fightcam.sources import rtsp
 from fightcam.sources.live import open_source
 from support.camera import CALM, Camera, Scene
@@ -53,7 +53,7 @@ def test_fights_begin_and_end_whatever_the_timestamps(tmp_path, board, fault):
 
 def test_a_refused_login_is_not_tried_again_before_an_edit(tmp_path, monkeypatch):
     monkeypatch.setattr(capture, "_FIRST_RETRY_S", 0.01)
-    monkeypatch.setattr(watch, "HANG_S", 1)
+    monkeypatch.setattr(reader, "HANG_S", 1)
     with RtspCamera(Scene().draw, login="admin:right") as server:
         settings = {"source": f"rtsp://{server.address}", "username": "admin", "password": "wrong"}
         with Camera(tmp_path, camera=settings) as camera:

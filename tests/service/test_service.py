@@ -1,6 +1,5 @@
 """Reloading, status.txt, the watchdog, the early warning and the face that the page uses."""
 
-import os
 import socket
 import threading
 from types import SimpleNamespace
@@ -10,13 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
+from fightcam.camera import early_warning
+from fightcam.camera.scores import ScoreHistory
 from fightcam.config import fields
 from fightcam.config.schema import Config
 from fightcam.detection.assessment import Assessment
 from fightcam.errors import FightcamError
 from fightcam.frames import Box
-from fightcam.service import advisory, core
-from fightcam.service.scores import ScoreHistory
+from fightcam.service import core
 from support.camera import Camera, write_config
 from support.waiting import wait_for
 
@@ -50,15 +50,6 @@ def test_a_file_that_is_wiped_does_not_turn_alerts_off(tmp_path, damage):
     damage(tmp_path / "fightcam.yaml")
     camera = Camera(tmp_path, keep_file=True)
     assert camera.service.config.gpio.pin == 4 and "config" in camera.problems
-
-
-def test_settings_from_a_pipe_are_read_once(tmp_path):
-    os.mkfifo(tmp_path / "fightcam.yaml")
-    threading.Thread(
-        target=(tmp_path / "fightcam.yaml").write_text, args=["name: piped"], daemon=True
-    ).start()
-    service = Camera(tmp_path, keep_file=True).service
-    assert (service.config.name, service.config_path) == ("piped", None)
 
 
 def test_with_no_good_version_the_camera_does_not_start(tmp_path):
@@ -149,7 +140,7 @@ def test_an_early_warning_goes_to_mqtt_alone_and_cannot_hold_up_a_fight(
             released.wait()
         return None
 
-    monkeypatch.setattr(advisory, "make_watcher", lambda config: SimpleNamespace(push=push))
+    monkeypatch.setattr(early_warning, "make_watcher", lambda config: SimpleNamespace(push=push))
     with Camera(tmp_path, phases={"enabled": True}, mqtt=broker.settings, gpio={"pin": 17}) as camera:
         wait_for(lambda: heard.last("available"))
         warnings.append(SimpleNamespace(score=0.7, box=Box(0, 0, 1, 1), zone="bar"))

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 import pytest
 
+from fightcam.camera.picture_checks import PictureChecks, judge
 from fightcam.frames import Frame
-from fightcam.service.sight import Sight, judge
 from fightcam.sources.file import read_video
 from fightcam.sources.live import Source
 from fightcam.training.dataset import load_clips
@@ -39,7 +39,7 @@ def pictures_of(kind, seed=0):
 
 @pytest.mark.parametrize("kind", ["too_dark", "blinded", "covered", "blocked", "blurred", "frozen"])
 def test_a_useless_picture_is_named_once_it_lasts(kind):
-    sight, times, seeds = Sight(), count(0, 0.1), count()
+    sight, times, seeds = PictureChecks(), count(0, 0.1), count()
 
     def show(kind, frames):
         draw = pictures_of(kind, next(seeds))
@@ -52,7 +52,7 @@ def test_a_useless_picture_is_named_once_it_lasts(kind):
 
 
 def test_a_recording_on_a_loop_is_not_frozen():
-    sight, scene = Sight(), Scene()
+    sight, scene = PictureChecks(), Scene()
     loop = [np.roll(scene.draw()[..., 0], step, axis=1) for step in range(12)]
     for index in range(100):
         sight.push(Frame(loop[index % 12], index / 10), frozen_s=2)
@@ -70,7 +70,7 @@ def test_darkness_shows_in_health(tmp_path):
 @pytest.mark.parametrize("rate", [{"qp": "26"}, {"b": "256k", "maxrate": "256k", "bufsize": "256k"}])
 @pytest.mark.parametrize(("noise", "problems"), [(0, {"frozen"}), (1, {None})])
 def test_frozen_or_still_behind_an_encoder_and_across_a_reconnection(tmp_path, rate, noise, problems):
-    random, sight, found = np.random.default_rng(0), Sight(), set()
+    random, sight, found = np.random.default_rng(0), PictureChecks(), set()
     room = texture(random, (240, 320), 3)
     options = {"preset": "veryfast", "tune": "zerolatency", "g": "20", "threads": "1"} | rate
     for start_s in (0, 25):

@@ -11,7 +11,7 @@ from fightcam.errors import DataError, ModelError
 from fightcam.shots import descriptors
 from fightcam.shots.descriptors import MEMBERS
 from fightcam.shots.passages import passages
-from fightcam.shots.scorer import Scorer, load_scorer
+from fightcam.shots.scorer import ShotScorer, load_scorer
 from fightcam.training.dataset import Clip
 from fightcam.training.shots.development import Development, development
 from fightcam.training.shots.evaluate import (
@@ -51,7 +51,7 @@ def test_the_exported_graph_scores_as_the_fitted_member_does(samples, member):
     fusion = fit_fusion([member], fitted.dev_margins, fitted.dev)
     new = passage(100, True)
     margins = fitted.margins([replace(samples[0], measurements=descriptors.measure(new, [member]))])
-    score = Scorer(train_model(samples, [member])).score(new)
+    score = ShotScorer(train_model(samples, [member])).score(new)
     # As margins, since a useless member has so little gain that its scores are all near one half.
     margin = (np.log(score / (1 - score)) - fusion.bias) / fusion.gains[member]
     assert margin == pytest.approx(margins[member][0], abs=0.01)
@@ -62,7 +62,7 @@ def test_members_without_weight_are_not_computed(samples, monkeypatch):
         replace(s, measurements={**s.measurements, "colour": np.eye(64, dtype="f4")[i // 2]})
         for i, s in enumerate(samples)
     ]
-    scorer = Scorer(train_model(no_colour, ["colour", "motion"]))
+    scorer = ShotScorer(train_model(no_colour, ["colour", "motion"]))
     for name in ("colour_histogram", "gabor_energies", "harris_sift", "dense_sift"):
         monkeypatch.delattr(descriptors, name)
     assert scorer.members == ["motion"]
@@ -73,14 +73,14 @@ def test_a_model_for_other_features_is_refused(samples, monkeypatch):
     model = train_model(samples, ["motion"])
     monkeypatch.setattr(descriptors, "MOTION_DEFINITION", {"version": 0})
     with pytest.raises(ModelError, match="other features"):
-        Scorer(model)
+        ShotScorer(model)
 
 
 def test_a_model_with_swapped_labels_is_refused(samples):
     model = train_model(samples, ["motion"])
     model.card.labels.reverse()
     with pytest.raises(ModelError, match="labels"):
-        Scorer(model)
+        ShotScorer(model)
 
 
 def test_fusion_drops_noise_and_never_inverts_a_member():

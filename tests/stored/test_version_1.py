@@ -10,14 +10,14 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from fightcam.camera.commands import Commands
 from fightcam.clock import WallClock
 from fightcam.config.loader import load_config
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.verifier.pool import NetworkPool
 from fightcam.detection.verifier.sizes import LIGHT
+from fightcam.evidence.store import EventStore
 from fightcam.health import Health
-from fightcam.outputs.store import EventStore
-from fightcam.service.commands import Commands
 from support.footage import flickering_brawl
 
 

@@ -13,12 +13,12 @@ from datetime import UTC, datetime
 import cv2
 import numpy as np
 
+from fightcam.camera.setup import Factories
 from fightcam.detection.assessment import Assessment
 from fightcam.files import write_atomically
 from fightcam.frames import Box, Frame
 from fightcam.service.caretaker import looked_after
 from fightcam.service.core import Service
-from fightcam.service.setup import Parts
 from fightcam.sources.live import Source, open_source
 from support.waiting import wait_for
 
@@ -127,11 +127,11 @@ class Camera:
             write_config(folder, **sections)
         if "source" not in sections.get("camera", {}):
             source = source or Source("the scene", self.scene.frames)
-        parts = Parts(lambda camera: source or open_source(camera), lambda *_: (self.detector, 0.5))
+        parts = Factories(lambda camera: source or open_source(camera), lambda *_: (self.detector, 0.5))
         if network:
-            parts = Parts(parts.source, network=network)
+            parts = Factories(parts.source, network=network)
         self.service = Service(
-            folder / "fightcam.yaml", on_event=self.events.append, parts=parts, clock=clock
+            folder / "fightcam.yaml", on_event=self.events.append, factories=parts, clock=clock
         )
         self._thread = threading.Thread(target=self._run, daemon=True)
         self._stack = ExitStack()

@@ -10,12 +10,12 @@ from itertools import count, islice
 
 import numpy as np
 
+from fightcam.camera.setup import Factories
 from fightcam.detection.assessment import Assessment
 from fightcam.errors import VideoError
 from fightcam.frames import Box, Frame
 from fightcam.service.caretaker import looked_after
 from fightcam.service.core import Service
-from fightcam.service.setup import Parts
 from fightcam.sources.demo import demo_frames
 from fightcam.sources.live import Source
 from fightcam.web.server import serve
@@ -65,8 +65,8 @@ class PageCamera:
         self.zone = None
         self.heat_calls = 0
         self._scores = deque()
-        parts = Parts(lambda _: Source("a test camera", self._frames), lambda *_: (self, MODEL_THRESHOLD))
-        self.service = Service(self.path, parts=parts)
+        parts = Factories(lambda _: Source("a test camera", self._frames), lambda *_: (self, MODEL_THRESHOLD))
+        self.service = Service(self.path, factories=parts)
 
     @contextmanager
     def running(self):

@@ -34,23 +34,23 @@ def finished(board, *arguments, timeout_s=120, **options):
 
 
 def _main(folder, mode):
+    from fightcam.camera import reader
+    from fightcam.camera.setup import Factories
     from fightcam.cli.app import main
     from fightcam.cli.commands import run
-    from fightcam.service import watch
-    from fightcam.service.setup import Parts
     from support.camera import PaintedDetector, Scene
     from support.gpio import FakeBoard
     from support.picamera import FakePiCamera
 
     FakeBoard(folder).install()
     if mode != "real":
-        run.Service = partial(run.Service, parts=Parts(detector=lambda *_: (PaintedDetector(), 0.5)))
+        run.Service = partial(run.Service, factories=Factories(detector=lambda *_: (PaintedDetector(), 0.5)))
     if mode == "hanging":
         device = FakePiCamera(Scene().draw)
         device.delivering = False
         device.may_close.clear()
         sys.modules.update(device.modules())
-        watch.HANG_S = 2.0
+        reader.HANG_S = 2.0
     main()
 
 

@@ -37,7 +37,7 @@ verifier_option = click.option(
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class ScanSettings:
     config: Config
     model: Model
     rules: EpisodeRules
@@ -50,7 +50,7 @@ class Settings:
         model_path: Path | None,
         verifier: Choice | None,
         threshold: float | None = None,
-    ) -> "Settings":
+    ) -> "ScanSettings":
         config = load_config(config_path) if config_path else Config()
         detection = config.detection
         model = load_fight_model(model_path or detection.model)

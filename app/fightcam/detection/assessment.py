@@ -35,9 +35,6 @@ class Assessment:
     ready: bool = True
     """False until the window has filled: after a start, a cut or a gap in the frames."""
 
-    rate_hz: float = ANALYSIS_HZ
-    """Frames analysed a second, lately."""
-
     look: Sighting | None = None
     """The look that `score`, `box` and `zone` come from; None if they are the motion stage's."""
 

@@ -50,11 +50,10 @@ class Detector:
         model: Model,
         zones: Mapping[str, Polygon] | None = None,
         ignore: Sequence[Polygon] = (),
-        backend: str | None = None,
         line: Line | None = None,
     ) -> None:
         self._site = site = Site(zones or {}, ignore)
-        self._observer = make_observer(model.card.features, site, backend)
+        self._observer = make_observer(model.card.features, site)
         self._scorer = Scorer(model, site)
         self._proposer = Proposer()
         self._judge = Judge(read_heads(model), line)

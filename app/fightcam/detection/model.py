@@ -5,9 +5,7 @@ as Python. docs/training.md describes the card.
 """
 
 import io
-import os
 import struct
-import threading
 from importlib import resources
 from pathlib import Path
 from typing import Any
@@ -29,7 +27,6 @@ KNOWN_OUTPUTS = "known_outputs"
 MAX_BYTES = 64 << 20
 
 _KNOWN_TOLERANCE = 2e-3  # float32 sums differ a little between processors
-_FIRST_START = threading.Lock()  # taken once, and never released
 
 
 class _Versioned(BaseModel):
@@ -61,7 +58,7 @@ class Model:
         try:
             self._metadata = _read_metadata(content)
             self.card = self._read_card()
-            self._interpreter = start_interpreter(model_content=content)
+            self._interpreter = Interpreter(model_content=content, num_threads=1)
             self._input = self._interpreter.get_input_details()[0]["index"]
             self._output = self._interpreter.get_output_details()[0]["index"]
             self._shape: tuple[int, ...] = ()
@@ -135,19 +132,6 @@ def is_fightcam_model(path: Path) -> bool:
         return path.stat().st_size <= MAX_BYTES and CARD_KEY in _read_metadata(path.read_bytes())
     except (ValueError, TypeError, IndexError, struct.error):
         return False
-
-
-def start_interpreter(**model: Any) -> Interpreter:
-    """LiteRT announces XNNPACK on standard error, once in a process, and has no setting to stop that."""
-    interpreter = Interpreter(**model, num_threads=1)
-    if _FIRST_START.acquire(blocking=False):
-        with Path(os.devnull).open("wb") as nowhere, os.fdopen(os.dup(2)) as standard_error:
-            os.dup2(nowhere.fileno(), 2)
-            try:
-                interpreter.allocate_tensors()
-            finally:
-                os.dup2(standard_error.fileno(), 2)
-    return interpreter
 
 
 def _read_metadata(content: bytes) -> dict[str, memoryview]:

@@ -13,7 +13,8 @@ from fightcam.detection.model import Model
 from fightcam.detection.zones import Site
 from fightcam.frames import Floats, Frame
 from fightcam.motion import paper, regions
-from fightcam.motion.sampler import MAX_STEP_S, MIN_STEP_S, Sampler, blanked, resized
+from fightcam.motion.cadence import Cadence
+from fightcam.motion.sampler import MIN_STEP_S, Sampler, blanked, resized
 
 LOOK_EVERY_S = 0.45
 """The second stage may run this often and no more."""
@@ -70,16 +71,16 @@ class Observer(Protocol):
     def heat(self) -> Floats: ...
 
 
-def make_observer(definition: Mapping[str, Any], site: Site, backend: str | None = None) -> Observer:
+def make_observer(definition: Mapping[str, Any], site: Site) -> Observer:
     if definition["name"] == "tiles":
-        return TileObserver(site, definition["version"], backend)
-    return PaperObserver(site, _PAPER_VARIANTS[definition["name"]], definition["deblur"], backend)
+        return TileObserver(site, definition["version"])
+    return PaperObserver(site, _PAPER_VARIANTS[definition["name"]], definition["deblur"])
 
 
 class TileObserver:
-    def __init__(self, site: Site, version: int, backend: str | None = None) -> None:
+    def __init__(self, site: Site, version: int) -> None:
         self._site = site
-        self._sampler = Sampler(backend, site.hidden, **_TILE_SAMPLING[version])
+        self._sampler = Sampler(site.hidden, **_TILE_SAMPLING[version])
         self._regions: regions.Regions | None = None
         self._network: Model = appearance.load_appearance_model()
         self._looked_s = 0.0
@@ -112,25 +113,25 @@ class TileObserver:
 class PaperObserver:
     """The 14 whole-frame features of Deniz et al., over the last 16 analysed frames."""
 
-    def __init__(self, site: Site, variant: paper.Variant, deblur: bool, backend: str | None = None) -> None:
-        self._step = paper.PaperStep(backend, deblur)
+    def __init__(self, site: Site, variant: paper.Variant, deblur: bool) -> None:
+        self._step = paper.PaperStep(deblur=deblur)
         self._variant = variant
         self._hidden = site.hidden(paper.SHAPE)
         self._window: deque[Floats] = deque(maxlen=_PAPER_WINDOW)
-        self._last_s = -np.inf
+        self._cadence = Cadence(MIN_STEP_S)
 
     def reset(self) -> None:
-        self._last_s = -np.inf
+        self._cadence.reset()
 
     def heat(self) -> Floats:
         return np.zeros((1, 1), np.float32)
 
     def push(self, frame: Frame) -> Observation | None:
-        step_s = frame.time_s - self._last_s
-        if 0 <= step_s < MIN_STEP_S:
+        if self._cadence.is_early(frame.time_s):
             return None
-        self._last_s = frame.time_s
-        if not 0 < step_s <= MAX_STEP_S:
+        follows = self._cadence.follows(frame.time_s)
+        self._cadence.take(frame.time_s)
+        if not follows:
             self._step.reset()
             self._window.clear()
         picture = blanked(resized(frame.gray, paper.SHAPE), self._hidden)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fightcam.detection.assessment import ANALYSIS_HZ, Assessment
+from fightcam.detection.assessment import Assessment
 from fightcam.detection.model import Model
 from fightcam.detection.observers import Observation
 from fightcam.detection.zones import Site
@@ -57,7 +57,6 @@ class Scorer:
         self._appearance = model.array(APPEARANCE_WEIGHTS) if model.has_array(APPEARANCE_WEIGHTS) else None
         self._last_s = math.inf
         self._started_s = 0.0
-        self._step_s = 1 / ANALYSIS_HZ
         self._evidence = STILL_MARGIN
         self._correction: float | None = None
         self._suspicion = STILL_MARGIN
@@ -65,12 +64,10 @@ class Scorer:
     def push(self, observation: Observation) -> Step:
         now = observation.time_s
         step_s, self._last_s = now - self._last_s, now
-        if step_s > 0:
-            self._step_s += 0.1 * (min(step_s, 2) - self._step_s)
         if observation.fresh:
             self._started_s, self._evidence, self._correction = now, STILL_MARGIN, None
             self._suspicion = STILL_MARGIN
-            return Step(Assessment(now, 0.0, ready=False, rate_hz=1 / self._step_s), STILL_MARGIN, fresh=True)
+            return Step(Assessment(now, 0.0, ready=False), STILL_MARGIN, fresh=True)
 
         margin, discount, box, zone = STILL_MARGIN, 0.0, None, None
         if len(observation.features):
@@ -92,7 +89,7 @@ class Scorer:
         self._suspicion += (max(margin + discount, STILL_MARGIN) - self._suspicion) * share
         ready = now - self._started_s >= WARM_UP_S
         score = score_of(self._evidence) if ready else 0.0
-        return Step(Assessment(now, score, box, zone, ready, 1 / self._step_s), self._suspicion)
+        return Step(Assessment(now, score, box, zone, ready), self._suspicion)
 
     def _second_look(self, observation: Observation, row: int, margin: float) -> float:
         """What appearance adds to the margin. It holds from one look to the next."""

@@ -8,6 +8,8 @@ from fightcam.motion.native import backend_named, ffi, lib, owned
 from fightcam.motion.tiles import check_shape, tile_grids
 
 FEATURE_COUNT = lib.FC_REGION_FEATURES
+UNREST = lib.FC_UNREST
+"""The feature that says how much moves."""
 
 # Columns of a place. All but the level are fractions of the picture.
 LEVEL = lib.FC_LEVEL

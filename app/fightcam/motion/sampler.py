@@ -11,17 +11,13 @@ from numpy.typing import NDArray
 
 from fightcam.frames import Floats, Frame, Image
 from fightcam.motion.bands import levelled
+from fightcam.motion.cadence import Cadence
 from fightcam.motion.steady import Steadier
 from fightcam.motion.tiles import TileStep
 
 Mask = NDArray[np.bool_]
 
 MIN_STEP_S = 0.078
-"""Every nth frame is taken, the first that is at least this much later. Picking the frames nearest to an
-exact rate would space them unevenly, and uneven steps look like acceleration."""
-
-MAX_STEP_S = 1.0
-"""After a longer gap the past says nothing about the present."""
 
 _AREA = 320 * 240
 _MAX_REPEAT_S = 0.26
@@ -72,38 +68,36 @@ class Sample(NamedTuple):
 class Sampler:
     def __init__(
         self,
-        backend: str | None = None,
         hidden: Callable[[tuple[int, int]], Mask | None] = lambda _: None,
         min_step_s: float = MIN_STEP_S,
         level_bands: bool = False,
     ) -> None:
         """`hidden` gives, for a picture shape, the pixels whose motion must not count."""
-        self._backend = backend
-        self._min_step_s = min_step_s
+        self._cadence = Cadence(min_step_s)
         self._level_bands = level_bands
         self._hidden_in = hidden
         self._hidden: Mask | None = None
         self._tiles: TileStep | None = None
         self._before: Image | None = None
-        self._before_s = 0.0
         self._energy = 0.0
 
     def reset(self) -> None:
+        self._cadence.reset()
         self._before = None
 
     def push(self, frame: Frame) -> Sample | None:
-        step_s = frame.time_s - self._before_s
-        if self._before is not None and 0 <= step_s < self._min_step_s:
+        step_s = self._cadence.since(frame.time_s)
+        if self._cadence.is_early(frame.time_s):
             return None
         shape = analysis_shape(*frame.gray.shape)
         picture = resized(frame.gray, shape)
         if self._tiles is None or self._tiles.shape != shape:
-            self._tiles, self._before = TileStep(shape, self._backend), None
-            self._steadier, self._hidden = Steadier(shape, self._backend), self._hidden_in(shape)
+            self._tiles, self._before = TileStep(shape), None
+            self._steadier, self._hidden = Steadier(shape), self._hidden_in(shape)
         tiles, hidden = self._tiles, self._hidden
 
         measures, energy = None, 0.0
-        if self._before is not None and 0 < step_s <= MAX_STEP_S:
+        if self._before is not None and self._cadence.follows(frame.time_s):
             before, now = blanked(self._before, hidden), blanked(picture, hidden)
             change = tiles.compare(before, now)
             widespread = self._level_bands and change.changed > _CAMERA_CHANGES
@@ -123,5 +117,6 @@ class Sampler:
         if measures is None:
             tiles.reset()
             energy = 0.0
-        self._before, self._before_s, self._energy = picture, frame.time_s, energy
+        self._before, self._energy = picture, energy
+        self._cadence.take(frame.time_s)
         return Sample(picture, step_s, measures)

@@ -1,1 +1,1 @@
-"""Where events go: MQTT, Home Assistant, GPIO and the recorder."""
+"""The ways in which an alert leaves the device."""

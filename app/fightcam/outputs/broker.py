@@ -19,7 +19,7 @@ from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
 from fightcam.config.schema import MqttConfig
-from fightcam.outputs.worker import OutputError
+from fightcam.errors import OutputError
 
 _KEEPALIVE_S = 10
 _ANSWER_S = 5.0

@@ -9,8 +9,9 @@ import gpiod
 from gpiod.line import Bias, Direction, Value
 
 from fightcam.config.schema import GpioConfig
+from fightcam.errors import OutputError
 from fightcam.health import Health
-from fightcam.outputs.worker import OutputError, Worker
+from fightcam.worker import Worker
 
 DEVICES = Path("/dev")
 

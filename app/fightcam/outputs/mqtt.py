@@ -11,14 +11,15 @@ from paho.mqtt.client import MQTTMessage
 
 from fightcam.config.fields import device_id
 from fightcam.config.schema import Config
+from fightcam.errors import OutputError
 from fightcam.events import Alert, Event
+from fightcam.evidence.store import EventStore
 from fightcam.health import Health
 from fightcam.outputs.broker import Connection, Refusals
 from fightcam.outputs.home_assistant import base_topic, discovery_message, discovery_topic
 from fightcam.outputs.outbox import Outbox, Waiting
-from fightcam.outputs.pictures import masked_again, snapshot
-from fightcam.outputs.store import EventStore
-from fightcam.outputs.worker import OutputError, Worker
+from fightcam.video.pictures import masked_again, snapshot
+from fightcam.worker import Worker
 
 log = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element
 from fightcam.errors import DataError
 from fightcam.frames import Box
 from fightcam.phases.observer import BOX_MEASURES, STEP_S, BoxObserver
-from fightcam.phases.recording import Recording
+from fightcam.phases.recording import TrackTable
 from fightcam.phases.stretches import FIGHT, NORMAL, POST_FIGHT, PRE_FIGHT, AnnotatedTracks, Stretch
 
 # The files do not state these. They hold for all of CAVIAR's videos.
@@ -33,7 +33,7 @@ class Caviar:
     stretches: list[Stretch]
     """One for each person and frame."""
 
-    def recording(self) -> Recording:
+    def recording(self) -> TrackTable:
         """What the boxes show without the video."""
         tracks, observer = AnnotatedTracks(self.stretches), BoxObserver(WIDTH, HEIGHT)
         duration_s = max(stretch.end_s for stretch in self.stretches)
@@ -42,7 +42,7 @@ class Caviar:
             now = math.ceil(step * (STEP_S * FPS)) / FPS
             steps.append(observer.push(now, observer.in_pixels(tracks(now)), now - before_s))
             before_s = now
-        return Recording.of(steps, len(BOX_MEASURES), duration_s)
+        return TrackTable.of(steps, len(BOX_MEASURES), duration_s)
 
 
 def is_caviar(path: Path) -> bool:

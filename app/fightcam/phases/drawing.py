@@ -6,17 +6,17 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from fightcam.annotate import VideoWriter
 from fightcam.ownership import SIGNATURE
-from fightcam.phases.recording import Recording
+from fightcam.phases.recording import TrackTable
 from fightcam.phases.stretches import PHASES, Phases, Stretch
 from fightcam.sources.file import read_video
+from fightcam.video.writer import VideoWriter
 
 _COLOURS = ((150, 150, 150), (230, 159, 0), (213, 40, 0), (0, 114, 178))  # RGB; distinct to the colour-blind
 _HOLD_S = 0.3  # a step's boxes stay until the next step, or this long
 
 
-def write_annotated(video: Path, recording: Recording, phases: Phases, target: Path) -> None:
+def write_annotated(video: Path, recording: TrackTable, phases: Phases, target: Path) -> None:
     order = np.argsort(recording.times_s, kind="stable")
     times_s = recording.times_s[order]
     with VideoWriter(target) as writer:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fightcam.frames import Floats
 from fightcam.phases.cuboids import nearest_words
-from fightcam.phases.recording import Recording
+from fightcam.phases.recording import TrackTable
 
 Indices = NDArray[np.intp]
 
@@ -85,13 +85,13 @@ def summarise(measures: Floats, counts: Floats, starts: Indices, stops: Indices,
     return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
-def window_features(recording: Recording, dictionary: Floats, window: Window, rows: Indices) -> Floats:
+def window_features(recording: TrackTable, dictionary: Floats, window: Window, rows: Indices) -> Floats:
     starts, stops = window.ranges(recording.times_s, recording.track_rows())
     counts = word_counts(recording.cuboids, recording.owners, len(recording), dictionary)
     return summarise(recording.measures, counts, starts[rows], stops[rows], rows)
 
 
-def sequence_features(recording: Recording, dictionary: Floats, sequences: Sequence[slice]) -> Floats:
+def sequence_features(recording: TrackTable, dictionary: Floats, sequences: Sequence[slice]) -> Floats:
     starts, stops = np.array([(rows.start, rows.stop) for rows in sequences]).T
     counts = word_counts(recording.cuboids, recording.owners, len(recording), dictionary)
     return summarise(recording.measures, counts, starts, stops, stops - 1)

@@ -14,7 +14,7 @@ from fightcam.frames import Box, Floats, Frame, Polygon
 from fightcam.phases.features import summarise, word_counts
 from fightcam.phases.hmm import Beliefs
 from fightcam.phases.model import load_phase_model
-from fightcam.phases.observer import PIXEL_MEASURES, Observer, Step
+from fightcam.phases.observer import PIXEL_MEASURES, PeopleObserver, Step
 from fightcam.phases.stretches import PRE_FIGHT
 
 COOLDOWN_S = 10.0
@@ -58,7 +58,7 @@ class PreFightWatcher:
         self._model, self._window = model, model.window
         self.threshold = model.model.threshold
         self._zones = {name: np.array(corners, np.float32) for name, corners in (zones or {}).items()}
-        self._observer = Observer(ignore)
+        self._observer = PeopleObserver(ignore)
         self._histories: dict[int, _History] = {}
         self._warned_s = -math.inf
 

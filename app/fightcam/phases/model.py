@@ -11,7 +11,7 @@ from fightcam.frames import Floats
 from fightcam.phases import observer
 from fightcam.phases.features import Window, sequence_features, window_features
 from fightcam.phases.hmm import Beliefs, Hmm
-from fightcam.phases.recording import Recording
+from fightcam.phases.recording import TrackTable
 from fightcam.phases.stretches import PHASES, Phases
 
 KIND = "phases"
@@ -49,7 +49,7 @@ class PhaseModel:
         batches = (self.model.predict(features[at : at + _BATCH]) for at in range(0, len(features), _BATCH))
         return np.concatenate([np.empty((0, len(PHASES)), np.float32), *batches])
 
-    def probabilities(self, recording: Recording) -> Floats:
+    def probabilities(self, recording: TrackTable) -> Floats:
         """For each row, before any smoothing."""
         if not len(recording):
             return np.empty((0, len(PHASES)), np.float32)
@@ -60,7 +60,7 @@ class PhaseModel:
         answers = self.predict(sequence_features(recording, self.dictionary, tracks))
         return np.repeat(answers, [rows.stop - rows.start for rows in tracks], axis=0)
 
-    def smoothed(self, recording: Recording, probabilities: Floats) -> Phases:
+    def smoothed(self, recording: TrackTable, probabilities: Floats) -> Phases:
         """Each row's phase, judged with its whole track in view."""
         phases = probabilities.argmax(axis=1)
         if self.window:
@@ -68,7 +68,7 @@ class PhaseModel:
                 phases[rows] = self.hmm.best_path(probabilities[rows])
         return phases
 
-    def beliefs(self, recording: Recording, probabilities: Floats) -> Beliefs:
+    def beliefs(self, recording: TrackTable, probabilities: Floats) -> Beliefs:
         """What the camera would have believed at each row."""
         tracks = (self.hmm.filter(probabilities[rows]) for rows in recording.track_rows())
         return np.concatenate([np.empty((0, len(PHASES))), *tracks])

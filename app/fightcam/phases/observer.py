@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from fightcam.detection.zones import polygon_mask
 from fightcam.frames import Box, Floats, Frame, Image, Polygon
+from fightcam.motion.cadence import Cadence
 from fightcam.phases import geometry
 from fightcam.phases.blobs import BlobFinder, Rect
 from fightcam.phases.cuboids import CUBOID_LENGTH, CuboidFinder
@@ -26,7 +27,6 @@ PIXEL_MEASURES = (*BOX_MEASURES, *LIMBS, "partner_limb", "cuboids", "response", 
 
 _PIXELS = 160 * 120
 _MIN_SIDE = 24
-_MAX_GAP_S = 1.0
 _MAX_REPEAT_S = 0.25
 _CUT_LEVELS, _CUT_SHARE = 20, 0.4
 
@@ -79,7 +79,7 @@ class BoxObserver:
         )
 
 
-class Observer:
+class PeopleObserver:
     """Takes every frame of a still camera. A cut, a gap or a change of light ends all tracks."""
 
     def __init__(self, ignore: Sequence[Polygon] = (), given: GivenTracks | None = None) -> None:
@@ -87,29 +87,27 @@ class Observer:
         self._given = given
         self._numbers = itertools.count(1)
         self._shot: _Shot | None = None
-        self._due_s = 0.0
+        self._cadence = Cadence(STEP_S, "steady")
 
     def reset(self) -> None:
-        self._shot = None
+        self._cadence.reset()
 
     def push(self, frame: Frame) -> Step | None:
         """None for a frame that is not analysed."""
-        shot, now = self._shot, frame.time_s
-        if shot and not 0 <= now - shot.time_s <= _MAX_GAP_S:
-            shot = None
-        if shot and now < self._due_s - STEP_S / 10:
+        if self._cadence.is_early(now := frame.time_s):
             return None
+        shot = self._shot if self._cadence.follows(now) else None
         picture = _shrink(frame.gray)
         if shot and shot.picture.shape == picture.shape:
             picture &= shot.mask
             if shot.is_repeat(picture, now):
                 return None
             if not shot.is_cut(picture):
-                self._due_s = max(self._due_s, now - STEP_S / 2) + STEP_S
+                self._cadence.take(now)
                 return shot.push(picture, now)
         mask = ~polygon_mask(self._ignore, (picture.shape[0], picture.shape[1])) * np.uint8(255)
         self._shot = _Shot(picture & mask, now, mask, Tracker(picture.shape, self._numbers), self._given)
-        self._due_s = now + STEP_S
+        self._cadence.take(now, afresh=True)
         return None
 
 

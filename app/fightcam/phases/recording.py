@@ -9,11 +9,11 @@ from numpy.typing import NDArray
 
 from fightcam.frames import Floats, Frame
 from fightcam.phases.cuboids import CUBOID_LENGTH
-from fightcam.phases.observer import PIXEL_MEASURES, GivenTracks, Observer, Step
+from fightcam.phases.observer import PIXEL_MEASURES, GivenTracks, PeopleObserver, Step
 
 
 @dataclass(frozen=True, slots=True)
-class Recording:
+class TrackTable:
     """A row for each person and step, ordered by track and then by time."""
 
     tracks: NDArray[np.int64]
@@ -27,7 +27,7 @@ class Recording:
     duration_s: float
 
     @classmethod
-    def of(cls, steps: Iterable[Step], columns: int, duration_s: float) -> "Recording":
+    def of(cls, steps: Iterable[Step], columns: int, duration_s: float) -> "TrackTable":
         steps = list(steps)
         counts = [len(step.tracks) for step in steps]
         tracks = np.array([track for step in steps for track in step.tracks], np.int64)
@@ -50,11 +50,11 @@ class Recording:
     def track_rows(self) -> list[slice]:
         return runs(self.tracks)
 
-    def until(self, end_s: float) -> "Recording":
+    def until(self, end_s: float) -> "TrackTable":
         """What had been seen by then. No measurement looks ahead, so it equals a recording cut there."""
         kept = self.times_s <= end_s
         owned = kept[self.owners]
-        return Recording(
+        return TrackTable(
             self.tracks[kept],
             self.times_s[kept],
             self.boxes[kept],
@@ -65,14 +65,14 @@ class Recording:
         )
 
 
-def record(frames: Iterable[Frame], given: GivenTracks | None = None) -> Recording:
-    observer = Observer(given=given)
+def record(frames: Iterable[Frame], given: GivenTracks | None = None) -> TrackTable:
+    observer = PeopleObserver(given=given)
     steps, end_s = [], 0.0
     for frame in frames:
         end_s = frame.time_s
         if (step := observer.push(frame)) and step.tracks:
             steps.append(step)
-    return Recording.of(steps, len(PIXEL_MEASURES), end_s)
+    return TrackTable.of(steps, len(PIXEL_MEASURES), end_s)
 
 
 def runs(*columns: NDArray[np.integer]) -> list[slice]:

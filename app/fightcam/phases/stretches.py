@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from fightcam.frames import Box
 from fightcam.phases.observer import STEP_S
-from fightcam.phases.recording import Recording, runs
+from fightcam.phases.recording import TrackTable, runs
 
 PHASES = ("normal", "pre_fight", "fight", "post_fight")
 NORMAL, PRE_FIGHT, FIGHT, POST_FIGHT = range(len(PHASES))
@@ -55,7 +55,7 @@ class AnnotatedTracks:
         return {track: stretch.box for track, stretch in found if stretch and stretch.box}
 
 
-def find_stretches(recording: Recording, phases: Phases) -> list[Stretch]:
+def find_stretches(recording: TrackTable, phases: Phases) -> list[Stretch]:
     """In order of track and time. Within a track, each stretch ends where the next begins."""
     stretches = []
     for rows in runs(recording.tracks, phases):

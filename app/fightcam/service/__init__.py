@@ -1,1 +1,1 @@
-"""The running camera: its loop, arming and health."""
+"""The supervisor of all cameras: reloading, control, status."""

@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from typing import Any
 
+from fightcam.camera.status import status_text
 from fightcam.errors import FightcamError
-from fightcam.outputs.worker import Worker
 from fightcam.service import control
 from fightcam.service.core import Service
-from fightcam.service.status import status_text
+from fightcam.worker import Worker
 
 STATUS_FILE = "status.txt"
 

@@ -8,13 +8,13 @@ from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from fightcam.camera.setup import Setup, model_checksum
 from fightcam.config.cut_off import Version, why_cut_off
-from fightcam.config.loader import MAX_BYTES, load_config, parse_config, read_config_text
+from fightcam.config.loader import MAX_BYTES, parse_config, read_config_text
 from fightcam.config.schema import CameraConfig, Config, GpioConfig
 from fightcam.errors import FightcamError
 from fightcam.files import write_atomically
 from fightcam.health import Health
-from fightcam.service.setup import Setup, model_checksum
 
 log = logging.getLogger(__name__)
 
@@ -74,9 +74,11 @@ class ConfigFile:
         self._last_good: Version | None = None
         self._working_since = math.inf
         self._watched: set[Path] = set()
-        if path is None or (path.exists() and not path.is_file()):  # a pipe can be read only once
-            self.path, self._setup = None, self._assemble(load_config(path) if path else Config())
+        if path is None:
+            self._setup = self._assemble(Config())
             return
+        if path.exists() and not path.is_file():
+            raise FightcamError(f"{path}: is not a file")
         with suppress(FightcamError):
             self._in_force = self._last_good = _read(last_good_path(path), path, strict=False)
             self._watched = _named_files(self._last_good.config)

@@ -13,25 +13,25 @@ from itertools import takewhile
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
 
+from fightcam.camera.alerts import NO_OUTPUT, TEST_ALARM_S, Alerts, has_output
+from fightcam.camera.commands import Channel, Commands
+from fightcam.camera.early_warning import EarlyWarning
+from fightcam.camera.reader import CameraReader
+from fightcam.camera.setup import Factories
+from fightcam.camera.status import Status, health_payload, temperature_c
 from fightcam.clock import WallClock
 from fightcam.config.schema import Config
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.episodes import Episode, EpisodeRules, Episodes
 from fightcam.errors import FightcamError, VideoError
-from fightcam.events import EndReason, Event, Trace
+from fightcam.events import EndReason, Event, ScoreCurve
+from fightcam.evidence.store import EventStore
 from fightcam.frames import Floats, Frame, Image
 from fightcam.health import Health
-from fightcam.outputs.pictures import masked_picture
-from fightcam.outputs.store import EventStore
-from fightcam.service.advisory import Advisory
-from fightcam.service.alerts import NO_OUTPUT, TEST_ALARM_S, Alerts, has_output
-from fightcam.service.commands import Channel, Commands
 from fightcam.service.config_file import ConfigFile
-from fightcam.service.setup import Parts
-from fightcam.service.status import Status, health_payload, temperature_c
 from fightcam.service.systemd import notify
 from fightcam.service.verifier import Verifier
-from fightcam.service.watch import Watch
+from fightcam.video.pictures import masked_picture
 
 if TYPE_CHECKING:
     from fightcam.phases.live import PreFightWarning
@@ -71,22 +71,22 @@ class Service:
         *,
         source: str | None = None,
         on_event: Callable[[Event], object] = lambda event: None,
-        parts: Parts | None = None,
+        factories: Factories | None = None,
         clock: WallClock | None = None,
     ) -> None:
         clock = clock or WallClock()
         self.health = Health()
-        parts = parts or Parts()
-        self._verifier = Verifier(self.health, parts.network)
-        assemble = partial(parts.assemble, self._verifier.line())
+        factories = factories or Factories()
+        self._verifier = Verifier(self.health, factories.network)
+        assemble = partial(factories.assemble, self._verifier.line())
         self.config_file = ConfigFile(config_path, assemble, self.health, source)
         self._setup = setup = self.config_file.setup
         config = setup.config
-        self._watch = Watch(setup.source, setup.detector, config.camera, self.health)
+        self._watch = CameraReader(setup.source, setup.detector, config.camera, self.health)
         self.scores = self._watch.scores
         self._alerts = Alerts(config, self.health, clock, on_event, self._on_mqtt_command)
         self._alerts.simulated = setup.source.simulated
-        self._advisory = Advisory(self.health, self._on_warning)
+        self._early_warning = EarlyWarning(self.health, self._on_warning)
         self._commands = Commands(
             config, setup.threshold, clock, self.health, self._alerts.journal.save_commands
         )
@@ -185,8 +185,8 @@ class Service:
         capture = self._watch.capture
         self._alerts.start()
         self._alerts.recorder.set_paused(not self._arming[0])
-        self._advisory.start()
-        self._advisory.configure(self.config)
+        self._early_warning.start()
+        self._early_warning.configure(self.config)
         self._start_verifier()
         capture.start()
         notify("READY=1")
@@ -200,7 +200,7 @@ class Service:
             notify("STOPPING=1")
             self._end("stopped")
             self._alerts.close()
-            self._advisory.close()
+            self._early_warning.close()
             self.hangs = not all([capture.close(), self._verifier.close()])
         if capture.ended and capture.error:
             raise VideoError(capture.error)
@@ -240,7 +240,7 @@ class Service:
             self._judge(assessment)
         if armed:
             self._alerts.recorder.add_frame(frame, self._episodes.unraised_since_s)
-            self._advisory.add_frame(frame)
+            self._early_warning.add_frame(frame)
 
     def _judge(self, assessment: Assessment) -> None:
         look = assessment.look
@@ -259,7 +259,7 @@ class Service:
         self._alerts.end(reason, episode, self._trace(episode) if episode else None)
         self._alerts.relay.release()
 
-    def _trace(self, episode: Episode) -> Trace:
+    def _trace(self, episode: Episode) -> ScoreCurve:
         rows = self.scores.recent()
         rows = rows[rows[:, 0] >= episode.start_s - _TRACE_LEAD_S]
         rows = rows[:: len(rows) // _MAX_TRACE_POINTS + 1].tolist()
@@ -290,7 +290,7 @@ class Service:
             self._alerts.recorder.set_paused(was_armed)
         if self._testing and now >= self._test_ends_at:
             self._alerts.end("over")
-        for worker in (*self._alerts.workers, self._advisory):
+        for worker in (*self._alerts.workers, self._early_warning):
             worker.report_if_stuck()
         self._verifier.report_health()
         state = {"armed": "ON" if self._arming[0] else "OFF", "threshold": f"{self._commands.threshold:.4g}"}
@@ -318,7 +318,7 @@ class Service:
         self._verifier.configure(new.verifier)
         self._alerts.simulated = new.source.simulated
         self._alerts.configure(new.config)
-        self._advisory.configure(new.config)
+        self._early_warning.configure(new.config)
         self._commands.configure(new.config, new.threshold)
         self._setup = new
 

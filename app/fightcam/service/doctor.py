@@ -14,6 +14,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
+from fightcam.camera.alerts import NO_OUTPUT, has_output
+from fightcam.camera.picture_checks import MESSAGES, judge
+from fightcam.camera.reader import FightDetector
+from fightcam.camera.setup import make_detector, model_checksum, why_unverified
 from fightcam.clock import WallClock
 from fightcam.config.loader import ConfigError, load_config
 from fightcam.config.schema import Config
@@ -21,18 +25,14 @@ from fightcam.detection.assessment import MIN_USABLE_HZ
 from fightcam.detection.verifier.network import load_network
 from fightcam.detection.verifier.weights import MOTION_DECIDES
 from fightcam.errors import FightcamError, NetworkError, VideoError
+from fightcam.evidence.disks import MEGABYTE, Folder
+from fightcam.evidence.store import EventStore
 from fightcam.frames import Frame
 from fightcam.motion.native import BACKENDS
 from fightcam.outputs.broker import Connection
-from fightcam.outputs.disks import MEGABYTE, Folder
 from fightcam.outputs.gpio import find_header, open_line
-from fightcam.outputs.store import EventStore
 from fightcam.service import control
-from fightcam.service.alerts import NO_OUTPUT, has_output
 from fightcam.service.config_file import config_in_force
-from fightcam.service.setup import make_detector, model_checksum, why_unverified
-from fightcam.service.sight import MESSAGES, judge
-from fightcam.service.watch import FightDetector
 from fightcam.sources.demo import FPS, demo_frames
 from fightcam.sources.live import Source, open_source
 

@@ -7,7 +7,7 @@ _M_ARENA_MAX = -8
 _LARGE_BYTES = 128 * 1024
 
 
-def be_frugal() -> None:
+def limit_heaps() -> None:
     """Call it before any thread starts.
 
     Left alone, glibc gives each of our twenty threads a heap of its own, and each heap keeps the room of all

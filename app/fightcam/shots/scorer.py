@@ -17,7 +17,7 @@ def vocabulary_name(source: str) -> str:
     return f"vocabulary/{source}"
 
 
-class Scorer:
+class ShotScorer:
     """The model's graph takes its members' descriptors side by side, in the order of MEMBERS.
 
     A member that earned no weight is absent from the model, so it is never computed.
@@ -44,6 +44,6 @@ class Scorer:
         return float(self.model.predict(row[None])[0, 0])
 
 
-def load_scorer(path: Path | None = None) -> Scorer:
+def load_scorer(path: Path | None = None) -> ShotScorer:
     """With the shipped model unless `path` is given."""
-    return Scorer(load_model(path or shipped_model_path(KIND), KIND))
+    return ShotScorer(load_model(path or shipped_model_path(KIND), KIND))

@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from fightcam.errors import FightcamError
-from fightcam.outputs.store import StoredEvent
-from fightcam.service.export import export_marked
+from fightcam.evidence.export import export_marked
+from fightcam.evidence.store import StoredEvent
 
 _CHUNK_BYTES = 65_536
 

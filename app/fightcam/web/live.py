@@ -9,11 +9,11 @@ from typing import Any, NamedTuple
 from flask import Blueprint, Response, abort, request
 from pydantic import BaseModel
 
+from fightcam.camera.status import Status
 from fightcam.frames import Image, Polygon
-from fightcam.outputs.pictures import to_jpeg
-from fightcam.overlay import draw_overlay
 from fightcam.service.core import Service, View
-from fightcam.service.status import Status
+from fightcam.video.overlay import draw_overlay
+from fightcam.video.pictures import to_jpeg
 from fightcam.web.bodies import read_body
 from fightcam.web.scores import peaks
 

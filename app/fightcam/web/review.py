@@ -10,7 +10,7 @@ from flask import Blueprint, Response, abort, request, send_file
 from pydantic import BaseModel
 from werkzeug.exceptions import NotFound
 
-from fightcam.outputs.store import EventStore, Label, StoredEvent
+from fightcam.evidence.store import EventStore, Label, StoredEvent
 from fightcam.service.core import Service
 from fightcam.web.archive import training_archive
 from fightcam.web.bodies import read_body

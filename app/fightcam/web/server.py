@@ -9,9 +9,9 @@ from cheroot import wsgi
 
 from fightcam.config.schema import WebConfig
 from fightcam.errors import FightcamError
-from fightcam.outputs.worker import Worker
 from fightcam.service.core import Service
 from fightcam.web.app import MAX_REQUEST_BYTES, create_app
+from fightcam.worker import Worker
 
 log = logging.getLogger(__name__)
 

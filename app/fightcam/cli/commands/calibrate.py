@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from fightcam.cli.detecting import Settings, config_option, model_option, verifier_option
+from fightcam.cli.detecting import ScanSettings, config_option, model_option, verifier_option
 from fightcam.detection.assessment import MIN_USABLE_HZ
 from fightcam.detection.calibration import (
     HIGHEST_THRESHOLD,
@@ -69,7 +69,7 @@ def command(
     """
     if not (paths or config):
         raise click.UsageError("give videos, or --config to watch the camera")
-    settings = Settings.load(config, model, verifier)
+    settings = ScanSettings.load(config, model, verifier)
     rules = settings.rules
     if paths:
         files, networks = expand_folders(paths), settings.networks()
@@ -121,7 +121,7 @@ def command(
         )
 
 
-def _watch(settings: Settings, minutes: float) -> Trace:
+def _watch(settings: ScanSettings, minutes: float) -> Trace:
     source = open_source(settings.config.camera)
     with (
         _live_line("off" if source.simulated else settings.verifier) as line,

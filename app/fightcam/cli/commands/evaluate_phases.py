@@ -12,7 +12,7 @@ from fightcam.detection.scanning import scan
 from fightcam.sources.file import read_video
 from fightcam.training.phases.evaluation import evaluate
 from fightcam.training.phases.examples import load_examples
-from fightcam.training.phases.fitting import Settings
+from fightcam.training.phases.fitting import PhaseRecipe
 from fightcam.training.phases.report import report_json, report_lines
 
 _VIDEO_FOLDS = 4
@@ -41,7 +41,7 @@ def command(
     """
     examples = load_examples(data, sets, labels)
     folds = folds or (_VIDEO_FOLDS if examples[0].has_pixels else len(examples))
-    report = evaluate(examples, Settings(window, paper_features), folds, cache(_first_alert_s))
+    report = evaluate(examples, PhaseRecipe(window, paper_features), folds, cache(_first_alert_s))
     click.echo(json.dumps(report_json(report)) if as_json else "\n".join(report_lines(report)))
 
 

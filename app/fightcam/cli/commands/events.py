@@ -11,9 +11,9 @@ import click
 from fightcam.cli.camera_options import config_option
 from fightcam.config.loader import load_config
 from fightcam.config.schema import Config
-from fightcam.outputs.store import EventStore, StoredEvent
+from fightcam.evidence.export import export_marked
+from fightcam.evidence.store import EventStore, StoredEvent
 from fightcam.progress import with_progress
-from fightcam.service.export import export_marked
 
 _COLUMNS = (
     *("id", "camera", "time", "duration_s", "score", "threshold", "box", "zone", "reason", "label"),

@@ -11,19 +11,19 @@ import click
 import cv2
 from pydantic import ValidationError
 
+from fightcam.camera.alerts import NO_OUTPUT, has_output
 from fightcam.cli.camera_options import config_option
 from fightcam.config.schema import CameraConfig
 from fightcam.errors import FightcamError
 from fightcam.events import Event
 from fightcam.outputs.gpio import open_line
-from fightcam.outputs.worker import Worker
 from fightcam.service import control
-from fightcam.service.alerts import NO_OUTPUT, has_output
 from fightcam.service.caretaker import looked_after
 from fightcam.service.config_file import lines_in_use
 from fightcam.service.core import Service
-from fightcam.service.memory import be_frugal
+from fightcam.service.memory import limit_heaps
 from fightcam.sources.live import open_source
+from fightcam.worker import Worker
 
 log = logging.getLogger(__name__)
 
@@ -52,7 +52,7 @@ def command(config_path: Path | None, source: str | None, as_json: bool, release
             open_line(gpio).release()
         return
 
-    be_frugal()
+    limit_heaps()
     cv2.setNumThreads(1)  # the pictures are small, and each stage has a thread already
     describe = Event.model_dump_json if as_json else _describe
     hold = click.get_current_context().with_resource

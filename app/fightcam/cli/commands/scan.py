@@ -11,8 +11,7 @@ from typing import Any
 import click
 import cv2
 
-from fightcam.annotate import VideoWriter
-from fightcam.cli.detecting import Settings, config_option, model_option, verifier_option
+from fightcam.cli.detecting import ScanSettings, config_option, model_option, verifier_option
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.detector import Detector
 from fightcam.detection.episodes import Episode
@@ -21,9 +20,10 @@ from fightcam.detection.verifier.sizes import Choice
 from fightcam.detection.verifier.weights import MISSING, MOTION_DECIDES
 from fightcam.errors import NetworkError, VideoError
 from fightcam.frames import Frame
-from fightcam.overlay import draw_overlay
 from fightcam.ownership import refuse_foreign
 from fightcam.sources.file import expand_folders
+from fightcam.video.overlay import draw_overlay
+from fightcam.video.writer import VideoWriter
 
 Result = tuple[Path, Findings | VideoError]
 
@@ -55,7 +55,7 @@ def command(
 ) -> None:
     """Find fights in video files, and in folders of them at any depth."""
     cv2.setNumThreads(1)
-    settings = Settings.load(config, model, verifier, threshold)
+    settings = ScanSettings.load(config, model, verifier, threshold)
     files = expand_folders(paths)
     if annotate:
         refuse_foreign(annotate)
@@ -93,7 +93,7 @@ def command(
 
 
 def _scan_all(
-    files: list[Path], detector: Callable[[], Detector], settings: Settings, jobs: int | None
+    files: list[Path], detector: Callable[[], Detector], settings: ScanSettings, jobs: int | None
 ) -> Iterator[Result]:
     """In order. Threads are enough, as decoding, the kernels and LiteRT all release the GIL."""
     own, stop = threading.local(), threading.Event()
@@ -115,7 +115,7 @@ def _scan_all(
             pool.shutdown(cancel_futures=True)
 
 
-def _annotate(path: Path, detector: Detector, settings: Settings, output: Path) -> Result:
+def _annotate(path: Path, detector: Detector, settings: ScanSettings, output: Path) -> Result:
     latest: Assessment | None = None
 
     def draw(frame: Frame, assessment: Assessment | None, alerting: bool) -> None:

@@ -4,12 +4,12 @@ from pathlib import Path
 
 import click
 
+from fightcam.camera.alerts import NO_OUTPUT, has_output
 from fightcam.cli.camera_options import config_option
 from fightcam.config.loader import load_config
 from fightcam.config.schema import Config
 from fightcam.errors import FightcamError
-from fightcam.service.alerts import NO_OUTPUT, has_output
-from fightcam.service.drill import drill
+from fightcam.service.test_alarm import raise_test_alarm
 
 
 @click.command()
@@ -22,7 +22,7 @@ def command(config_path: Path | None) -> None:
     config = load_config(config_path, strict=False) if config_path else Config()
     if not has_output(config):
         raise FightcamError(NO_OUTPUT)
-    problems = drill(config)
+    problems = raise_test_alarm(config)
     if config.mqtt.host:
         sent = f"fight_start and fight_end were confirmed on fightcam/{config.name}/event"
         click.echo(f"MQTT: {problems.get('mqtt', sent)}")

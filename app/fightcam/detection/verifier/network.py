@@ -5,8 +5,8 @@ import time
 from functools import cached_property
 
 import numpy as np
+from ai_edge_litert.interpreter import Interpreter
 
-from fightcam.detection.model import start_interpreter
 from fightcam.detection.verifier.sizes import SIZES, Choice, Size
 from fightcam.detection.verifier.weights import MISSING, is_whole, network_path
 from fightcam.errors import NetworkError
@@ -25,7 +25,7 @@ class Network:
 
     def __init__(self, size: Size) -> None:
         self.size = size
-        self._interpreter = start_interpreter(model_path=str(network_path(size)))
+        self._interpreter = Interpreter(model_path=str(network_path(size)), num_threads=1)
         self._interpreter.allocate_tensors()
         self._input = self._interpreter.get_input_details()[0]["index"]
         self._output = self._interpreter.get_output_details()[0]["index"]

@@ -19,6 +19,7 @@ from fightcam.detection.verifier.head import Head, head_arrays
 from fightcam.detection.verifier.sizes import DEFINITION, Size
 from fightcam.errors import DataError
 from fightcam.frames import Floats
+from fightcam.motion.regions import UNREST
 from fightcam.training.dataset import Clip
 from fightcam.training.export import build_model
 from fightcam.training.fight.classifiers import CLASSIFIERS, Classifier, fit_linear
@@ -87,7 +88,9 @@ def record_for(clips: Sequence[Clip], recipe: Recipe) -> list[Recording]:
 def fit(recordings: Sequence[Recording], recipe: Recipe) -> Fitted:
     """Three rounds, each learning from the regions that the round before rated highest."""
     rng = np.random.default_rng(0)
-    examples = mine(recordings, lambda features: features[:, -1], rng)  # the last feature: how much moves
+    examples = mine(
+        recordings, lambda features: features[:, min(UNREST, features.shape[1] - 1)], rng
+    )  # paper features have none
     for label, found in zip(LABELS, (~examples.is_fight, examples.is_fight), strict=True):
         if not found.any():
             raise DataError(f"nothing moves in the {label} clips left for training; add clips of more scenes")

@@ -14,12 +14,12 @@ from sklearn.metrics import roc_curve
 from fightcam.detection.calibration import count_alarms
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.scorer import score_of
-from fightcam.overlay import draw_overlay
 from fightcam.ownership import SCORES_HEADER, SIGNATURE, refuse_foreign
 from fightcam.sources.file import read_video
 from fightcam.training.export import save_model
 from fightcam.training.fight.figures import Table, by_set
 from fightcam.training.fight.validation import HeldOut
+from fightcam.video.overlay import draw_overlay
 
 _WORST = 12
 _THUMBNAIL_WIDTH = 400

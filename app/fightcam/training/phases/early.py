@@ -8,9 +8,9 @@ from numpy.typing import NDArray
 from fightcam.frames import Floats
 from fightcam.phases.features import Window, sequence_features, window_features
 from fightcam.phases.observer import PIXEL_MEASURES
-from fightcam.phases.recording import Recording
+from fightcam.phases.recording import TrackTable
 from fightcam.training.phases.examples import Example, moving_area, principals
-from fightcam.training.phases.fitting import Settings, learn_dictionary, select_features
+from fightcam.training.phases.fitting import PhaseRecipe, learn_dictionary, select_features
 from fightcam.training.phases.hierarchy import boost
 
 FRACTIONS = (0.3, 0.5, 1.0)
@@ -22,7 +22,7 @@ _STRETCHES = (0.9, 1.0, 1.1)  # training clips are also cut a little sooner and 
 
 
 def early_scores(
-    train: Sequence[Example], test: Sequence[Example], settings: Settings
+    train: Sequence[Example], test: Sequence[Example], settings: PhaseRecipe
 ) -> NDArray[np.float64]:
     """A row for each test clip and a column for each of `FRACTIONS`. Above 0 means violent.
 
@@ -30,7 +30,7 @@ def early_scores(
     """
     dictionary = learn_dictionary([take for example in train for take in example.takes])
 
-    def describe(recording: Recording, fraction: float) -> Floats | None:
+    def describe(recording: TrackTable, fraction: float) -> Floats | None:
         opening = recording.until(fraction * recording.duration_s)
         if not (people := principals(opening)):
             return None
@@ -62,7 +62,7 @@ def early_scores(
     return np.where(seen, np.nancumsum(scores, axis=1) / np.maximum(seen, 1), _NOBODY_MOVED)
 
 
-def _peaks(recording: Recording, people: Sequence[slice]) -> NDArray[np.intp]:
+def _peaks(recording: TrackTable, people: Sequence[slice]) -> NDArray[np.intp]:
     """The middle row of each person's most violent half second."""
     energy = moving_area(recording) * recording.measures[:, PIXEL_MEASURES.index("limb_speed")]
     return np.array([rows.start + np.convolve(energy[rows], np.ones(5))[2:-2].argmax() for rows in people])

@@ -19,7 +19,7 @@ from fightcam.training.folds import scene_folds
 from fightcam.training.metrics import AlarmRate, Classification, Share, classification
 from fightcam.training.phases.early import FRACTIONS, early_scores
 from fightcam.training.phases.examples import UNKNOWN, Example
-from fightcam.training.phases.fitting import Settings, fit, sequences_of
+from fightcam.training.phases.fitting import PhaseRecipe, fit, sequences_of
 
 Confusion = NDArray[np.int64]
 """A row for each true phase, a column for each answer."""
@@ -66,7 +66,7 @@ def recalls(confusion: Confusion) -> dict[str, Share]:
 
 
 def evaluate(
-    examples: Sequence[Example], settings: Settings, folds: int, alert_s: Callable[[Path], float]
+    examples: Sequence[Example], settings: PhaseRecipe, folds: int, alert_s: Callable[[Path], float]
 ) -> Report:
     """`alert_s` gives the time of the fight detector's first alert in a clip, or infinity."""
     splits = scene_folds([example.clip for example in examples], folds)
@@ -140,7 +140,7 @@ def _score_warnings(
 
 
 def _score_clips(
-    report: Report, examples: Sequence[Example], suspicion: Mapping[int, list[float]], settings: Settings
+    report: Report, examples: Sequence[Example], suspicion: Mapping[int, list[float]], settings: PhaseRecipe
 ) -> None:
     sets: dict[str, list[int]] = defaultdict(list)
     for index, example in enumerate(examples):

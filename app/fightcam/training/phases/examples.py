@@ -14,7 +14,7 @@ from fightcam.errors import DataError
 from fightcam.frames import Floats, Frame
 from fightcam.phases import observer
 from fightcam.phases.caviar import is_caviar, read_caviar
-from fightcam.phases.recording import Recording, record
+from fightcam.phases.recording import TrackTable, record
 from fightcam.phases.stretches import FIGHT, NORMAL, TIME_SLACK_S, AnnotatedTracks, Phases, Stretch
 from fightcam.progress import with_progress
 from fightcam.sources.file import find_videos, read_video
@@ -32,7 +32,7 @@ _MOVING_SHARE = observer.PIXEL_MEASURES.index("moving_share")
 
 @dataclass(frozen=True, slots=True)
 class Take:
-    recording: Recording
+    recording: TrackTable
     phases: Phases
     """For each row. UNKNOWN rows are neither learnt from nor scored."""
 
@@ -77,7 +77,7 @@ def load_examples(source: Path, sets: Collection[str] = (), labels: Path | None 
     return _with_takes(examples)
 
 
-def label_rows(recording: Recording, stretches: Sequence[Stretch]) -> Phases:
+def label_rows(recording: TrackTable, stretches: Sequence[Stretch]) -> Phases:
     """Rows outside every stretch are normal. A stretch that names no track is about the principals."""
     phases = np.full(len(recording), NORMAL)
     if stretches and stretches[0].track is not None:
@@ -95,12 +95,12 @@ def label_rows(recording: Recording, stretches: Sequence[Stretch]) -> Phases:
     return phases
 
 
-def moving_area(recording: Recording) -> Floats:
+def moving_area(recording: TrackTable) -> Floats:
     """For each row, the share of the picture that moves within its box."""
     return recording.measures[:, _MOVING_SHARE] * recording.boxes[:, 2] * recording.boxes[:, 3]
 
 
-def principals(recording: Recording, during: np.ndarray | bool = True) -> list[slice]:
+def principals(recording: TrackTable, during: np.ndarray | bool = True) -> list[slice]:
     """The one or two tracks with the most moving pixels, busiest first."""
     moving = moving_area(recording) * during
     ranked = sorted(recording.track_rows(), key=lambda rows: -moving[rows].sum())[:_PRINCIPALS]
@@ -152,11 +152,11 @@ def _with_takes(examples: list[Example]) -> list[Example]:
         stored = cached_features(paths, partial(_extract, view), definition, f"Tracking ({view})")
         for example, arrays in zip(chosen, stored, strict=True):
             duration_s = float(arrays.pop("duration_s"))
-            _add_take(example, Recording(**arrays, duration_s=duration_s))
+            _add_take(example, TrackTable(**arrays, duration_s=duration_s))
     return examples
 
 
-def _add_take(example: Example, recording: Recording) -> None:
+def _add_take(example: Example, recording: TrackTable) -> None:
     seen = set(recording.tracks.tolist())
     for stretch in example.stretches:
         if stretch.phase != NORMAL and stretch.start_s > recording.duration_s + observer.STEP_S:

@@ -41,7 +41,7 @@ _MIN_THRESHOLD = 0.5
 
 
 @dataclass(frozen=True, slots=True)
-class Settings:
+class PhaseRecipe:
     window: str = "backward"
     paper_features: bool = False
     """Only the paper's histogram, distance moved and response."""
@@ -54,7 +54,7 @@ class _Samples:
     examples: Indices
 
 
-def fit(examples: Sequence[Example], settings: Settings) -> PhaseModel:
+def fit(examples: Sequence[Example], settings: PhaseRecipe) -> PhaseModel:
     """The dictionary, the tree, the transitions and the threshold all come from `examples` alone."""
     pixels = examples[0].has_pixels
     takes = [take for example in examples for take in example.takes]
@@ -165,7 +165,7 @@ def sequences_of(take: Take) -> list[slice]:
     return [r for r in found if take.phases[r.start] != UNKNOWN and r.stop - r.start >= _MIN_SEQUENCE_ROWS]
 
 
-def select_features(features: Floats, pixels: bool, words: int, settings: Settings) -> Floats:
+def select_features(features: Floats, pixels: bool, words: int, settings: PhaseRecipe) -> Floats:
     """No tree splits on a column of zeros, so every model can take the same inputs."""
     if not settings.paper_features:
         return features
@@ -174,7 +174,7 @@ def select_features(features: Floats, pixels: bool, words: int, settings: Settin
     )
 
 
-def _sample(examples: Sequence[Example], dictionary: Floats, settings: Settings) -> _Samples:
+def _sample(examples: Sequence[Example], dictionary: Floats, settings: PhaseRecipe) -> _Samples:
     window, pixels = WINDOWS[settings.window], examples[0].has_pixels
     owned = [(index, take) for index, example in enumerate(examples) for take in example.takes]
     features, phases, origins = [], [], []

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from fightcam.config.schema import EvidenceConfig
 from fightcam.events import ID_PATTERN
-from fightcam.outputs.disks import MEGABYTE
-from fightcam.outputs.store import EventStore, Label
+from fightcam.evidence.disks import MEGABYTE
+from fightcam.evidence.store import EventStore, Label
 
 _MEDIA_NAME = re.compile(ID_PATTERN + r"\.(jpg|mp4)")
 

@@ -9,12 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+from fightcam.camera.alerts import NO_OUTPUT, has_output
+from fightcam.camera.picture_checks import MESSAGES
+from fightcam.camera.reader import StageTime
 from fightcam.config.schema import Config
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.events import Event
-from fightcam.service.alerts import NO_OUTPUT, has_output
-from fightcam.service.sight import MESSAGES
-from fightcam.service.watch import StageTime
 
 _THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")
 _SIOCGIFADDR = 0x8915

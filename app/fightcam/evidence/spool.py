@@ -5,9 +5,9 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from fightcam.events import Event, Trace
+from fightcam.errors import OutputError
+from fightcam.events import Event, ScoreCurve
 from fightcam.files import write_atomically
-from fightcam.outputs.worker import OutputError
 
 log = logging.getLogger(__name__)
 
@@ -19,7 +19,7 @@ class Entry(BaseModel):
     event: Event
     start_s: float = 0.0
     alert_s: float = 0.0
-    trace: Trace = []
+    trace: ScoreCurve = []
     sent: bool = False
     """The broker has confirmed it."""
 

@@ -13,9 +13,9 @@ from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
 
 from fightcam.config.schema import Config
-from fightcam.events import ID_PATTERN, Event, Trace
-from fightcam.outputs.spool import Entry
-from fightcam.outputs.worker import OutputError
+from fightcam.errors import OutputError
+from fightcam.events import ID_PATTERN, Event, ScoreCurve
+from fightcam.evidence.spool import Entry
 
 log = logging.getLogger(__name__)
 
@@ -121,7 +121,7 @@ class EventStore:
     def get(self, event_id: str) -> StoredEvent | None:
         return next(iter(self._select("id = ?1", event_id, 1)), None)
 
-    def trace(self, event_id: str) -> Trace:
+    def trace(self, event_id: str) -> ScoreCurve:
         rows = self._read("SELECT number, trace FROM events WHERE id = ?", event_id)
         traces = self._whole(rows, lambda _, text: [(time_s, score) for time_s, score in json.loads(text)])
         return traces[0] if traces else []

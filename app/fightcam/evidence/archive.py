@@ -8,15 +8,16 @@ from contextlib import contextmanager
 import av
 
 from fightcam.config.schema import Config
+from fightcam.errors import OutputError
 from fightcam.events import ID_PATTERN
+from fightcam.evidence.clips import GrowingClip, finish_clip, sync
+from fightcam.evidence.disks import MEGABYTE, Folder
+from fightcam.evidence.journal import Journal
+from fightcam.evidence.retention import enforce_retention
+from fightcam.evidence.store import EventStore
 from fightcam.files import write_atomically
 from fightcam.health import Health
-from fightcam.outputs.clips import GrowingClip, finish_clip, sync
-from fightcam.outputs.disks import MEGABYTE, Folder
-from fightcam.outputs.journal import Journal
-from fightcam.outputs.retention import enforce_retention
-from fightcam.outputs.store import EventStore
-from fightcam.outputs.worker import OutputError, Worker
+from fightcam.worker import Worker
 
 _MAX_WAITING_JPEGS = 100
 _ROOM_FOR_A_CLIP = 20 * MEGABYTE

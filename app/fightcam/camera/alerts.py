@@ -7,15 +7,15 @@ from collections.abc import Callable
 from fightcam.clock import WallClock
 from fightcam.config.schema import Config
 from fightcam.detection.episodes import Episode
-from fightcam.events import Alert, EndReason, Event, EventType, Trace, new_event_id
+from fightcam.events import Alert, EndReason, Event, EventType, ScoreCurve, new_event_id
+from fightcam.evidence.archive import Archive
+from fightcam.evidence.journal import Journal
+from fightcam.evidence.recorder import Recorder
 from fightcam.frames import Box, Frame
 from fightcam.health import Health
-from fightcam.outputs.archive import Archive
 from fightcam.outputs.gpio import Relay
-from fightcam.outputs.journal import Journal
 from fightcam.outputs.mqtt import Mqtt
-from fightcam.outputs.recorder import Recorder
-from fightcam.outputs.worker import Worker
+from fightcam.worker import Worker
 
 TEST_ALARM_S = 3.0
 NO_OUTPUT = "No alert output is set, so nobody will be told of a fight. Set mqtt.host or gpio.pin."
@@ -68,7 +68,7 @@ class Alerts:
         for output in (self.journal, self.mqtt, self._archive, self.recorder):
             output.configure(config)
 
-    def begin(self, episode: Episode, threshold: float, frame: Frame | None, trace: Trace) -> None:
+    def begin(self, episode: Episode, threshold: float, frame: Frame | None, trace: ScoreCurve) -> None:
         event = self._event("fight_start", episode.score, episode.box, episode.zone, threshold=threshold)
         self._begin(Alert(event, time.monotonic(), frame, episode.start_s, episode.alert_s, trace))
 
@@ -77,7 +77,7 @@ class Alerts:
         now_s = frame.time_s if frame else 0.0
         self._begin(Alert(event, time.monotonic(), frame, now_s, now_s))
 
-    def end(self, reason: EndReason, episode: Episode | None = None, trace: Trace | None = None) -> None:
+    def end(self, reason: EndReason, episode: Episode | None = None, trace: ScoreCurve | None = None) -> None:
         """A test has no episode."""
         start, self.current = self.current, None
         if start is None:

@@ -11,11 +11,11 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
+from fightcam.camera.schedule import next_change, scheduled
 from fightcam.clock import WallClock
 from fightcam.config.schema import Config
+from fightcam.evidence.journal import COMMANDS_FILE
 from fightcam.health import Health
-from fightcam.outputs.journal import COMMANDS_FILE
-from fightcam.service.schedule import next_change, scheduled
 
 log = logging.getLogger(__name__)
 

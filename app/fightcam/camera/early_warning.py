@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from fightcam.config.schema import Config
 from fightcam.frames import Frame
 from fightcam.health import Health
-from fightcam.outputs.worker import Worker
+from fightcam.worker import Worker
 
 if TYPE_CHECKING:
     from fightcam.phases.live import PreFightWarning, PreFightWatcher
@@ -20,7 +20,7 @@ def make_watcher(config: Config) -> "PreFightWatcher":
     return PreFightWatcher(zones=config.detection.zones, ignore=config.detection.ignore)
 
 
-class Advisory(Worker):
+class EarlyWarning(Worker):
     def __init__(self, health: Health, on_warning: Callable[["PreFightWarning"], object]) -> None:
         super().__init__("phases", health)
         self._on_warning = on_warning

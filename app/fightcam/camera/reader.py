@@ -7,14 +7,14 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Protocol
 
+from fightcam.camera.capture import Capture, Delivery
+from fightcam.camera.picture_checks import MESSAGES, PictureChecks
+from fightcam.camera.scores import ScoreHistory
 from fightcam.config.schema import CameraConfig
 from fightcam.detection.assessment import ANALYSIS_HZ, MIN_USABLE_HZ, Assessment
 from fightcam.errors import FightcamError
 from fightcam.frames import Floats, Frame
 from fightcam.health import Health
-from fightcam.service.capture import Capture, Delivery
-from fightcam.service.scores import ScoreHistory
-from fightcam.service.sight import MESSAGES, Sight
 from fightcam.sources.live import Source
 
 HANG_S = 45.0
@@ -66,7 +66,7 @@ class _Rate:
         self.hz = len(self._times) / min(max(span_s, 1.0), _RATE_WINDOW_S)
 
 
-class Watch:
+class CameraReader:
     """Runs on the loop's thread. Other threads may read its attributes, and call `want_heat`."""
 
     def __init__(self, source: Source, detector: FightDetector, config: CameraConfig, health: Health) -> None:
@@ -84,7 +84,7 @@ class Watch:
         """No fight can be seen going on or ending, so nothing may stay switched on."""
 
         self._health = health
-        self._sight = Sight()
+        self._sight = PictureChecks()
         self._opening = 0
         self._source_s = self._time_s = 0.0
         self._now_s = self._restarted_s = self._assessed_s = 0.0

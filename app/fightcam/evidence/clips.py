@@ -6,17 +6,17 @@ packets into an ordinary MP4, in which browsers can seek. The same step rescues 
 
 import os
 from contextlib import suppress
-from fractions import Fraction
 from pathlib import Path
 
 import av
 import cv2
 import numpy as np
 
-_TICK_S = Fraction(1, 1000)
+from fightcam.video.h264 import Encoder
+
 _FRAGMENTED = {"movflags": "empty_moov+default_base_moof", "frag_duration": "1000000", "flush_packets": "1"}
 # The cheapest H.264 in time and memory: a Zero 2 W encodes it beside the detector.
-_X264 = {"preset": "ultrafast", "tune": "zerolatency", "crf": "26", "g": "30"}
+_X264 = {"preset": "ultrafast", "crf": "26", "g": "30"}
 
 
 def sync(path: Path) -> None:
@@ -34,29 +34,16 @@ class GrowingClip:
         self.path = path
         path.touch(0o640, exist_ok=False)
         self._container = av.open(f"file:{path}", "w", "mp4", options=_FRAGMENTED)
-        self._stream: av.VideoStream | None = None
-        self._first_s = 0.0
-        self._last_tick = -1
+        self._encoder = Encoder(self._container, _X264)
 
     def write(self, time_s: float, jpeg: bytes) -> None:
         picture = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR), np.uint8)
-        if self._stream is None:
-            self._first_s = time_s
-            self._stream = stream = self._container.add_stream("libx264", rate=10, options=_X264)
-            stream.height, stream.width = (side + side % 2 for side in picture.shape[:2])
-            stream.time_base = stream.codec_context.time_base = _TICK_S
-            stream.codec_context.thread_count = 1
-        size = (self._stream.width, self._stream.height)
-        planes = cv2.cvtColor(cv2.resize(picture, size), cv2.COLOR_BGR2YUV_I420)
-        frame = av.VideoFrame.from_ndarray(np.asarray(planes, np.uint8), "yuv420p")
-        self._last_tick = max(round((time_s - self._first_s) / _TICK_S), self._last_tick + 1)
-        frame.pts, frame.time_base = self._last_tick, _TICK_S
-        self._container.mux(self._stream.encode(frame))
+        self._encoder.write(picture, time_s)
 
     def close(self) -> None:
         """After a failure the file keeps its whole fragments."""
         with suppress(av.FFmpegError, OSError):
-            self._container.close()  # zerolatency holds no frames back
+            self._container.close()
 
 
 def finish_clip(part: Path) -> None:

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from fightcam.camera.stillness import Stillness, middle
 from fightcam.frames import Floats, Frame, Image
-from fightcam.service.stillness import Stillness, middle
 
 MESSAGES = {
     "too_dark": "The picture is too dark to see a fight. Add light, or uncover the lens.",
@@ -86,7 +86,7 @@ def _is_blocked(bare: NDArray[np.bool_], has_clear_edges: bool) -> bool:
     return has_clear_edges or min(bare[: inside.start].mean(), bare[inside.stop :].mean()) < 0.5
 
 
-class Sight:
+class PictureChecks:
     """Times must rise. `problem` is a key of MESSAGES once it has lasted a few seconds."""
 
     def __init__(self) -> None:

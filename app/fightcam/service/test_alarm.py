@@ -4,17 +4,17 @@ import time
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
+from fightcam.camera.alerts import TEST_ALARM_S, Alerts
 from fightcam.clock import WallClock
 from fightcam.config.schema import Config, EvidenceConfig, StorageConfig
 from fightcam.health import Health
 from fightcam.service import control
-from fightcam.service.alerts import TEST_ALARM_S, Alerts
 
 _OUTPUTS = ("mqtt", "gpio")
 _CONFIRMATION_S = 12.0
 
 
-def drill(config: Config) -> dict[str, str]:
+def raise_test_alarm(config: Config) -> dict[str, str]:
     """Returns what went wrong with `mqtt` and `gpio`."""
     problems, waiting = _through_the_camera(config) or _alone(config)
     failures = {code: message for code, message in problems.items() if code in _OUTPUTS}

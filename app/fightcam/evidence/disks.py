@@ -4,7 +4,7 @@ import os
 import shutil
 from pathlib import Path
 
-from fightcam.outputs.worker import OutputError
+from fightcam.errors import OutputError
 
 FSTAB = Path("/etc/fstab")
 MEGABYTE = 1_000_000

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from fightcam.camera.reader import FightDetector
 from fightcam.config.schema import CameraConfig, Config, DetectionConfig
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.model import MAX_BYTES
@@ -10,7 +11,6 @@ from fightcam.detection.verifier.lines import Line
 from fightcam.detection.verifier.network import Network, load_network
 from fightcam.detection.verifier.sizes import Choice
 from fightcam.files import sha256_of
-from fightcam.service.watch import FightDetector
 from fightcam.sources.live import Source, open_source
 
 
@@ -60,7 +60,7 @@ class Setup:
 
 
 @dataclass(frozen=True, slots=True)
-class Parts:
+class Factories:
     """How the source, the detector and the verifier's network are made."""
 
     source: Callable[[CameraConfig], Source] = open_source

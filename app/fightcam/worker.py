@@ -17,10 +17,6 @@ _CAPACITY = 1000
 _STUCK_S = 30.0
 
 
-class OutputError(FightcamError):
-    """A broker, a GPIO line or a disk cannot be used."""
-
-
 class Worker:
     """Public methods of a subclass queue jobs and return at once. The rest run on the worker's thread."""
 

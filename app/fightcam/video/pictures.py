@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from fightcam.frames import Frame, Image, Polygon
-from fightcam.masks import paint_masks
+from fightcam.video.masks import paint_masks
 
 _SNAPSHOT_SIDE = 1280
 

@@ -6,10 +6,10 @@ import shutil
 from collections.abc import Iterable
 from pathlib import Path
 
-from fightcam.annotate import VideoWriter
-from fightcam.outputs.store import StoredEvent
+from fightcam.evidence.store import StoredEvent
 from fightcam.ownership import EXPORT_SIGNATURE, may_replace
 from fightcam.sources.file import read_video
+from fightcam.video.writer import VideoWriter
 
 log = logging.getLogger(__name__)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from fightcam.detection.assessment import Assessment
 from fightcam.frames import Box, Floats, Image, Polygon
-from fightcam.masks import paint_masks
+from fightcam.video.masks import paint_masks
 
 _RED, _AMBER, _GREEN, _WHITE = (68, 68, 240), (40, 180, 250), (130, 200, 70), (245, 245, 245)
 _HEAT_OPACITY = 0.45

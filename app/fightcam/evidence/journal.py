@@ -13,13 +13,14 @@ from typing import BinaryIO
 
 from fightcam.clock import WallClock
 from fightcam.config.schema import Config
+from fightcam.errors import OutputError
 from fightcam.events import Alert, Event
+from fightcam.evidence.disks import MEGABYTE, Folder
+from fightcam.evidence.spool import Entry, read_spool, write_spool
+from fightcam.evidence.store import EventStore, Lapse, StoreBusy
 from fightcam.files import write_atomically
 from fightcam.health import Health
-from fightcam.outputs.disks import MEGABYTE, Folder
-from fightcam.outputs.spool import Entry, read_spool, write_spool
-from fightcam.outputs.store import EventStore, Lapse, StoreBusy
-from fightcam.outputs.worker import OutputError, Worker
+from fightcam.worker import Worker
 
 log = logging.getLogger(__name__)
 

@@ -6,12 +6,12 @@ from collections import deque
 
 from fightcam.config.schema import Config
 from fightcam.events import Alert
+from fightcam.evidence.archive import Archive, Picture
+from fightcam.evidence.disks import MEGABYTE
 from fightcam.frames import Frame
 from fightcam.health import Health
-from fightcam.outputs.archive import Archive, Picture
-from fightcam.outputs.disks import MEGABYTE
-from fightcam.outputs.pictures import masked_picture, snapshot, to_jpeg
-from fightcam.outputs.worker import Worker
+from fightcam.video.pictures import masked_picture, snapshot, to_jpeg
+from fightcam.worker import Worker
 
 _CLIP_SIDE = 640
 _MIN_STEP_S = 1 / 16

@@ -1,0 +1,1 @@
+"""One camera: its capture, picture checks, loop and arming."""

@@ -1,0 +1,1 @@
+"""The event store, the recorder, retention and export."""

@@ -1,0 +1,1 @@
+"""Overlays, masks, pictures and the one H.264 encoder."""

@@ -1,0 +1,68 @@
+"""Writes pictures, usually with the overlay on them, to an MP4 that a browser can play."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from types import TracebackType
+from typing import Self
+
+import av
+
+from fightcam.errors import VideoError
+from fightcam.frames import Image
+from fightcam.ownership import SIGNATURE
+from fightcam.video.h264 import Encoder
+
+
+class VideoWriter:
+    """H.264 at the frames' own times. `path` is replaced only when the `with` block ends without an error."""
+
+    def __init__(self, path: Path | str, *, preset: str = "veryfast", signature: str = SIGNATURE) -> None:
+        self._path = Path(path)
+        self._preset = preset
+        self._signature = signature
+
+    def __enter__(self) -> Self:
+        self._target = self._path.resolve()
+        if self._target.exists() and not self._target.is_file():
+            raise VideoError(f"{self._path}: cannot write the video: it is not a file")
+        self._partial = self._target.with_name(f".{secrets.token_hex(8)}.mp4.tmp")
+        with self._as_video_error():
+            self._partial.touch(exist_ok=False)
+            self._container = av.open(str(self._partial), "w", "mp4", options={"movflags": "+faststart"})
+            self._container.metadata["comment"] = self._signature
+        self._encoder = Encoder(self._container, {"preset": self._preset})
+        return self
+
+    def write(self, bgr: Image, time_s: float) -> None:
+        with self._as_video_error():
+            self._encoder.write(bgr, time_s)
+
+    def __exit__(
+        self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
+    ) -> None:
+        try:
+            if error is None:
+                self._finish()
+        finally:
+            with suppress(av.FFmpegError, OSError):  # the first error is the one to report
+                self._container.close()
+            self._partial.unlink(missing_ok=True)
+
+    def _finish(self) -> None:
+        if self._encoder.is_empty:
+            raise VideoError(f"{self._path}: there are no frames to write")
+        with self._as_video_error():
+            self._container.close()
+            with self._partial.open("rb") as file:
+                os.fsync(file.fileno())
+            self._partial.replace(self._target)
+
+    @contextmanager
+    def _as_video_error(self) -> Iterator[None]:
+        try:
+            yield
+        except (av.FFmpegError, OSError) as error:
+            raise VideoError(f"{self._path}: cannot write the video: {error.strerror}") from error
