@@ -1,5 +1,5 @@
 # fightcam's settings. To use one, delete the # before its name and keep the spaces before it.
-# Put passwords in 'single quotes'. Save the file, then restart the camera.
+# Put passwords in 'single quotes'. A saved edit applies within seconds.
 # It then says how it is doing in status.txt, beside this file.
 
 # The format of this file.
@@ -69,6 +69,18 @@ privacy:
 phases:
   # Publish advisory pre_fight events over MQTT. They never switch the GPIO line.
   #enabled: false
+
+# Messages to a phone or a mailbox, with no server of your own.
+notify:
+  # Apprise addresses: ntfy, Telegram, Pushover, e-mail and many more. Each is told of fights, and
+  # of a camera or disk that fails.
+  #urls: ["ntfys://ntfy.example/a-long-secret-topic"]
+  # It gets each event's JSON, as MQTT carries it, by POST.
+  #webhook: "https://example.org/hook"
+  # Attach a picture to each message about a fight.
+  #send_snapshots: false
+  # It is fetched once a minute, so that an outside monitor notices a dead device.
+  #heartbeat: "https://example.org/ping"
 
 # Alerts through an MQTT broker, under fightcam/<name>/.
 mqtt:
@@ -160,3 +172,9 @@ web:
   #host: "0.0.0.0"
   # The port to listen on.
   #port: 8080
+  # Where a phone finds the page, for links in messages. By default, this device's address.
+  #url: "https://front-door.local/"
+
+# Several cameras, by name. The sections above are their defaults, and each entry overrides single
+# keys. With none, the sections above are the one camera.
+#cameras: {door: {camera: {source: picamera}}, yard: {camera: {source: "rtsp://yard/1"}}}

@@ -26,4 +26,7 @@ def test_the_example_is_valid_with_every_key_in_use(tmp_path):
     text = re.sub(r"(?m)^( *)#(?=\w)", r"\1", example_text())
     text = text.replace("/etc/fightcam/", "").replace("tls: false", "tls: true")
     config = parse_config(text, tmp_path / "fightcam.yaml")
-    assert config.model_dump(exclude_unset=True) == config.model_dump()
+    assert config.model_dump(exclude_unset=True, exclude={"cameras"}) == config.model_dump(
+        exclude={"cameras"}
+    )
+    assert list(config.cameras) == ["door", "yard"]

@@ -28,17 +28,24 @@ def why_cut_off(old: Version, new: Version) -> str | None:
         and old.text[len(new.text) :][:1].strip()
     ):
         return f"looks cut off in the middle of a line. {mend}"
-    had, has = _vital(old.config), _vital(new.config)
+    had, has = _vital(old.config, new.config), _vital(new.config, old.config)
     ends_as_before = new_lines.count(old_lines[-1]) >= old_lines.count(old_lines[-1])
     if not ends_as_before and has < had:
         return f"looks cut off: its end is gone, and so is {', '.join(sorted(had - has))}. {mend}"
     return None
 
 
-def _vital(config: Config) -> set[str]:
-    keys = {
-        "mqtt.host": config.mqtt.host,
-        "gpio.pin": config.gpio.pin,
-        "privacy.masks": config.privacy.masks or None,
-    }
-    return {key for key, value in keys.items() if value is not None}
+def _vital(config: Config, other: Config) -> set[str]:
+    """Of the cameras that both have, as removing the last of several is an ordinary edit."""
+    cameras = {f"{name}'s ": camera for name, camera in config.cameras.items() if name in other.cameras}
+    found = {"cameras"} if config.cameras else set()
+    for prefix, one in (cameras or {"": config}).items():
+        keys = {
+            "mqtt.host": one.mqtt.host,
+            "gpio.pin": one.gpio.pin is not None,
+            "notify.urls": one.notify.urls,
+            "notify.webhook": one.notify.webhook,
+            "privacy.masks": one.privacy.masks,
+        }
+        found |= {prefix + key for key, value in keys.items() if value}
+    return found

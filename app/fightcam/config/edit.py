@@ -10,11 +10,12 @@ from typing import Any, Self
 from pydantic import Field, ValidationError
 from ruamel.yaml.error import YAMLError
 
+from fightcam.config.conflicts import BLIND_ZONE
 from fightcam.config.fields import Corners, Number, Section
-from fightcam.config.loader import BLIND_ZONE, ConfigError, parse_config, read_config_text
+from fightcam.config.loader import ConfigError, parse_config, read_config_text
 from fightcam.config.mistakes import explain, key_name
 from fightcam.config.schema import Config
-from fightcam.config.splice import Patch, apply_patch
+from fightcam.config.splice import NOTHING, Patch, apply_patch
 from fightcam.detection.zones import Site
 from fightcam.errors import FightcamError
 from fightcam.files import write_atomically
@@ -60,46 +61,56 @@ class Tuning(Section):
         return config.model_copy(update={"detection": detection, "privacy": privacy})
 
 
-def save_tuning(path: Path, values: Any, revision: str) -> Tuning:
+def save_tuning(path: Path, values: Any, revision: str, camera: str | None = None) -> Tuning:
     """`revision` is that of the settings that the user started from. Raises ConfigError for a bad file."""
     with _saving:
         typed = read_config_text(path)
         config = parse_config(typed, path, strict=False)
-        before = Tuning.of(config)
+        own = config.of_camera(camera if config.cameras else None)
+        before = Tuning.of(own)
         if before.revision != revision:
             raise EditConflictError("these settings have been changed elsewhere since you loaded them")
         try:
             after = Tuning.model_validate(values)
-            wanted = after.applied_to(config)
+            wanted = after.applied_to(own)
         except ValidationError as failure:
             error = failure.errors()[0]
             raise EditError(f"{key_name(error['loc']) or 'settings'}: {explain(error)}") from None
         if blind := Site(after.zones, after.ignore).blind_zones():
             raise EditError(f"the zone {blind[0]!r} {BLIND_ZONE}")
         if after != before:
-            _write(path, typed, _edited(typed, _patch(before, after), path, wanted))
+            if config.cameras:
+                patch: Patch = {"cameras": {own.name: _patch(before, after, Tuning.of(config))}}
+                wanted = config.model_copy(update={"cameras": config.cameras | {own.name: wanted}})
+            else:
+                patch = _patch(before, after, Tuning.of(Config()))
+            _write(path, typed, _edited(typed, patch, path, wanted))
         return after
 
 
-def _patch(before: Tuning, after: Tuning) -> Patch:
-    names = [*after.zones, *before.zones]
-    zones = {name: after.zones.get(name) for name in names if after.zones.get(name) != before.zones.get(name)}
-    detection: dict[str, Any] = {}
-    if after.threshold != before.threshold:
-        detection["threshold"] = after.threshold
-    if zones:
-        detection["zones"] = zones if after.zones else None
-    if after.ignore != before.ignore:
-        detection["ignore"] = after.ignore or None
-    privacy = {"masks": after.masks or None} if after.masks != before.masks else {}
-    return {name: keys for name, keys in (("detection", detection), ("privacy", privacy)) if keys}
+def _patch(before: Tuning, after: Tuning, defaults: Tuning) -> Patch:
+    """A value that is the default is removed, so an empty one must be spelt out where it is not."""
+    patch: dict[str, dict[str, Any]] = {}
+    for key in Tuning.model_fields:
+        old, new, default = (getattr(tuning, key) for tuning in (before, after, defaults))
+        if new == old:
+            continue
+        if new == default or not new:
+            new = None if new == default else NOTHING
+        elif key == "zones":
+            kept = {} if old == default else old  # inherited zones are not in the camera's own text
+            new = {
+                name: new.get(name) for name in (*new, *old) if name not in new or new[name] != kept.get(name)
+            }
+        patch.setdefault("privacy" if key == "masks" else "detection", {})[key] = new
+    return patch
 
 
 def _edited(typed: str, patch: Patch, path: Path, wanted: Config) -> str:
     """The new text is read back as the camera would read it, so a wrong splice is never saved."""
     try:
         text = apply_patch(re.sub(r"\r\n?", "\n", typed), patch)
-        if parse_config(text, path) == wanted:
+        if parse_config(text, path, strict=False) == wanted:
             return text
     except (ConfigError, YAMLError, IndexError, ValueError):
         pass

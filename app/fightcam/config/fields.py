@@ -20,6 +20,8 @@ from pydantic import (
     model_validator,
 )
 
+from fightcam.config.addresses import apprise_for
+
 _MAX_SECRET_BYTES = 4096
 _IDENTITY_FILES = (Path("/proc/device-tree/serial-number"), Path("/etc/machine-id"))
 
@@ -72,6 +74,27 @@ def _host(value: str) -> str:
     return value
 
 
+def _fits_a_topic(name: str) -> str:
+    if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
+        raise ValueError("must be 1 to 64 letters (a to z), digits, - or _, such as front-door")
+    return name
+
+
+def _web_address(address: SecretStr) -> SecretStr:
+    if not re.fullmatch(r"https?://[^\s/?#]+\S*", address.get_secret_value()):
+        raise ValueError("must be an address that starts with http:// or https://")
+    return address
+
+
+def _notify_address(address: SecretStr) -> SecretStr:
+    if apprise_for(address.get_secret_value()) is None:
+        raise ValueError("is not an address that Apprise knows, or lacks a part; see docs/notifications.md")
+    return address
+
+
+CameraName = Annotated[str, AfterValidator(_fits_a_topic)]
+WebAddress = Annotated[SecretStr, AfterValidator(_web_address)]
+NotifyAddress = Annotated[SecretStr, AfterValidator(_notify_address)]
 Integer = Annotated[int, BeforeValidator(_not_bool)]
 Number = Annotated[float, BeforeValidator(_not_bool)]
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_bool)]

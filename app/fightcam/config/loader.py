@@ -8,7 +8,7 @@ import difflib
 import re
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml import YAML
@@ -16,12 +16,12 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
+from fightcam.config.conflicts import blind_zones, clashes
+from fightcam.config.inheritance import DEVICE_WIDE
 from fightcam.config.mistakes import MOST_SHOWN, ConfigError, Location, Mistake, explain, key_name
 from fightcam.config.schema import Config
-from fightcam.detection.zones import Site
 
 __all__ = [
-    "BLIND_ZONE",
     "MAX_BYTES",
     "ConfigError",
     "load_config",
@@ -31,7 +31,6 @@ __all__ = [
 ]
 
 MAX_BYTES = 256_000
-BLIND_ZONE = "lies wholly inside detection.ignore, so no fight could be seen there"
 _MAX_VALUES = 30_000  # Twice what the schema allows. Aliases could otherwise multiply without end.
 _NULLS = ("", "~", "null", "Null", "NULL")
 _CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
@@ -70,8 +69,8 @@ def parse_config(text: str, path: Path, strict: bool = True) -> Config:
     except ValidationError as error:
         reader.note_invalid(error)
     else:
-        for name in Site(config.detection.zones, config.detection.ignore).blind_zones() if strict else ():
-            reader.note(("detection", "zones", name), BLIND_ZONE)
+        for location, problem in (*clashes(config), *(blind_zones(config) if strict else ())):
+            reader.note(location, problem)
     if reader.mistakes:
         raise ConfigError(path, reader.mistakes)
     return config
@@ -79,7 +78,7 @@ def parse_config(text: str, path: Path, strict: bool = True) -> Config:
 
 def section_in(annotation: Any) -> type[BaseModel] | None:
     """The section that a key of this type holds, alone or as a list."""
-    kinds = (annotation, *get_args(annotation))
+    kinds = (annotation, *(() if get_origin(annotation) is dict else get_args(annotation)))
     return next((kind for kind in kinds if isinstance(kind, type(BaseModel))), None)
 
 
@@ -133,6 +132,11 @@ class _Reader:
                 self.note(location, explain(error))
 
     def note(self, location: Location, problem: str) -> None:
+        if location[:1] == ("cameras",) and location not in self._lines:
+            if location[2:] == ("name",):
+                return  # noted for the entry's key
+            if location[2:] in self._lines and location[2:4] != ("camera", "source"):
+                location = location[2:]  # it was inherited
         known = location
         while known not in self._lines:
             known = known[:-1]
@@ -171,7 +175,13 @@ class _Reader:
                 problem = f"is already set on line {self._lines[here]}"
                 self.mistakes.append(Mistake(line, key_name(here), problem))
             elif section is None:
-                values[key] = self._value(value_node, here, None, line)
+                values[key] = self._value(
+                    value_node, here, Config if location == ("cameras",) else None, line
+                )
+            elif here[0] == "cameras" and here[2:] in DEVICE_WIDE:
+                self.mistakes.append(
+                    Mistake(line, key_name(here), "holds for all cameras; move it to the top level")
+                )
             elif field := section.model_fields.get(key):
                 value = self._value(value_node, here, section_in(field.annotation), line)
                 # A list whose entries are all commented out is an empty list.

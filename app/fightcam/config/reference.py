@@ -20,7 +20,7 @@ from fightcam.config.schema import Config
 
 _EXAMPLE_HEAD = """\
 # fightcam's settings. To use one, delete the # before its name and keep the spaces before it.
-# Put passwords in 'single quotes'. Save the file, then restart the camera.
+# Put passwords in 'single quotes'. A saved edit applies within seconds.
 # It then says how it is doing in status.txt, beside this file.
 """
 
@@ -128,7 +128,8 @@ def _allowed(schema: dict[str, Any]) -> str:
 
 
 def _page_lines(section: type[BaseModel], prefix: str) -> Iterator[str]:
-    properties = section.model_json_schema()["properties"]
+    schema = section.model_json_schema()
+    properties = schema.get("$defs", {}).get(section.__name__, schema)["properties"]
     yield from ("", f"## `{prefix[:-1]}`" if prefix else "## Top level", "")
     yield from (
         _as_markdown(section.__doc__),

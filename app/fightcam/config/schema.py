@@ -9,24 +9,30 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, get_args
 from zoneinfo import ZoneInfo, ZoneInfoNotFoundError
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationInfo, field_validator
+from pydantic import BeforeValidator, Field, SecretStr, ValidationInfo, field_validator, model_validator
 
 from fightcam.config.fields import (
+    CameraName,
     Corners,
     FilePath,
     Host,
     Integer,
+    NotifyAddress,
     Number,
     Section,
     SectionWithPassword,
     TimeOfDay,
+    WebAddress,
     beside_config,
     device_id,
 )
+from fightcam.config.inheritance import inherited
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.verifier.sizes import Choice
+from fightcam.errors import FightcamError
 
 CONFIG_VERSION = 1
+MAX_CAMERAS = 16
 RTSP = "rtsp://"
 
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
@@ -232,6 +238,29 @@ class MqttConfig(SectionWithPassword):
         return self.port or (8883 if self.tls else 1883)
 
 
+class NotifyConfig(Section):
+    """Messages to a phone or a mailbox, with no server of your own."""
+
+    urls: tuple[NotifyAddress, ...] = Field(
+        default=(),
+        max_length=8,
+        description="Apprise addresses: ntfy, Telegram, Pushover, e-mail and many more. Each is told of "
+        "fights, and of a camera or disk that fails.",
+        examples=[["ntfys://ntfy.example/a-long-secret-topic"]],
+    )
+    webhook: WebAddress | None = Field(
+        default=None,
+        description="It gets each event's JSON, as MQTT carries it, by POST.",
+        examples=["https://example.org/hook"],
+    )
+    send_snapshots: bool = Field(default=False, description="Attach a picture to each message about a fight.")
+    heartbeat: WebAddress | None = Field(
+        default=None,
+        description="It is fetched once a minute, so that an outside monitor notices a dead device.",
+        examples=["https://example.org/ping"],
+    )
+
+
 class GpioConfig(Section):
     """A line for a relay, a buzzer or an alarm panel."""
 
@@ -351,13 +380,19 @@ class WebConfig(SectionWithPassword):
     )
     port: Integer = Field(default=8080, ge=1, le=65535, description="The port to listen on.")
     password: SecretStr | None = _password("No password, no web page.", variable)
+    url: str | None = Field(
+        default=None,
+        pattern=r"^https?://[^\s#?@]+$",
+        description="Where a phone finds the page, for links in messages. By default, this device's address.",
+        examples=["https://front-door.local/"],
+    )
 
 
 class Config(Section):
     """Every key is optional. Relative paths start at this file's folder."""
 
     version: Integer = Field(default=CONFIG_VERSION, ge=1, description="The format of this file.")
-    name: str = Field(
+    name: CameraName = Field(
         default_factory=lambda: f"fightcam-{device_id()}",
         description="The camera's name in topics and events: letters, digits, - and _. By default, unique to "
         "the device.",
@@ -367,12 +402,27 @@ class Config(Section):
     detection: DetectionConfig = Field(default_factory=DetectionConfig)
     privacy: PrivacyConfig = Field(default_factory=PrivacyConfig)
     phases: PhasesConfig = Field(default_factory=PhasesConfig)
+    notify: NotifyConfig = Field(default_factory=NotifyConfig)
     mqtt: MqttConfig = Field(default_factory=MqttConfig)
     gpio: GpioConfig = Field(default_factory=GpioConfig)
     arming: ArmingConfig = Field(default_factory=ArmingConfig)
     storage: StorageConfig = Field(default_factory=StorageConfig)
     evidence: EvidenceConfig = Field(default_factory=EvidenceConfig)
     web: WebConfig = Field(default_factory=WebConfig)
+    cameras: dict[CameraName, "Config"] = Field(
+        default={},
+        max_length=MAX_CAMERAS,
+        description="Several cameras, by name. The sections above are their defaults, and each entry "
+        "overrides single keys. With none, the sections above are the one camera.",
+        examples=[
+            {"door": {"camera": {"source": "picamera"}}, "yard": {"camera": {"source": "rtsp://yard/1"}}}
+        ],
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _cameras_inherit(cls, data: Any) -> Any:
+        return inherited(data)
 
     @field_validator("version")
     @classmethod
@@ -381,12 +431,19 @@ class Config(Section):
             raise ValueError(f"this file is for a newer fightcam; this one reads version {CONFIG_VERSION}")
         return version
 
-    @field_validator("name")
-    @classmethod
-    def _fits_a_topic(cls, name: str) -> str:
-        if not re.fullmatch(r"[A-Za-z0-9_-]{1,64}", name):
-            raise ValueError("must be 1 to 64 letters (a to z), digits, - or _, such as front-door")
-        return name
+    @property
+    def all_cameras(self) -> dict[str, "Config"]:
+        """The whole settings of each."""
+        return self.cameras or {self.name: self}
+
+    def of_camera(self, name: str | None) -> "Config":
+        """The name may be left out if there is only one."""
+        cameras = self.all_cameras
+        if name is None and len(cameras) == 1:
+            return next(iter(cameras.values()))
+        if name not in cameras:
+            raise FightcamError(f"name one of these cameras: {', '.join(cameras)}")
+        return cameras[name]
 
     @property
     def media_path(self) -> Path:

@@ -16,6 +16,9 @@ from ruamel.yaml.nodes import MappingNode, Node, ScalarNode, SequenceNode
 Patch = Mapping[str, Any]
 """Like a JSON merge patch: mappings are merged, None removes a key, and lists of numbers are replaced."""
 
+NOTHING = object()
+"""In a patch: the key stays, with the value null."""
+
 
 class _Splice(NamedTuple):
     start: int
@@ -170,7 +173,7 @@ def _block(entries: Patch) -> list[str]:
 def _flow(value: Any) -> str:
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{_key(key)}: {_flow(item)}" for key, item in value.items()) + "}"
-    return json.dumps(value)
+    return "null" if value is NOTHING else json.dumps(value)
 
 
 def _key(key: str) -> str:
