@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 from fightcam.camera.commands import Commands
+from fightcam.camera.saved_commands import SavedCommands
 from fightcam.clock import WallClock
 from fightcam.config.loader import load_config
 from fightcam.detection.detector import Detector, load_fight_model
@@ -53,9 +54,11 @@ def test_a_trained_model_gives_the_scores_that_it_gave(config, tmp_path):
     assert scores == pytest.approx(json.loads((tmp_path / "fight-scores.json").read_text()), abs=0.01)
 
 
-def test_events(config):
+@pytest.mark.parametrize("upgraded", [False, True])
+def test_events(config, upgraded):
     store = EventStore.of(config)
-    store.open(outbox_size=10)
+    if upgraded:
+        store.open(lambda _: 10)
     (event,) = store.recent()
     assert (event.label, event.clip_start_s, event.clip_alert_s) == ("fight", 5, 5.5)
     assert (event.start.box, event.start.zone, event.start.time.hour) == ((0.1, 0.2, 0.3, 0.4), "door", 9)
@@ -65,5 +68,6 @@ def test_events(config):
 
 
 def test_commands(config):
-    armed, _ = Commands(config, 0.9, WallClock(), Health(), lambda _: None).armed()
+    saved = SavedCommands(config, Health(), print)
+    armed, _ = Commands(config, 0.9, WallClock(), Health(), saved).armed()
     assert not armed

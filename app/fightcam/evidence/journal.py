@@ -8,6 +8,7 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
+from datetime import datetime
 from functools import partial
 from typing import BinaryIO
 
@@ -16,15 +17,15 @@ from fightcam.config.schema import Config
 from fightcam.errors import OutputError
 from fightcam.events import Alert, Event
 from fightcam.evidence.disks import MEGABYTE, Folder
+from fightcam.evidence.small_files import Reader, SmallFiles
 from fightcam.evidence.spool import Entry, read_spool, write_spool
 from fightcam.evidence.store import EventStore, Lapse, StoreBusy
-from fightcam.files import write_atomically
 from fightcam.health import Health
 from fightcam.worker import Worker
 
 log = logging.getLogger(__name__)
 
-COMMANDS_FILE = "commands.json"
+Listener = Callable[[list[Event]], None]
 
 _CHECK_S = 2.0
 _AGEING_S = 3600.0
@@ -35,15 +36,11 @@ _LONGEST_LOCK_S = 10.0
 
 
 class Journal(Worker):
-    def __init__(
-        self, config: Config, health: Health, clock: WallClock, on_backlog: Callable[[list[Event]], None]
-    ) -> None:
-        """`on_backlog` gets the events that an earlier run could not deliver, as far as they can be read."""
+    def __init__(self, config: Config, health: Health, clock: WallClock) -> None:
         super().__init__("storage", health)
         self.owns_store = False
         self._config = config
         self._clock = clock
-        self._on_backlog = on_backlog
         self._folder = Folder(config.storage.path, "storage.path")
         self._lock: BinaryIO | None = None
         self._unstored: list[Entry] = []
@@ -51,10 +48,12 @@ class Journal(Worker):
         self._spool_is_stale = False
         self._unkept: list[threading.Event] = []
         self._updates: deque[Callable[[], object]] = deque(maxlen=2 * _MAX_UNSTORED)
-        self._latest_id = ""
-        self._commands: bytes | None = None
-        self._commands_are_stale = False
-        self._backlog_told = False
+        self._open_ids: set[str] = set()
+        self._files = SmallFiles()
+        self._backlog_listeners: dict[str, Listener] = {}
+        self._untold: set[str] = set()
+        self._interrupted: list[Event] = []
+        self._interrupted_listener: Listener | None = None
         self._aged_at = self._free_at = time.monotonic()
 
     def configure(self, config: Config) -> None:
@@ -72,19 +71,39 @@ class Journal(Worker):
     def set_clip_start(self, event_id: str, time_s: float) -> None:
         self.submit(lambda: self._updates.append(lambda: self._store.set_clip_start(event_id, time_s)))
 
-    def save_commands(self, content: bytes) -> None:
+    def acknowledge(self, event_id: str, time: datetime) -> None:
+        self.submit(lambda: self._updates.append(lambda: self._store.acknowledge(event_id, time)))
+
+    def save_file(self, name: str, content: bytes | None) -> None:
+        self.submit(lambda: self._files.put(name, content), name)
+
+    def ask_for_files(self, pattern: str, reader: Reader) -> None:
+        self.submit(lambda: self._files.ask(pattern, reader))
+
+    def ask_for_backlog(self, camera: str, listener: Listener) -> None:
+        """What the broker has yet to confirm: as far as it can be read, and again if more can."""
+
         def note() -> None:
-            self._commands, self._commands_are_stale = content, True
+            self._backlog_listeners[camera] = listener
+            self._untold.add(camera)
 
         self.submit(note)
+
+    def ask_for_interrupted(self, listener: Listener) -> None:
+        """The ends that are made up for fights that an earlier run left open."""
+        self.submit(lambda: setattr(self, "_interrupted_listener", listener))
 
     @property
     def _store(self) -> EventStore:
         return EventStore(self._config.storage.path, self._config.media_path, _PATIENCE_S)
 
-    @property
-    def _outbox_size(self) -> int:
-        return self._config.mqtt.outbox_size if self._config.mqtt.host else 0
+    def _owner(self, event: Event) -> Config | None:
+        """A lone camera also owns the events from before it was renamed."""
+        return self._config.cameras.get(event.camera) if self._config.cameras else self._config
+
+    def _outbox_size(self, event: Event) -> int:
+        mqtt = (self._owner(event) or self._config).mqtt
+        return mqtt.outbox_size if mqtt.host else 0
 
     def _configure(self, config: Config) -> None:
         if config.storage.path != self._folder.path:
@@ -95,12 +114,14 @@ class Journal(Worker):
     def _add(self, entry: Entry, kept: threading.Event) -> None:
         self._unstored.append(entry)
         self._unkept.append(kept)
-        self._latest_id, self._spool_is_stale = entry.event.id, True
+        self._open_ids.add(entry.event.id)
+        self._spool_is_stale = True
         while len(self._unstored) > _MAX_UNSTORED:
             log.warning(
                 "storage: too many events are waiting; %s will not be stored", self._unstored.pop(0).event
             )
         if entry.event.event_type == "fight_end":
+            self._open_ids.discard(entry.event.id)
             self._updates.append(lambda: self._store.prune(self._config.storage.max_events))
 
     def _delivered(self, event: Event) -> None:
@@ -117,14 +138,16 @@ class Journal(Worker):
                 self._fault(str(error))
             return _BUSY_RETRY_S
         except (OSError, OutputError) as error:
-            if not self._backlog_told:
-                self._tell_backlog([])
+            self._tell_backlog([])
             if isinstance(error, OSError):
                 raise OutputError(f"{self._folder.path} cannot be written: {error.strerror}.") from error
             raise
         finally:
             while self._unkept:
                 self._unkept.pop().set()
+            if self._interrupted and self._interrupted_listener:
+                ends, self._interrupted = self._interrupted, []
+                self._interrupted_listener(ends)
         self._free_at = time.monotonic()
         return _CHECK_S
 
@@ -133,12 +156,15 @@ class Journal(Worker):
         if not self._holds_lock():
             self._take_folder()
         try:
+            self._files.read(self._folder.path)
             self._write_store()
         finally:  # these do not depend on the store
-            self._write_commands()
-            if self._spool_is_stale:
-                write_spool(self._folder.path, self._unstored)
-                self._spool_is_stale = False
+            try:
+                if self._spool_is_stale:
+                    write_spool(self._folder.path, self._unstored)
+                    self._spool_is_stale = False
+            finally:
+                self._files.write(self._folder.path)
         self._fault(f"The disk that holds {self._folder.path} is full." if free_bytes < MEGABYTE else None)
 
     def _holds_lock(self) -> bool:
@@ -160,21 +186,26 @@ class Journal(Worker):
                 message = f"Another fightcam is using {self._folder.path}. Give each its own storage.path."
                 raise OutputError(message) from error
             raise
-        own = {self._latest_id, *(entry.event.id for entry in self._unstored)}
+        own = self._open_ids | {entry.event.id for entry in self._unstored}
         self._inherited = [entry for entry in left if entry.event.id not in own]
         self._unstored[:0] = self._inherited
-        self._lock, self._spool_is_stale, self._commands_are_stale = lock, True, True
+        self._interrupted += [entry.event for entry in self._inherited if entry.event.reason == "interrupted"]
+        self._lock, self._spool_is_stale = lock, True
+        self._files.moved()
 
     def _write_store(self) -> None:
         store = self._store
         if not (self.owns_store and store.exists):
             self.owns_store = False
-            store.open(self._outbox_size, {self._latest_id, *(entry.event.id for entry in self._unstored)})
+            keep_open = self._open_ids | {entry.event.id for entry in self._unstored}
+            self._interrupted += store.open(self._outbox_size, keep_open)
             self._with_lapse(store.grow_older)
+            self._untold, self.owns_store = set(self._backlog_listeners), True
+        if self._untold:
             self._tell_backlog(store.waiting())
-            self.owns_store = True
         while self._unstored:
-            self._with_lapse(partial(store.add, self._unstored[0], self._outbox_size))
+            entry = self._unstored[0]
+            self._with_lapse(partial(store.add, entry, self._outbox_size(entry.event)))
             self._unstored.pop(0)
             self._spool_is_stale = True
         while self._updates:
@@ -184,18 +215,11 @@ class Journal(Worker):
             self._with_lapse(store.grow_older)
 
     def _tell_backlog(self, stored: list[Event]) -> None:
-        self._on_backlog(stored + [entry.event for entry in self._inherited if not entry.sent])
-        self._backlog_told = True
-
-    def _write_commands(self) -> None:
-        if self._commands is not None and self._commands_are_stale:
-            path = self._folder.path / COMMANDS_FILE
-            try:
-                write_atomically(path, self._commands, 0o640)
-            except OSError:
-                path.unlink(missing_ok=True)  # or a restart would bring back a command that was taken back
-                raise
-            self._commands_are_stale = False
+        events = stored + [one.event for one in self._inherited if not one.sent and one in self._unstored]
+        while self._untold:
+            name = self._untold.pop()
+            own = [event for event in events if (owner := self._owner(event)) and owner.name == name]
+            self._backlog_listeners[name](own)
 
     def _with_lapse(self, write: Callable[[Lapse], None]) -> None:
         now = time.monotonic()

@@ -31,6 +31,7 @@ class Recorder(Worker):
         self._last_s = -math.inf
         self._last_frame_at = 0.0
         self._until_s: float | None = None
+        self._event_id = ""
         self._paused = False
 
     def configure(self, config: Config) -> None:
@@ -71,7 +72,7 @@ class Recorder(Worker):
         self._pre_roll.append(picture)
         self._trim((frame.time_s if since_s is None else since_s) - self._config.evidence.pre_roll_s)
         if self._until_s is not None:
-            self._archive.extend(picture)
+            self._archive.extend(self._event_id, picture)
             if frame.time_s >= self._until_s:
                 self._finish()
 
@@ -96,12 +97,13 @@ class Recorder(Worker):
         jpeg = snapshot(alert.frame, self._config.privacy.masks)
         from_s = min(alert.start_s - self._config.evidence.pre_roll_s, self._last_s)
         self._archive.begin(alert.event.id, jpeg, [one for one in self._pre_roll if one[0] >= from_s])
+        self._event_id = alert.event.id
         self._until_s = alert.alert_s + self._config.evidence.max_clip_s
 
     def _begin_post_roll(self, alert: Alert) -> None:
         if self._until_s is not None:
             self._until_s = min(self._until_s, self._last_s + self._config.evidence.post_roll_s)
-            self._archive.secure()
+            self._archive.secure(self._event_id)
 
     def _tick(self) -> float:
         if time.monotonic() - self._last_frame_at > _FRAMES_GONE_S:
@@ -111,4 +113,4 @@ class Recorder(Worker):
     def _finish(self) -> None:
         if self._until_s is not None:
             self._until_s = None
-            self._archive.end()
+            self._archive.end(self._event_id)

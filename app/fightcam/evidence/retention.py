@@ -3,7 +3,7 @@
 import re
 import stat
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from fightcam.config.schema import EvidenceConfig
@@ -47,7 +47,12 @@ def choose_to_delete(
 
 
 def enforce_retention(
-    store: EventStore, config: EvidenceConfig, free_bytes: int, needed_bytes: int, newest: str | None
+    store: EventStore,
+    config: EvidenceConfig,
+    free_bytes: int,
+    needed_bytes: int,
+    newest: str | None,
+    recording: Collection[str],
 ) -> bool:
     """False if what must stay is over `max_size_mb`. `newest` is the latest id, which may not be stored yet.
 
@@ -56,7 +61,7 @@ def enforce_retention(
     sizes: Counter[str] = Counter()
     protected: dict[str, Label | None] = {}
     for path in store.media.iterdir():
-        if _MEDIA_NAME.fullmatch(path.name):
+        if _MEDIA_NAME.fullmatch(path.name) and (path.stem == newest or path.stem not in recording):
             status = path.stat()
             sizes[path.stem] += status.st_size
             if not status.st_mode & stat.S_IWUSR:

@@ -33,7 +33,7 @@ class _Spool(_Versioned):
 
 
 def read_spool(folder: Path) -> list[Entry]:
-    """What an earlier run left, with an end for the fight that it left open."""
+    """What an earlier run left, with an end for each fight that it left open."""
     path = folder / SPOOL_FILE
     try:
         content = path.read_bytes()
@@ -45,9 +45,9 @@ def read_spool(folder: Path) -> list[Entry]:
     except ValidationError:
         log.warning("%s is damaged, so the events in it are lost", path)
         return []
-    if entries and (last := entries[-1]).event.event_type == "fight_start":
-        entries.append(Entry(event=last.event.interrupted(), trace=last.trace))
-    return entries
+    latest = {entry.event.id: entry for entry in entries}.values()
+    unended = [entry for entry in latest if entry.event.event_type == "fight_start"]
+    return entries + [Entry(event=entry.event.interrupted(), trace=entry.trace) for entry in unended]
 
 
 def write_spool(folder: Path, entries: list[Entry]) -> None:

@@ -8,6 +8,7 @@ import stat
 from collections.abc import Callable, Collection, Iterator
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache
 from pathlib import Path
 from typing import Literal, NamedTuple, TypeVar
@@ -16,33 +17,16 @@ from fightcam.config.schema import Config
 from fightcam.errors import OutputError
 from fightcam.events import ID_PATTERN, Event, ScoreCurve
 from fightcam.evidence.spool import Entry
+from fightcam.evidence.store_format import STORE_VERSION, upgrade, version_of
 
 log = logging.getLogger(__name__)
-
-STORE_VERSION = 1
 
 T = TypeVar("T")
 Label = Literal["fight", "false_alarm"]
 
 _LONGEST_CREDIBLE_GAP_S = 7 * 86400
 _PAGE = 500
-_SCHEMA = f"""
-BEGIN;
-CREATE TABLE events (
-    number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT UNIQUE NOT NULL, started TEXT NOT NULL, ended TEXT,
-    label TEXT CHECK (label IN ('fight', 'false_alarm')), stored_at_s REAL NOT NULL,
-    start_s REAL NOT NULL, alert_s REAL NOT NULL, clip_start_s REAL, trace TEXT NOT NULL
-);
-CREATE TABLE outbox (
-    number INTEGER PRIMARY KEY AUTOINCREMENT, id TEXT NOT NULL, event_type TEXT NOT NULL, event TEXT NOT NULL,
-    UNIQUE (id, event_type)
-);
-CREATE TABLE age (elapsed_s REAL NOT NULL, wall_s REAL);
-INSERT INTO age VALUES (0, NULL);
-PRAGMA user_version = {STORE_VERSION};
-COMMIT;
-"""
-_COLUMNS = "number, started, ended, label, start_s, alert_s, clip_start_s"
+_COLUMNS = "number, started, ended, label, start_s, alert_s, clip_start_s, {acknowledged}"
 
 
 class StoreBusy(OutputError):
@@ -69,6 +53,8 @@ class StoredEvent:
     clip_start_s: float | None
     clip_alert_s: float | None
     """Where in the clip the fight begins, and where the alert was raised."""
+
+    acknowledged: datetime | None
 
     @property
     def id(self) -> str:
@@ -162,18 +148,20 @@ class EventStore:
 
     # Only the running camera calls the rest.
 
-    def open(self, outbox_size: int, keep_open: Collection[str] = ()) -> None:
-        """Makes the file if need be, and ends the fights that a crash or a power cut left open."""
+    def open(self, outbox_size: Callable[[Event], int], keep_open: Collection[str] = ()) -> list[Event]:
+        """Makes or upgrades the file. Ends the fights that a crash left open, and returns those ends."""
         with self._errors():
             self.path.touch(0o640)
         with self._transaction() as db:
-            if not db.execute("PRAGMA user_version").fetchone()[0]:
-                db.executescript(_SCHEMA)
+            upgrade(db)
             rows = db.execute("SELECT number, started FROM events WHERE ended IS NULL ORDER BY number")
-            for end in map(Event.interrupted, self._whole(rows.fetchall(), _parsed)):
-                if end.id not in keep_open:
-                    db.execute("UPDATE events SET ended = ? WHERE id = ?", (end.model_dump_json(), end.id))
-                    _enqueue(db, end, outbox_size)
+            ends = [
+                one.interrupted() for one in self._whole(rows.fetchall(), _parsed) if one.id not in keep_open
+            ]
+            for end in ends:
+                db.execute("UPDATE events SET ended = ? WHERE id = ?", (end.model_dump_json(), end.id))
+                _enqueue(db, end, outbox_size(end))
+        return ends
 
     def add(self, entry: Entry, outbox_size: int, lapse: Lapse) -> None:
         """One transaction, so that every stored event is either in the outbox or delivered."""
@@ -195,6 +183,10 @@ class EventStore:
         with self._transaction() as db:
             db.execute("DELETE FROM outbox WHERE id = ? AND event_type = ?", (event.id, event.event_type))
 
+    def acknowledge(self, event_id: str, time: datetime) -> None:
+        with self._transaction() as db:
+            db.execute("UPDATE events SET acknowledged = ? WHERE id = ?", (time.isoformat(), event_id))
+
     def set_clip_start(self, event_id: str, time_s: float) -> None:
         with self._transaction() as db:
             db.execute("UPDATE events SET clip_start_s = ? WHERE id = ?", (time_s, event_id))
@@ -204,7 +196,8 @@ class EventStore:
         with self._transaction() as db:
             surplus = db.execute(
                 "SELECT id FROM events WHERE label IS NOT 'fight' ORDER BY "
-                "number = (SELECT max(number) FROM events) DESC, label IS NOT NULL DESC, number DESC "
+                "ended IS NULL OR number = (SELECT max(number) FROM events) DESC, "
+                "label IS NOT NULL DESC, number DESC "
                 "LIMIT -1 OFFSET ?",
                 (max_events,),
             ).fetchall()
@@ -230,13 +223,15 @@ class EventStore:
         start_s: float,
         alert_s: float,
         clip_s: float | None,
+        acknowledged: str | None,
     ) -> StoredEvent:
         start = Event.model_validate_json(started)
         end = Event.model_validate_json(ended) if ended else None
         files = (self.media_file(start.id, ".jpg"), self.media_file(start.id, ".mp4"))
         snapshot, clip = (path if _is_file(path) else None for path in files)
-        places = (None, None) if clip_s is None else (start_s - clip_s, alert_s - clip_s)
-        return StoredEvent(number, start, end, label, snapshot, clip, *places)
+        begins_s, raised_s = (None, None) if clip_s is None else (start_s - clip_s, alert_s - clip_s)
+        seen = datetime.fromisoformat(acknowledged) if acknowledged else None
+        return StoredEvent(number, start, end, label, snapshot, clip, begins_s, raised_s, seen)
 
     def _whole(self, rows: list[tuple], parse: Callable[..., T]) -> list[T]:
         """Each row starts with its number."""
@@ -252,6 +247,8 @@ class EventStore:
         if not self.exists:
             return []
         with self._transaction() as db:
+            # Only the running camera upgrades the file.
+            query = query.format(acknowledged="acknowledged" if version_of(db) > 1 else "NULL")
             return db.execute(query, values).fetchall()
 
     @contextmanager
@@ -259,7 +256,7 @@ class EventStore:
         address = f"{self.path.absolute().as_uri()}?mode=rw"  # never makes the file on the wrong disk
         with self._errors(), closing(sqlite3.connect(address, self._patience_s, uri=True)) as db, db:
             db.text_factory = lambda text: text.decode(errors="replace")
-            if db.execute("PRAGMA user_version").fetchone()[0] > STORE_VERSION:
+            if version_of(db) > STORE_VERSION:
                 raise OutputError(f"{self.path} was written by a newer fightcam. Upgrade this one.")
             db.execute("PRAGMA synchronous = EXTRA")  # a commit then outlasts a power cut right after it
             yield db
@@ -293,10 +290,10 @@ def _is_file(path: Path) -> bool:
 
 def _enqueue(db: sqlite3.Connection, event: Event, outbox_size: int) -> None:
     if outbox_size:
-        values = (event.id, event.event_type, event.model_dump_json())
-        db.execute("INSERT OR IGNORE INTO outbox (id, event_type, event) VALUES (?, ?, ?)", values)
-        newest = "SELECT number FROM outbox ORDER BY number DESC LIMIT ?"
-        db.execute(f"DELETE FROM outbox WHERE number NOT IN ({newest})", (outbox_size,))
+        values = (event.id, event.event_type, event.model_dump_json(), event.camera)
+        db.execute("INSERT OR IGNORE INTO outbox (id, event_type, event, camera) VALUES (?, ?, ?, ?)", values)
+        surplus = "SELECT number FROM outbox WHERE camera = ? ORDER BY number DESC LIMIT -1 OFFSET ?"
+        db.execute(f"DELETE FROM outbox WHERE number IN ({surplus})", (event.camera, outbox_size))
 
 
 def _grow_older(db: sqlite3.Connection, lapse: Lapse) -> None:

@@ -1,0 +1,64 @@
+"""The small files beside the store, such as commands and waiting messages, written when the disk allows."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from fightcam.files import write_atomically
+
+Reader = Callable[[dict[str, bytes]], None]
+
+
+class SmallFiles:
+    """For the journal's thread. Names are relative to the storage folder."""
+
+    def __init__(self) -> None:
+        self._contents: dict[str, bytes] = {}
+        self._stale: dict[str, None] = {}
+        self._readers: dict[str, Reader] = {}
+
+    def put(self, name: str, content: bytes | None) -> None:
+        """None deletes it."""
+        self._stale[name] = None
+        if content is None:
+            self._contents.pop(name, None)
+        else:
+            self._contents[name] = content
+
+    def ask(self, pattern: str, reader: Reader) -> None:
+        """`reader` is called once, with the files that an earlier run left."""
+        self._readers[pattern] = reader
+
+    def moved(self) -> None:
+        """The folder is a new one, which has none of the files."""
+        self._stale |= dict.fromkeys(self._contents)
+
+    def read(self, folder: Path) -> None:
+        while self._readers:
+            pattern, reader = self._readers.popitem()
+            found = {str(path.relative_to(folder)): path for path in sorted(folder.glob(pattern))}
+            own = self._contents.keys() | self._stale.keys()
+            reader({name: path.read_bytes() for name, path in found.items() if name not in own})
+
+    def write(self, folder: Path) -> None:
+        """Goes on after a failure, as deleting one file may make room for another."""
+        failure = None
+        for name in list(self._stale):
+            try:
+                _write(folder / name, self._contents.get(name))
+                del self._stale[name]
+            except OSError as error:
+                failure = error
+        if failure is not None:
+            raise failure
+
+
+def _write(path: Path, content: bytes | None) -> None:
+    if content is None:
+        path.unlink(missing_ok=True)
+        return
+    try:
+        path.parent.mkdir(0o750, exist_ok=True)
+        write_atomically(path, content, 0o640)
+    except OSError:
+        path.unlink(missing_ok=True)  # or a restart would bring back a command that was taken back
+        raise
