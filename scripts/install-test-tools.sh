@@ -7,6 +7,11 @@ if [ "$(uname -m)" = x86_64 ]; then
     packages="$packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
 fi
 
+# Debian has ntfy from Trixie on. Without it, one test is skipped.
+if ! command -v ntfy >/dev/null && [ ! -e .venv/ntfy ] && command -v micromamba >/dev/null; then
+    micromamba create --quiet --yes --prefix "$PWD/.venv/ntfy" --channel conda-forge ntfy
+fi
+
 if ! command -v apt-get >/dev/null; then
     echo "The tests need your system's equals of: $packages" >&2
     exit 0

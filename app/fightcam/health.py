@@ -2,14 +2,26 @@
 
 import logging
 import threading
+from typing import Literal, NamedTuple
 
 log = logging.getLogger(__name__)
+
+
+class Finding(NamedTuple):
+    """Of one of doctor's checks."""
+
+    verdict: Literal["ok", "off", "warn", "FAIL"]
+    detail: str
+    mend: str = ""
 
 
 class Health:
     """Any thread may report or clear a problem. Each change is logged once."""
 
-    def __init__(self) -> None:
+    def __init__(self, device: "Health | None" = None) -> None:
+        """A camera's problems include those of its `device`."""
+        self.log_prefix = ""
+        self._device = device
         self._lock = threading.Lock()
         self._problems: dict[str, str] = {}
 
@@ -23,11 +35,12 @@ class Health:
             else:
                 self._problems[code] = message
         if message is None:
-            log.info("%s: back to normal", code)
+            log.info("%s%s: back to normal", self.log_prefix, code)
         else:
-            log.warning("%s: %s", code, message)
+            log.warning("%s%s: %s", self.log_prefix, code, message)
 
     @property
     def problems(self) -> dict[str, str]:
+        shared = self._device.problems if self._device else {}
         with self._lock:
-            return dict(sorted(self._problems.items()))
+            return dict(sorted((shared | self._problems).items()))

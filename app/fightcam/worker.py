@@ -48,7 +48,8 @@ class Worker:
         self.offer(lambda: None, 1)
         self._thread.join(timeout_s)
 
-    def report_if_stuck(self) -> None:
+    def report_health(self) -> None:
+        """For another thread, which goes on when this one hangs."""
         since = self._busy_since
         stuck = since is not None and time.monotonic() - since > _STUCK_S
         self._health.report(
@@ -82,14 +83,24 @@ class Worker:
     def _guarded(self, job: Job) -> object:
         self._busy_since = time.monotonic()
         try:
-            return job()
-        except FightcamError as error:
-            self._fault(str(error))
-        except Exception as error:
-            message = f"Unexpected {type(error).__name__}; the log has the details."
-            if self._health.problems.get(self.name) != message:
-                log.exception("%s failed", self.name)
-            self._fault(message)
+            return guarded(self.name, self._health, job)
         finally:
             self._busy_since = None
-        return None
+
+
+def guarded(code: str, health: Health, job: Job, clears: bool = False) -> object:
+    """A failure shows in health. With `clears`, a success ends it."""
+    try:
+        result = job()
+    except FightcamError as error:
+        health.report(code, str(error))
+    except Exception as error:
+        message = f"Unexpected {type(error).__name__}; the log has the details."
+        if health.problems.get(code) != message:
+            log.exception("%s failed", code)
+        health.report(code, message)
+    else:
+        if clears:
+            health.report(code, None)
+        return result
+    return None

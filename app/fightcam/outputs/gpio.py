@@ -1,7 +1,6 @@
-"""The GPIO line that drives a relay."""
+"""Finds and claims a GPIO line, and knows how a Pi's header behaves."""
 
-import time
-from contextlib import suppress
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,13 +9,14 @@ from gpiod.line import Bias, Direction, Value
 
 from fightcam.config.schema import GpioConfig
 from fightcam.errors import OutputError
-from fightcam.health import Health
-from fightcam.worker import Worker
+from fightcam.health import Finding
 
 DEVICES = Path("/dev")
+BOOT_CONFIG = Path("/boot/firmware/config.txt")
+KERNEL_MODULES = Path("/sys/module")
 
 _HEADER_LABELS = ("pinctrl-rp1", "pinctrl-bcm2711", "pinctrl-bcm2835")
-_RETRY_S = 0.5
+_LAST_PULLED_UP_PIN = 8  # From power-on, a Pi pulls GPIO 0 to 8 high and the others low.
 
 
 class Header(NamedTuple):
@@ -62,84 +62,20 @@ def open_line(config: GpioConfig) -> gpiod.LineRequest:
         raise OutputError(f"The GPIO chip has no line {config.pin}.") from error
 
 
-class Relay(Worker):
-    """Its own thread times the line, so that it switches off even if everything else hangs."""
-
-    def __init__(self, health: Health) -> None:
-        super().__init__("gpio", health)
-        self._config = GpioConfig()
-        self._line: gpiod.LineRequest | None = None
-        self._retry_at = 0.0
-        self._off_at: float | None = None
-        """Set while the line should be on, whether or not it is."""
-
-        self._written: Value | None = None
-
-    def configure(self, config: GpioConfig) -> None:
-        self.submit(lambda: self._configure(config))
-
-    def fight_started(self) -> None:
-        self.submit(self._switch_on)
-
-    def fight_ended(self) -> None:
-        """A pulse keeps its length."""
-        self.submit(lambda: self._switch_off() if self._config.mode == "hold" else None)
-
-    def release(self) -> None:
-        self.submit(self._switch_off)
-
-    def _configure(self, config: GpioConfig) -> None:
-        if config != self._config:
-            self._finish()
-            self._config, self._retry_at = config, 0.0
-            self._fault(None)
-
-    def _switch_on(self) -> None:
-        # A second alert does not prolong the first: no run of alerts keeps the line on past its limit.
-        if self._config.pin is not None and self._off_at is None:
-            self._off_at, self._retry_at = time.monotonic() + self._config.max_on_s, 0.0
-
-    def _switch_off(self) -> None:
-        self._off_at, self._retry_at = None, 0.0
-
-    def _tick(self) -> float:
-        now = time.monotonic()
-        if self._off_at is not None and now >= self._off_at:
-            self._switch_off()
-        wanted = Value.INACTIVE if self._off_at is None else Value.ACTIVE
-        if self._config.pin is not None and self._written is not wanted:
-            if now < self._retry_at:
-                return self._retry_at - now
-            try:
-                self._write(wanted)
-            except OutputError as error:
-                self._fault(str(error))
-                self._retry_at = now + _RETRY_S
-                return _RETRY_S
-            self._fault(None)
-            if self._off_at is not None and self._config.mode == "pulse":
-                self._off_at = min(self._off_at, now + self._config.pulse_s)
-        return 60.0 if self._off_at is None else self._off_at - now
-
-    def _write(self, value: Value) -> None:
-        assert self._config.pin is not None
-        self._line = self._line or open_line(self._config)
-        try:
-            self._line.set_value(self._config.pin, value)
-        except OSError as error:
-            self._let_go()  # claiming it again makes it inactive
-            raise OutputError(f"GPIO {self._config.pin} cannot be switched: {error.strerror}.") from error
-        self._written = value
-
-    def _let_go(self) -> None:
-        line, self._line, self._written = self._line, None, None
-        if line is not None:
-            with suppress(OSError):
-                line.release()
-
-    def _finish(self) -> None:
-        self._switch_off()
-        if self._line is not None:
-            with suppress(OutputError):
-                self._write(Value.INACTIVE)
-        self._let_go()
+def header_hazard(pin: int, active_low: bool, label: str) -> Finding | None:
+    """What could leave a relay on a Pi's header switched on while fightcam is not running."""
+    setting = f"gpio={pin}={'op,dh,pu' if active_low else 'op,dl,pd'}"
+    boot_text = BOOT_CONFIG.read_text(errors="replace") if BOOT_CONFIG.exists() else ""
+    if active_low != (pin <= _LAST_PULLED_UP_PIN) and not re.search(rf"(?m)^{setting}\b", boot_text):
+        return Finding(
+            "warn",
+            f"From power-on, the Pi pulls line {pin} to the level that switches the relay on.",
+            f"Move it to GPIO {'5 or 6' if active_low else '17 or 27'}, or put {setting} in {BOOT_CONFIG}.",
+        )
+    # Both drivers are built into every Pi kernel, and strict_gpiod sets only the board's own.
+    driver = "pinctrl_rp1" if label == "pinctrl-rp1" else "pinctrl_bcm2835"
+    switch = KERNEL_MODULES / driver / "parameters/persist_gpio_outputs"
+    if switch.exists() and switch.read_text().strip() == "Y":
+        detail = "This kernel keeps a line driven after its program has died."
+        return Finding("warn", detail, f"Put dtparam=strict_gpiod in {BOOT_CONFIG}, and reboot.")
+    return None

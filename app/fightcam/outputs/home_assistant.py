@@ -52,6 +52,31 @@ def discovery_message(config: Config) -> dict[str, Any]:
     add("armed", "switch", "Armed", commands, command_topic=f"{base}/armed/set", **armed)
     add("armed_state", "binary_sensor", "Armed", not commands, **armed)
     add(
+        "acknowledge",
+        "button",
+        "Acknowledge",
+        commands,
+        command_topic=f"{base}/acknowledge/set",
+        icon="mdi:check",
+    )
+    add("acknowledged", "binary_sensor", "Acknowledged", state_topic=f"{base}/acknowledged")
+    snooze = {
+        "state_topic": f"{base}/snooze",
+        "command_topic": f"{base}/snooze/set",
+        "icon": "mdi:bell-sleep",
+    }
+    add(
+        "snooze",
+        "number",
+        "Snooze",
+        commands,
+        min=0,
+        max=1440,
+        mode="box",
+        unit_of_measurement="min",
+        **snooze,
+    )
+    add(
         "threshold",
         "number",
         "Threshold",

@@ -4,7 +4,7 @@ import json
 import logging
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Mapping
 from contextlib import suppress
 
 from paho.mqtt.client import MQTTMessage
@@ -14,16 +14,17 @@ from fightcam.config.schema import Config
 from fightcam.errors import OutputError
 from fightcam.events import Alert, Event
 from fightcam.evidence.store import EventStore
-from fightcam.health import Health
+from fightcam.health import Finding
 from fightcam.outputs.broker import Connection, Refusals
 from fightcam.outputs.home_assistant import base_topic, discovery_message, discovery_topic
 from fightcam.outputs.outbox import Outbox, Waiting
+from fightcam.outputs.output import Output, Wiring
 from fightcam.video.pictures import masked_again, snapshot
 from fightcam.worker import Worker
 
 log = logging.getLogger(__name__)
 
-COMMANDS = ("armed", "threshold")
+COMMANDS = ("armed", "threshold", "acknowledge", "snooze")
 
 _FIRST_RETRY_S = 0.25
 _LAST_RETRY_S = 4.0
@@ -34,20 +35,17 @@ _HOLDING_S = 0.005
 _REJOINING_S = 120.0  # after an outage, Home Assistant may be back this much later than the camera
 
 
-class Mqtt(Worker):
+class Mqtt(Worker, Output):
     """An event leaves the outbox when the broker has confirmed it, so it arrives at least once, in order."""
 
-    def __init__(
-        self,
-        config: Config,
-        health: Health,
-        on_delivered: Callable[[Event], None],
-        on_command: Callable[[str, str], None],
-    ) -> None:
-        super().__init__("mqtt", health)
-        self._config = config
-        self._on_delivered = on_delivered
-        self._on_command = on_command
+    key, title, check_name = "mqtt", "MQTT", "broker"
+    mend = "Check the network, that the broker runs, and the mqtt section."
+
+    def __init__(self, wiring: Wiring) -> None:
+        super().__init__(self.key, wiring.health)
+        self._config = config = wiring.config
+        self._journal = wiring.device.journal
+        self._on_command = wiring.on_command
         self._connection: Connection | None = None
         self._refusals = Refusals()
         self._retry_at = 0.0
@@ -55,13 +53,28 @@ class Mqtt(Worker):
         self._outbox = Outbox(config.mqtt.outbox_size)
         self._last_fight: Waiting | None = None
         self._told_at = 0.0
+        self._removed = False
         self._home_assistant_left_at = math.inf
         self._state = {"fight": "OFF"}
         self._published: dict[str, str] = {}
 
+    @staticmethod
+    def target(config: Config) -> str | None:
+        return config.mqtt.host and f"{config.mqtt.host}:{config.mqtt.effective_port}"
+
+    @classmethod
+    def confirmation(cls, config: Config) -> str:
+        return f"fight_start and fight_end were confirmed on {base_topic(config)}/event"
+
+    @classmethod
+    def check(cls, config: Config, in_use: bool) -> Finding:
+        if not in_use:
+            Connection(config.mqtt).close()
+        return Finding("ok", f"{cls.target(config)} accepts the connection.")
+
     @property
-    def connected(self) -> bool:
-        return self._connection is not None
+    def connected(self) -> bool | None:
+        return self._connection is not None if self._config.mqtt.host else None
 
     @property
     def waiting(self) -> int:
@@ -73,22 +86,34 @@ class Mqtt(Worker):
     def send(self, alert: Alert) -> None:
         self.submit(lambda: self._accept(alert), alert.event)
 
-    def send_backlog(self, events: list[Event]) -> None:
+    def start(self) -> None:
+        super().start()
+        self._journal.ask_for_backlog(self._config.name, self._send_backlog)
+
+    def stop(self, removed: bool) -> None:
+        self._removed = removed
+        self.close()
+
+    def set_state(self, state: Mapping[str, str]) -> None:
+        """Each is a retained topic."""
+        self.submit(lambda: self._state.update(state))
+
+    def _send_backlog(self, events: list[Event]) -> None:
         """Events of an earlier run. New ones wait for this call."""
         self.submit(lambda: self._outbox.add_backlog(events if self._config.mqtt.host else []))
 
-    def set_state(self, state: dict[str, str]) -> None:
-        """Payloads of retained topics. Only those that changed are published."""
-        self.submit(lambda: self._state.update(state))
+    def _withdraw(self) -> None:
+        with suppress(OutputError):
+            if self._connection and self._config.mqtt.home_assistant:
+                self._connection.publish(discovery_topic(self._config), "", retain=True)
 
     def _configure(self, config: Config) -> None:
         old = self._config
-        if (config.name, config.mqtt) != (old.name, old.mqtt):
+        if config.mqtt != old.mqtt:
             same_broker = (config.mqtt.host, config.mqtt.port) == (old.mqtt.host, old.mqtt.port)
             moved = discovery_topic(config) != discovery_topic(old) or not config.mqtt.home_assistant
-            with suppress(OutputError):
-                if self._connection and same_broker and moved and old.mqtt.home_assistant:
-                    self._connection.publish(discovery_topic(old), "", retain=True)
+            if same_broker and moved:
+                self._withdraw()
             self._disconnect()
             self._outbox.size = config.mqtt.outbox_size
             self._retry_at, self._refusals = 0.0, Refusals()
@@ -166,7 +191,7 @@ class Mqtt(Worker):
             self._last_fight, self._told_at = waiting, time.monotonic()
         self._outbox.cross_off()
         if event.event_type != "pre_fight":
-            self._on_delivered(waiting.alert.event)
+            self._journal.delivered(waiting.alert.event)
         if event.event_type == "fight_end" and not event.delayed:
             self._retain(connection, "fight", "OFF")
 
@@ -256,4 +281,6 @@ class Mqtt(Worker):
             while self._connection is not None and self._outbox and not self._is_refused:
                 self._outbox.wait_until_kept()
                 self._deliver_oldest(self._connection)
+        if self._removed:
+            self._withdraw()
         self._disconnect()

@@ -1,0 +1,185 @@
+"""Switches relays. Cameras that name the same line share it: it is on while any of them wants it."""
+
+import math
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+import gpiod
+from gpiod.line import Value
+
+from fightcam.config.schema import Config, GpioConfig
+from fightcam.errors import OutputError
+from fightcam.events import Alert
+from fightcam.health import Finding, Health
+from fightcam.outputs.gpio import find_header, header_hazard, open_line
+from fightcam.outputs.output import Device, Output, Wiring
+from fightcam.worker import Worker
+
+_RETRY_S = 0.5
+_IDLE_S = 60.0
+
+
+@dataclass(eq=False, slots=True)
+class _Claim:
+    """One camera's wish."""
+
+    config: GpioConfig
+    health: Health
+    off_at: float | None = None
+    """Set while the line should be on, whether or not it is."""
+
+    applied: bool = False
+
+
+class _Line:
+    def __init__(self, config: GpioConfig) -> None:
+        self.claims: list[_Claim] = []
+        self.retry_at = 0.0
+        self._config = config
+        self._request: gpiod.LineRequest | None = None
+        self._written: Value | None = None
+        self._on_since = math.inf
+        self._fault: str | None = None
+
+    def apply(self, now: float) -> float:
+        """Returns when it next needs attention."""
+        for claim in self.claims:
+            # No run of alerts keeps the line on past its limit.
+            if claim.off_at and now >= min(claim.off_at, self._on_since + claim.config.max_on_s):
+                claim.off_at = None
+        wanting = [claim for claim in self.claims if claim.off_at]
+        wanted = Value.ACTIVE if wanting else Value.INACTIVE
+        if self._written is not wanted and now >= self.retry_at:
+            self._write(wanted, now)
+        for claim in self.claims:
+            claim.health.report(Relay.key, self._fault)
+        due = [now + _IDLE_S if self._written is wanted else self.retry_at]
+        for claim in wanting:
+            assert claim.off_at is not None
+            if self._written is wanted and not claim.applied and claim.config.mode == "pulse":
+                claim.off_at, claim.applied = min(claim.off_at, now + claim.config.pulse_s), True
+            due += [claim.off_at, self._on_since + claim.config.max_on_s]
+        return min(due)
+
+    def close(self) -> None:
+        if self._request is not None:
+            self._write(Value.INACTIVE, time.monotonic())
+        self._let_go()
+
+    def _write(self, value: Value, now: float) -> None:
+        pin = self._config.pin
+        assert pin is not None
+        self._on_since = math.inf
+        try:
+            self._request = self._request or open_line(self._config)
+            self._request.set_value(pin, value)
+        except (OSError, OutputError) as error:
+            self._let_go()  # claiming it again makes it inactive
+            self._fault = (
+                f"GPIO {pin} cannot be switched: {error.strerror}."
+                if isinstance(error, OSError)
+                else str(error)
+            )
+            self.retry_at = now + _RETRY_S
+        else:
+            self._written, self._fault = value, None
+            self._on_since = now if value is Value.ACTIVE else math.inf
+
+    def _let_go(self) -> None:
+        request, self._request, self._written = self._request, None, None
+        if request is not None:
+            with suppress(OSError):
+                request.release()
+
+
+class _Lines(Worker):
+    """Its own thread times the lines, so that they switch off even if everything else hangs."""
+
+    def __init__(self, device: Device) -> None:
+        super().__init__("relays", device.health)
+        self._lines: dict[tuple[Path | None, int | None, bool], _Line] = {}
+
+    def configure(self, config: Config) -> None:
+        """Each camera says what it needs."""
+
+    def add(self, claim: _Claim) -> None:
+        if (config := claim.config).pin is not None:
+            key = (config.chip, config.pin, config.active_low)
+            self._lines.setdefault(key, _Line(config)).claims.append(claim)
+
+    def remove(self, claim: _Claim) -> None:
+        claim.health.report(Relay.key, None)
+        for key, line in list(self._lines.items()):
+            line.claims = [other for other in line.claims if other is not claim]
+            if not line.claims:
+                self._lines.pop(key).close()
+
+    def switch(self, claim: _Claim, on: bool) -> None:
+        """A second alert does not prolong the first."""
+        if on and claim.off_at is None:
+            claim.off_at, claim.applied = time.monotonic() + claim.config.max_on_s, False
+        elif not on:
+            claim.off_at = None
+        for line in self._lines.values():
+            line.retry_at = 0.0
+
+    def _tick(self) -> float:
+        now = time.monotonic()
+        return min((line.apply(now) for line in self._lines.values()), default=now + _IDLE_S) - now
+
+    def _finish(self) -> None:
+        for line in self._lines.values():
+            line.close()
+
+
+class Relay(Output):
+    key, title, check_name = "gpio", "GPIO", "gpio"
+    mend = "Check gpio.pin (the BCM number); gpioinfo shows who holds each line."
+
+    def __init__(self, wiring: Wiring) -> None:
+        self._lines = wiring.device.shared(_Lines)
+        self._claim = _Claim(wiring.config.gpio, wiring.health)
+
+    @staticmethod
+    def target(config: Config) -> str | None:
+        return None if config.gpio.pin is None else f"pin {config.gpio.pin}"
+
+    @classmethod
+    def confirmation(cls, config: Config) -> str:
+        return f"line {config.gpio.pin} was switched on and off"
+
+    @classmethod
+    def check(cls, config: Config, in_use: bool) -> Finding:
+        gpio = config.gpio
+        assert gpio.pin is not None
+        if not in_use:
+            open_line(gpio).release()
+        hazard = None if gpio.chip else header_hazard(gpio.pin, gpio.active_low, find_header().label)
+        return hazard or Finding("ok", f"Line {gpio.pin} can be driven. Try the wiring with test-alarm.")
+
+    def start(self) -> None:
+        self._lines.submit(partial(self._lines.add, self._claim))
+
+    def configure(self, config: Config) -> None:
+        if config.gpio != self._claim.config:
+            self.stop(removed=False)
+            self._claim = _Claim(config.gpio, self._claim.health)
+            self.start()
+
+    def send(self, alert: Alert) -> None:
+        event = alert.event
+        if event.event_type == "fight_start":
+            self._lines.submit(partial(self._lines.switch, self._claim, on=True), event)
+        elif event.event_type == "fight_end" and (
+            event.reason != "over" or self._claim.config.mode == "hold"
+        ):
+            self.silence()  # otherwise a pulse keeps its length
+
+    def silence(self) -> None:
+        self._lines.submit(partial(self._lines.switch, self._claim, on=False))
+
+    def stop(self, removed: bool) -> None:
+        self._lines.submit(partial(self._lines.remove, self._claim))
