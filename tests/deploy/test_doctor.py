@@ -11,6 +11,7 @@ from fightcam.clock import WallClock
 from fightcam.config.loader import load_config
 from fightcam.detection.detector import Detector
 from fightcam.evidence.disks import Folder
+from fightcam.outputs import gpio
 from fightcam.service import control, doctor
 from fightcam.sources.live import Source
 from support.broker import Broker, Subscriber
@@ -20,13 +21,25 @@ from support.process import fightcam, finished
 from support.video import write_video
 from support.waiting import free_port, wait_for
 
-CHECKS = ["config", "service", "camera", "model", "verifier", "speed", "broker", "gpio", "storage", "clock"]
+CHECKS = [
+    "config",
+    "service",
+    "camera",
+    "model",
+    "verifier",
+    "speed",
+    "gpio",
+    "broker",
+    "notify",
+    "storage",
+    "clock",
+]
 
 
 @pytest.fixture
 def board(tmp_path, monkeypatch):
-    monkeypatch.setattr(doctor, "KERNEL_MODULES", tmp_path / "modules")
-    monkeypatch.setattr(doctor, "BOOT_CONFIG", tmp_path / "config.txt")
+    monkeypatch.setattr(gpio, "KERNEL_MODULES", tmp_path / "modules")
+    monkeypatch.setattr(gpio, "BOOT_CONFIG", tmp_path / "config.txt")
     return FakeBoard(tmp_path / "dev").install(monkeypatch.setattr)
 
 
@@ -78,7 +91,11 @@ def test_a_running_camera_is_asked_since_it_holds_the_line(configure, examine, b
     path = configure(camera={"source": "demo"}, mqtt={"host": "127.0.0.1", "port": free_port()})
     config = load_config(path)
     with fightcam(board, "run", "--config", path):
-        wait_for(lambda: (reply := control.ask(config, "status")) and reply["frames"] and board.levels())
+        wait_for(
+            lambda: (
+                (reply := control.ask(config, "status")) and reply[config.name]["frames"] and board.levels()
+            )
+        )
         findings = examine(path)
     assert [findings[name].verdict for name in ("service", "camera", "gpio")] == ["ok"] * 3
     assert findings["broker"].verdict == "FAIL"
@@ -167,9 +184,9 @@ def test_events_from_a_newer_version_fail(configure, examine, tmp_path):
 )
 def test_a_line_that_is_active_from_power_on_is_a_warning(board, tmp_path, pin, active_low, setting):
     if setting:
-        assert setting in doctor.header_hazard(pin, active_low, "pinctrl-rp1").mend
+        assert setting in gpio.header_hazard(pin, active_low, "pinctrl-rp1").mend
         (tmp_path / "config.txt").write_text(f"[all]\n{setting}\n")
-    assert doctor.header_hazard(pin, active_low, "pinctrl-rp1") is None
+    assert gpio.header_hazard(pin, active_low, "pinctrl-rp1") is None
 
 
 def test_only_the_boards_own_driver_counts_and_hides_no_other_warning(configure, examine, tmp_path):

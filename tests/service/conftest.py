@@ -2,6 +2,7 @@ import pytest
 
 from support.broker import Broker, Subscriber
 from support.gpio import FakeBoard
+from support.receivers import Http
 
 
 @pytest.fixture
@@ -14,6 +15,13 @@ def broker(tmp_path):
 def heard(broker):
     with Subscriber(broker) as subscriber:
         yield subscriber
+
+
+@pytest.fixture
+def http(monkeypatch):
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    with Http() as server:
+        yield server
 
 
 @pytest.fixture

@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fightcam.camera.commands import Commands
+from fightcam.camera.saved_commands import SavedCommands
 from fightcam.camera.schedule import next_change, scheduled
 from fightcam.clock import WallClock
 from fightcam.config.schema import DAYS, ArmingConfig, Config
@@ -33,7 +34,8 @@ class Rig:
     def restart(self, threshold=0.5, **sections):
         self.sections |= sections
         config = Config(**self.sections)
-        self.commands = Commands(config, threshold, self.clock, self.health, self.file.write_bytes)
+        saved = SavedCommands(config, self.health, lambda _, content: self.file.write_bytes(content))
+        self.commands = Commands(config, threshold, self.clock, self.health, saved)
 
     def armed(self, time=None):
         if time:
@@ -123,7 +125,7 @@ def test_editing_the_threshold_outranks_an_older_command(tmp_path):
     assert rig.commands.threshold == 0.5
 
 
-@pytest.mark.parametrize("content", ['{"version": 2, "armed": false}', "\0\0\0"])
+@pytest.mark.parametrize("content", ['{"version": 99, "armed": false}', "\0\0\0"])
 def test_commands_that_cannot_be_read_leave_the_camera_armed(tmp_path, content):
     (tmp_path / "commands.json").write_text(content)
     rig = Rig(tmp_path, "05T12:00")
@@ -138,7 +140,10 @@ def test_the_schedule_gates_alerts(tmp_path):
     with Camera(tmp_path, clock=clock, arming=NIGHTS) as camera:
         camera.scene.score = FIGHT
         camera.watch()
-        assert camera.events == [] and camera.service.status().armed_reason == "Disarmed by the schedule."
+        assert (
+            camera.events == []
+            and camera.service.camera().status().armed_reason == "Disarmed by the schedule."
+        )
         clock.synced = False
         wait_for(lambda: camera.events)
         assert not camera.events[0].clock_synced

@@ -102,7 +102,7 @@ def test_a_bad_cable_is_reported_releases_the_relay_and_is_reopened(
         wait_for(lambda: "ribbon cable" in heard.health().get("summary", ""))
         wait_for(lambda: board.levels() == [0, 1, 0] and heard.last("fight") == "OFF")
         assert camera.events[1].reason == "camera_fault"
-        assert camera.service.view() is None
+        assert camera.service.camera().view() is None
         scene.score, device.delivering = CALM, True
         wait_for(lambda: heard.health()["status"] == "ok")
         camera.fight()
@@ -181,9 +181,9 @@ def test_a_slow_detector_gets_the_newest_frames(tmp_path):
         camera.watch(1)
         camera.detector.may_go_on.clear()
         camera.scene.score = FIGHT
-        wait_for(lambda: camera.service.status().dropped_frames > 5)
-        camera.scene.score, before = CALM, camera.service.status().frames
-        wait_for(lambda: camera.service.status().frames > before + 30)
+        wait_for(lambda: camera.service.camera().status().dropped_frames > 5)
+        camera.scene.score, before = CALM, camera.service.camera().status().frames
+        wait_for(lambda: camera.service.camera().status().frames > before + 30)
         camera.detector.may_go_on.set()
         camera.watch(30)
     assert camera.events == []  # the fight was over, and stale, when the detector came back

@@ -8,11 +8,10 @@ import signal
 import pytest
 from click.testing import CliRunner
 
-from fightcam.camera import alerts
+from fightcam.camera import alerts, loop
 from fightcam.cli.app import cli
 from fightcam.errors import FightcamError
 from fightcam.evidence.store import EventStore
-from fightcam.service import core
 from fightcam.service import test_alarm as alarm_test
 from fightcam.sources.file import read_video
 from support.camera import CALM, FIGHT, Camera, Scene, footage, write_config
@@ -119,7 +118,7 @@ def test_a_bad_source_is_one_clear_error(tmp_path, source):
 
 @pytest.fixture
 def _short_test(monkeypatch):
-    for module in (alerts, core, alarm_test):
+    for module in (alerts, loop, alarm_test):
         monkeypatch.setattr(module, "TEST_ALARM_S", 0.2)
 
 

@@ -13,7 +13,7 @@ from fightcam.config.edit import EditError, Tuning, save_tuning
 from fightcam.config.loader import ConfigError, load_config, parse_config
 from fightcam.detection.model import shipped_model_path
 from fightcam.service import config_file, doctor
-from fightcam.service.core import Service
+from fightcam.service.supervisor import Service
 from support.camera import Camera, Scene, write_config
 from support.video import write_video
 from support.waiting import free_port, wait_for
@@ -105,11 +105,11 @@ def test_a_new_password_in_its_file_applies_even_beside_a_bad_edit(tmp_path, bro
 def test_a_model_replaced_under_its_name_applies_and_doctor_tells_what_is_in_force(tmp_path):
     model = Path(shutil.copy(Path(__file__).parents[1] / "stored/v1/fight.tflite", tmp_path / "m.tflite"))
     with Camera(tmp_path, detection={"model": "m.tflite", "verifier": "off"}, network=print) as camera:
-        before = camera.service.status().model_threshold
+        before = camera.service.camera().status().model_threshold
         shutil.copy(shipped_model_path("fight"), model)
-        wait_for(lambda: camera.service.status().threshold != before)
+        wait_for(lambda: camera.service.camera().status().threshold != before)
         finding = next(f for name, f in doctor.examine(tmp_path / "fightcam.yaml") if name == "model")
-        assert finding.detail.endswith(f"threshold {camera.service.status().threshold:.4g}.")
+        assert finding.detail.endswith(f"threshold {camera.service.camera().status().threshold:.4g}.")
         model.write_bytes(b"half a model")
         wait_for(lambda: "damaged" in camera.problems.get("config", ""))
 

@@ -9,13 +9,13 @@ import av
 import numpy as np
 import pytest
 
+from fightcam.camera import loop
 from fightcam.errors import OutputError
 from fightcam.evidence import archive, disks, journal, recorder
 from fightcam.evidence.clips import GrowingClip, finish_clip
 from fightcam.evidence.export import export_marked
 from fightcam.evidence.store import EventStore
 from fightcam.frames import Frame
-from fightcam.service import core
 from fightcam.sources.file import read_video
 from fightcam.video.pictures import masked_picture, to_jpeg
 from support.camera import CALM, FIGHT, Camera, FakeClock, Scene, footage
@@ -94,15 +94,15 @@ def test_a_fight_that_starts_in_a_cooldown_keeps_its_beginning(tmp_path, monkeyp
 
 
 def test_nothing_from_a_disarmed_spell_is_recorded(tmp_path, monkeypatch):
-    monkeypatch.setattr(core, "TEST_ALARM_S", 0.3)
+    monkeypatch.setattr(loop, "TEST_ALARM_S", 0.3)
     with Camera(tmp_path, evidence=ON | {"pre_roll_s": 30}) as camera:
-        camera.service.set_armed(False)
+        camera.service.camera().set_armed(False)
         camera.scene.score = 0.4
-        test = camera.service.test_alarm()
+        test = camera.service.camera().test_alarm()
         wait_for(lambda: len(camera.events) == 2)
         camera.scene.score = CALM
         camera.watch(30)
-        camera.service.set_armed(True)
+        camera.service.camera().set_armed(True)
         event = recorded_fight(camera)
     assert not [frame for frame in read_video(event.clip) if 80 < frame.gray[4, 4] < 130]
     assert camera.service.store.get(test.id).snapshot is None
@@ -182,7 +182,7 @@ def test_a_new_mask_also_covers_the_pre_roll(tmp_path):
     with Camera(tmp_path, evidence=ON | {"pre_roll_s": 30}) as camera:
         camera.watch()
         camera.edit(privacy={"masks": [RIGHT_HALF]})
-        assert not camera.service.view().picture[:, 80:].any()
+        assert not camera.service.camera().view().picture[:, 80:].any()
         event = recorded_fight(camera)
     assert all(frame.bgr()[:, 82:].max() < 16 for frame in read_video(event.clip))
 
@@ -198,7 +198,7 @@ def test_nothing_is_written_while_nothing_happens(tmp_path):
                 status.exists() and "working" in status.read_text() and (tmp_path / "store/media").exists()
             )
         )
-        wait_for(lambda: camera.service._alerts.journal.owns_store)
+        wait_for(lambda: camera.service._device.journal.owns_store)
         camera.watch()
         before = files()
         camera.watch(60)
@@ -327,7 +327,7 @@ def test_a_newer_or_damaged_store_is_left_alone_and_alerts_go_on(tmp_path):
     store = EventStore(tmp_path / "store", tmp_path)
     store.path.parent.mkdir()
     with closing(sqlite3.connect(store.path)) as db:
-        db.execute("PRAGMA user_version = 2")
+        db.execute("PRAGMA user_version = 99")
     for content, complaint in [(store.path.read_bytes(), "newer fightcam"), (b"x" * 999, "not a database")]:
         store.path.write_bytes(content)
         with pytest.raises(OutputError, match=complaint):

@@ -35,7 +35,7 @@ def test_a_pulse_outlasts_a_short_fight_but_not_disarming(tmp_path, board):
         camera.fight()
         camera.watch()
         wait_for(lambda: board.levels() == [0, 1])
-        camera.service.set_armed(False)
+        camera.service.camera().set_armed(False)
         wait_for(lambda: board.levels() == [0, 1, 0])
 
 

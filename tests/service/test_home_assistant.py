@@ -23,7 +23,8 @@ def hass(tmp_path, broker):
     folder = tmp_path / "hass"
     folder.mkdir()
     page = (ROOT / "docs/home-assistant.md").read_text()
-    (folder / "automation.yaml").write_text(re.search(r"```yaml\n(alias:.*?)```", page, re.DOTALL)[1])
+    for index, text in enumerate(re.findall(r"```yaml\n(alias:.*?)```", page, re.DOTALL)):
+        (folder / f"automation-{index}.yaml").write_text(text.replace("minutes: 5", "seconds: 2"))
     command = [PYTHON, "-P", ROOT / "tests/support/hass.py", folder, str(broker.port), str(free_port())]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with (folder / "log").open("w") as log, subprocess.Popen(command, stderr=log, **pipes) as process:
@@ -50,7 +51,7 @@ def test_the_device_its_commands_and_the_example_automation(tmp_path, broker, ha
         return hass().get(entity.replace(".", ".front_door_"), {}).get("state")
 
     def titles():
-        return [notification["title"] for notification in hass()["notifications"]]
+        return [one["title"] for one in hass()["notifications"] if "attention" not in one["title"]]
 
     settings = broker.settings | {"allow_commands": True, "send_snapshots": True}
     with Camera(tmp_path, name="front-door", mqtt=broker.settings) as camera:
@@ -62,19 +63,23 @@ def test_the_device_its_commands_and_the_example_automation(tmp_path, broker, ha
         start = camera.start_fight()
         wait_for(lambda: titles() == ["Possible fight"] and state("image.snapshot").startswith("20"))
         assert hass()["event.front_door_event"]["id"] == start.id
+        hass("button", "press", {"entity_id": "button.front_door_acknowledge"})
+        wait_for(lambda: state("binary_sensor.acknowledged") == "on")
         camera.end_fight()
         wait_for(lambda: state("binary_sensor.fight") == "off")
-        camera.service.test_alarm()
+        camera.service.camera().test_alarm()
         wait_for(
             lambda: titles() == ["Possible fight", "Test alarm"] and state("binary_sensor.fight") == "off"
         )
 
+        hass("number", "set_value", {"entity_id": "number.front_door_snooze", "value": 30})
+        wait_for(lambda: (state("switch.armed"), state("number.snooze")) == ("off", "30"))
         hass("number", "set_value", {"entity_id": "number.front_door_threshold", "value": 0.65})
         hass("switch", "turn_off", {"entity_id": "switch.front_door_armed"})
         wait_for(lambda: (state("switch.armed"), state("number.threshold")) == ("off", "0.65"))
         camera.service.health.report("too_dark", "Too dark.")
         wait_for(lambda: hass()["binary_sensor.front_door_health"]["summary"] == "Too dark.")
-        assert state("binary_sensor.health") == "on"
+        wait_for(lambda: "Too dark." in [one["message"] for one in hass()["notifications"]])
         last_event = state("event.event")
     wait_for(lambda: state("binary_sensor.fight") == "unavailable")
 
@@ -89,6 +94,6 @@ def test_the_device_its_commands_and_the_example_automation(tmp_path, broker, ha
         time.sleep(1.1)
         broker.start()
         wait_for(lambda: titles()[3:] == ["Possible fight (late)"])
-        extras = hass()["notifications"][-1]["data"]
+        extras = [one["data"] for one in hass()["notifications"] if "data" in one][-1]
         assert (extras["tag"], extras["priority"], extras["ttl"]) == (late.id, "high", 0)
         assert extras["image"].endswith("front_door_snapshot")

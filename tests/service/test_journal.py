@@ -92,13 +92,13 @@ def test_a_folder_that_is_deleted_and_made_again_is_used(tmp_path):
 
 def test_arming_is_kept_while_the_store_is_damaged(tmp_path):
     with Camera(tmp_path, web={"password": "open sesame"}) as camera:
-        camera.service.set_armed(False)
+        camera.service.camera().set_armed(False)
     (tmp_path / "store/events.db").write_bytes(b"x" * 999)
     with Camera(tmp_path, keep_file=True) as camera:
-        assert not camera.service.status().armed
-        camera.service.set_armed(True)
+        assert not camera.service.camera().status().armed
+        camera.service.camera().set_armed(True)
     (tmp_path / "store/events.db").unlink()
-    assert Camera(tmp_path, keep_file=True).service.status().armed
+    assert Camera(tmp_path, keep_file=True).service.camera().status().armed
 
 
 @pytest.mark.parametrize(

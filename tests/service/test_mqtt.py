@@ -50,7 +50,14 @@ def test_a_fight_is_one_start_and_one_end(tmp_path, broker, heard):
     retained = {m.topic.removeprefix("fightcam/door/"): m.payload for m in newcomer.messages if m.retained}
     assert json.loads(retained.pop("health"))["status"] == "ok"
     assert retained.pop("homeassistant/device/fightcam_door/config")
-    assert retained == {"available": b"offline", "fight": b"OFF", "armed": b"ON", "threshold": b"0.5"}
+    assert retained == {
+        "available": b"offline",
+        "fight": b"OFF",
+        "armed": b"ON",
+        "threshold": b"0.5",
+        "snooze": b"0",
+        "acknowledged": b"OFF",
+    }
     assert camera.service.store.waiting() == []
 
 
@@ -251,7 +258,7 @@ def test_commands_take_effect_and_survive_a_restart(tmp_path, broker, heard, cap
     with Camera(tmp_path, mqtt=settings) as camera:
         camera.scene.score = FIGHT
         camera.watch()
-        status = camera.service.status()
+        status = camera.service.camera().status()
         assert (status.armed, status.rules.threshold, camera.events) == (False, 0.75, [])
         camera.edit(mqtt=broker.settings)  # closing the channel takes back what came through it
         wait_for(lambda: camera.kinds == ["fight_start"])
@@ -280,7 +287,7 @@ def test_discovery_is_resent_for_home_assistant_and_follows_a_new_name(tmp_path,
     assert (heard.last("fightcam_door/config"), heard.last("door/available")) == ("", "offline")
     components = json.loads(heard.last("fightcam_yard/config"))["components"]
     topics = {value for part in components.values() for key, value in part.items() if key == "state_topic"}
-    names = ("fight", "event", "last_fight", "armed", "threshold", "health")
+    names = ("fight", "event", "last_fight", "acknowledged", "armed", "threshold", "health")
     assert topics == {f"fightcam/yard/{name}" for name in names}
     assert components["last_fight"]["default_entity_id"] == "sensor.yard_last_fight"
     assert not any("command_topic" in part for part in components.values())

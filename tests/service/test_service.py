@@ -9,14 +9,14 @@ from hypothesis import given
 from hypothesis import strategies as st
 from pydantic import ValidationError
 
-from fightcam.camera import early_warning
+from fightcam.camera import early_warning, loop
 from fightcam.camera.scores import ScoreHistory
 from fightcam.config import fields
 from fightcam.config.schema import Config
 from fightcam.detection.assessment import Assessment
 from fightcam.errors import FightcamError
 from fightcam.frames import Box
-from fightcam.service import core
+from fightcam.service.supervisor import Service
 from support.camera import Camera, write_config
 from support.waiting import wait_for
 
@@ -59,12 +59,12 @@ def test_with_no_good_version_the_camera_does_not_start(tmp_path):
 
 
 def test_a_missing_model_or_video_is_a_bad_edit_too(tmp_path):
-    service = core.Service(write_config(tmp_path, camera={"source": "demo"}))
+    service = Service(write_config(tmp_path, camera={"source": "demo"}))
     for sections in ({"detection": {"model": "gone.tflite"}}, {"camera": {"source": "gone.mp4"}}):
         write_config(tmp_path, **sections)
         with pytest.raises(FightcamError, match="gone"):
             service.reload()
-    assert core.Service(tmp_path / "fightcam.yaml").config == service.config
+    assert Service(tmp_path / "fightcam.yaml").config == service.config
 
 
 def test_an_edit_does_not_interrupt_a_fight_or_the_broker(tmp_path, broker, heard):
@@ -72,7 +72,7 @@ def test_an_edit_does_not_interrupt_a_fight_or_the_broker(tmp_path, broker, hear
         camera.start_fight()
         write_config(tmp_path, mqtt=broker.settings, detection={"threshold": 0.6})
         camera.service.reload()
-        status = camera.service.status()
+        status = camera.service.camera().status()
         assert (status.rules.threshold, status.threshold_source) == (0.6, "file") and status.fight
         camera.end_fight()
         wait_for(lambda: len(heard.events()) == 2)
@@ -100,7 +100,7 @@ def test_the_watchdog_is_fed_only_while_the_loop_goes_on(tmp_path, monkeypatch):
                 b"STATUS=All is well.",
             ]
             camera.detector.may_go_on.clear()
-            wait_for(lambda: camera.service.status().dropped_frames)  # the camera's thread goes on
+            wait_for(lambda: camera.service.camera().status().dropped_frames)  # the camera's thread goes on
             systemd.settimeout(1)
             with pytest.raises(TimeoutError):
                 for _ in range(20):
@@ -111,21 +111,26 @@ def test_the_watchdog_is_fed_only_while_the_loop_goes_on(tmp_path, monkeypatch):
 
 
 def test_a_test_alarm_works_while_disarmed_and_gives_way_to_a_fight(tmp_path, board, monkeypatch):
-    monkeypatch.setattr(core, "TEST_ALARM_S", 0.1)
+    monkeypatch.setattr(loop, "TEST_ALARM_S", 0.1)
     with Camera(tmp_path, gpio={"pin": 17, "mode": "hold"}) as camera:
-        camera.service.set_armed(False)
-        camera.service.test_alarm()
+        camera.service.camera().set_armed(False)
+        camera.service.camera().test_alarm()
         wait_for(lambda: board.levels() == [0, 1, 0])
-        camera.service.set_armed(True)
-        monkeypatch.setattr(core, "TEST_ALARM_S", 600)
-        camera.service.test_alarm()
+        camera.service.camera().set_armed(True)
+        monkeypatch.setattr(loop, "TEST_ALARM_S", 600)
+        camera.service.camera().test_alarm()
         wait_for(lambda: len(camera.events) == 3)
         camera.start_fight()
         with pytest.raises(FightcamError, match="already on"):
-            camera.service.test_alarm()
+            camera.service.camera().test_alarm()
     assert camera.kinds == ["fight_start", "fight_end"] * 3
     assert [event.test for event in camera.events] == [True] * 4 + [False] * 2
-    assert camera.service.status().events == {"fight_start": 1, "fight_end": 1, "pre_fight": 0, "test": 2}
+    assert camera.service.camera().status().events == {
+        "fight_start": 1,
+        "fight_end": 1,
+        "pre_fight": 0,
+        "test": 2,
+    }
 
 
 def test_an_early_warning_goes_to_mqtt_alone_and_cannot_hold_up_a_fight(
@@ -160,9 +165,10 @@ def test_heat_is_computed_only_for_a_viewer(tmp_path):
         camera.detector.heat = lambda: asked.append(threading.current_thread()) or heat()
         camera.watch()
         assert asked == []
-        wait_for(lambda: camera.service.view(80).heat is not None)
+        wait_for(lambda: camera.service.camera().view(80).heat is not None)
         assert (
-            camera.service.view(80).picture.shape == (60, 80, 3) and threading.current_thread() not in asked
+            camera.service.camera().view(80).picture.shape == (60, 80, 3)
+            and threading.current_thread() not in asked
         )
 
 

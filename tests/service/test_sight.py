@@ -64,7 +64,7 @@ def test_darkness_shows_in_health(tmp_path):
     frames = (Frame(dark().clip(0, 255).astype(np.uint8), index / 10) for index in range(50))
     with Camera(tmp_path, source=Source("night", lambda: frames, finite=True, can_wait=True)) as camera:
         camera.join()
-    assert "too dark" in camera.service.status().summary
+    assert "too dark" in camera.service.camera().status().summary
 
 
 @pytest.mark.parametrize("rate", [{"qp": "26"}, {"b": "256k", "maxrate": "256k", "bufsize": "256k"}])

@@ -7,7 +7,7 @@ through any source: a file, RTSP or the Pi camera.
 import json
 import threading
 import time
-from contextlib import ExitStack
+from collections import defaultdict
 from datetime import UTC, datetime
 
 import cv2
@@ -17,8 +17,7 @@ from fightcam.camera.setup import Factories
 from fightcam.detection.assessment import Assessment
 from fightcam.files import write_atomically
 from fightcam.frames import Box, Frame
-from fightcam.service.caretaker import looked_after
-from fightcam.service.core import Service
+from fightcam.service.supervisor import Service
 from fightcam.sources.live import Source, open_source
 from support.waiting import wait_for
 
@@ -68,6 +67,7 @@ class PaintedDetector:
 
     def __init__(self):
         self.resets = 0
+        self.zone = None
         self.times_s = []
         self.may_go_on = threading.Event()
         self.may_go_on.set()
@@ -76,7 +76,7 @@ class PaintedDetector:
         self.may_go_on.wait()
         self.times_s.append(frame.time_s)
         score = float(frame.gray[2 : _PATCH - 2, 2 : _PATCH - 2].mean()) / 255
-        return Assessment(frame.time_s, score, Box(0.2, 0.3, 0.3, 0.5))
+        return Assessment(frame.time_s, score, Box(0.2, 0.3, 0.3, 0.5), self.zone)
 
     def finish(self):
         return iter(())
@@ -134,17 +134,14 @@ class Camera:
             folder / "fightcam.yaml", on_event=self.events.append, factories=parts, clock=clock
         )
         self._thread = threading.Thread(target=self._run, daemon=True)
-        self._stack = ExitStack()
 
     def __enter__(self):
-        self._stack.enter_context(looked_after(self.service))
         self._thread.start()
         return self
 
     def __exit__(self, *_):
         self.service.stop()
         self.join()
-        self._stack.close()
 
     def _run(self):
         try:
@@ -157,7 +154,7 @@ class Camera:
 
     @property
     def problems(self):
-        return self.service.health.problems
+        return self.service.camera().health.problems
 
     @property
     def kinds(self):
@@ -190,3 +187,44 @@ class Camera:
     def _until(self, kind, score):
         seen, self.scene.score = len(self.events), score
         return wait_for(lambda: next((e for e in self.events[seen:] if e.event_type == kind), None))
+
+
+class Site(Camera):
+    """Several cameras. Each watches the scene of its name, through a detector of its own."""
+
+    def __init__(self, folder, cameras, **sections):
+        self.scenes, self.sources = defaultdict(Scene), {}
+        self.folder, self.sections = folder, sections | {"cameras": self.entries(cameras)}
+        self.events, self.error = [], None
+        write_config(folder, **self.sections)
+        factories = Factories(self._source, lambda *_: (PaintedDetector(), 0.5))
+        self.service = Service(folder / "fightcam.yaml", on_event=self.events.append, factories=factories)
+        self._thread = threading.Thread(target=self._run, daemon=True)
+
+    @staticmethod
+    def entries(cameras):
+        return {name: {"camera": {"source": f"rtsp://{name}"}} | own for name, own in cameras.items()}
+
+    def __getitem__(self, name):
+        return self.service.camera(name)
+
+    def start_fight(self, name):
+        return self._until_at(name, "fight_start", FIGHT)
+
+    def end_fight(self, name):
+        return self._until_at(name, "fight_end", CALM)
+
+    def fight(self, name):
+        start = self.start_fight(name)
+        self.end_fight(name)
+        return start
+
+    def _source(self, camera):
+        name = camera.source.removeprefix("rtsp://")
+        return Source(name, lambda: self.sources.get(name, self.scenes[name].frames)())
+
+    def _until_at(self, name, kind, score):
+        seen, self.scenes[name].score = len(self.events), score
+        return wait_for(
+            lambda: next((e for e in self.events[seen:] if (e.camera, e.event_type) == (name, kind)), None)
+        )

@@ -2,7 +2,7 @@
 
     python hass.py FOLDER BROKER_PORT HTTP_PORT
 
-It loads FOLDER/automation.yaml, and answers each JSON line on standard input (a service call, or null)
+It loads FOLDER/automation-*.yaml, and answers each JSON line on standard input (a service call, or null)
 with one line that holds every state and notification.
 """
 
@@ -29,7 +29,7 @@ async def main(folder, broker_port, http_port):
     hass.auth = await auth.auth_manager_from_config(hass, [], [])
     config = {
         "http": {"server_host": "127.0.0.1", "server_port": int(http_port)},
-        "automation": [load_yaml(Path(folder, "automation.yaml"))],
+        "automation": [load_yaml(path) for path in Path(folder).glob("automation-*.yaml")],
     }
     Path(folder, "configuration.yaml").write_text("{}")
     notifications = []

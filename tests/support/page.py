@@ -14,11 +14,10 @@ from fightcam.camera.setup import Factories
 from fightcam.detection.assessment import Assessment
 from fightcam.errors import VideoError
 from fightcam.frames import Box, Frame
-from fightcam.service.caretaker import looked_after
-from fightcam.service.core import Service
+from fightcam.service.supervisor import Service
 from fightcam.sources.demo import demo_frames
 from fightcam.sources.live import Source
-from fightcam.web.server import serve
+from fightcam.web.server import PageServer
 from support.waiting import free_port, wait_for
 
 PASSWORD = "correct horse ñ"
@@ -70,15 +69,16 @@ class PageCamera:
 
     @contextmanager
     def running(self):
-        loop = threading.Thread(target=self.service.run)
+        page = PageServer(self.service)
+        loop = threading.Thread(target=self.service.run, args=[[page.follow]])
         loop.start()
         try:
-            with looked_after(self.service), serve(self.service):
-                wait_for(lambda: listening(self.port) and self.service.status().analysed_frames)
-                yield self
+            wait_for(lambda: listening(self.port) and self.service.camera().status().analysed_frames)
+            yield self
         finally:
             self.service.stop()
             loop.join()
+            page.close()
 
     def edit(self, old, new):
         assert old in self.path.read_text()

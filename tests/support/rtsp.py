@@ -23,7 +23,8 @@ _SDP = (
 class RtspCamera(socketserver.ThreadingTCPServer):
     """`draw(width, height)` gives each BGR picture. Every connection starts its timestamps afresh.
 
-    `stamp_s(index)` gives each frame's timestamp, and `burst` frames are sent together.
+    `stamp_s(index)` gives each frame's timestamp, and `burst` frames are sent together. `packets()` gives
+    each frame ready encoded, in place of `draw`.
     """
 
     daemon_threads = True
@@ -37,10 +38,12 @@ class RtspCamera(socketserver.ThreadingTCPServer):
         udp_only=False,
         stamp_s=lambda index: index / _FPS,
         burst=1,
+        packets=None,
     ):
         super().__init__(("127.0.0.1", 0), _Session)
         self.draw, self.login = draw, login
         self.challenge, self.udp_only, self.stamp_s, self.burst = challenge, udp_only, stamp_s, burst
+        self.packets = packets
         self.plays = self.wrong_logins = 0
         self.session = None
         """The newest. Set its `stalled`, `frozen` or `ticks`."""
@@ -107,15 +110,21 @@ class _Session(socketserver.StreamRequestHandler):
         encoder.time_base, encoder.thread_count = Fraction(1, _FPS), 1
         encoder.options = {"preset": "ultrafast", "tune": "zerolatency", "g": "10"}
         picture, index, stamp_s = None, 0, self.server.stamp_s
+        due_at = time.monotonic()
         while not self.server.closing:
-            time.sleep(0 if index % self.server.burst else self.server.burst / _FPS)
+            due_at += 0 if index % self.server.burst else self.server.burst / _FPS
+            time.sleep(max(due_at - time.monotonic(), 0))
             if self.stalled:
                 continue
-            if picture is None or not self.frozen:
-                picture = self.server.draw(encoder.width, encoder.height)
+            if self.server.packets:
+                packets = [self.server.packets()]
+            else:
+                if picture is None or not self.frozen:
+                    picture = self.server.draw(encoder.width, encoder.height)
+                packets = encoder.encode(av.VideoFrame.from_ndarray(picture, "bgr24"))
             index += 1
             self.ticks += round(90_000 * (stamp_s(index) - stamp_s(index - 1)))
-            for packet in encoder.encode(av.VideoFrame.from_ndarray(picture, "bgr24")):
+            for packet in packets:
                 units = re.split(b"\0?\0\0\1", bytes(packet))[1:]
                 payloads = [payload for unit in units for payload in _fragments(unit)]
                 for number, payload in enumerate(payloads, 1):

@@ -54,20 +54,20 @@ def board(tmp_path, monkeypatch):
 
 
 def watch(camera, frames):
-    wanted = camera.service.status().frames + frames
-    wait_for(lambda: camera.service.status().frames > wanted)
+    wanted = camera.service.camera().status().frames + frames
+    wait_for(lambda: camera.service.camera().status().frames > wanted)
 
 
 def test_the_network_decides_and_one_fight_is_one_event(start, board):
     network, street = FakeNetwork(-2), Street()
     with start(street, network.load) as camera:
         wait_for(lambda: network.looks > 5)
-        assert camera.kinds == [] and camera.service.status().verifier == "full"
+        assert camera.kinds == [] and camera.service.camera().status().verifier == "full"
         network.margin = 2
         wait_for(lambda: network.looks > 15)
         street.brawling = False
         wait_for(lambda: len(camera.events) == 2)
-        assert network.looks <= camera.service.status().frames / 10 + 3
+        assert network.looks <= camera.service.camera().status().frames / 10 + 3
     assert [(event.event_type, event.reason) for event in camera.events] == [
         ("fight_start", None),
         ("fight_end", "over"),
@@ -125,7 +125,11 @@ def test_the_key_applies_live(start):
         wait_for(lambda: network.looks)
         camera.edit(detection=camera.sections["detection"] | {"verifier": "off"})
         wait_for(lambda: camera.events)
-        assert (network.loaded, camera.service.status().verifier, camera.problems) == (["light"], "off", {})
+        assert (network.loaded, camera.service.camera().status().verifier, camera.problems) == (
+            ["light"],
+            "off",
+            {},
+        )
 
 
 def test_the_simulated_scene_runs_without_it_and_says_so(start, tmp_path):
@@ -140,12 +144,12 @@ def test_what_was_seen_while_disarmed_raises_nothing_later(start):
     network, street = FakeNetwork(2), Street(brawling=False)
     network.may_answer.clear()
     with start(street, network.load) as camera:
-        camera.service.set_armed(False)
+        camera.service.camera().set_armed(False)
         street.brawling = True
         watch(camera, 30)
         street.brawling = False
         watch(camera, 30)
-        camera.service.set_armed(True)
+        camera.service.camera().set_armed(True)
         network.may_answer.set()
         wait_for(lambda: network.looks)
         watch(camera, 20)

@@ -2,71 +2,77 @@
 
 import time
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
-from fightcam.clock import WallClock
 from fightcam.config.schema import Config
 from fightcam.detection.episodes import Episode
+from fightcam.errors import FightcamError
 from fightcam.events import Alert, EndReason, Event, EventType, ScoreCurve, new_event_id
-from fightcam.evidence.archive import Archive
-from fightcam.evidence.journal import Journal
 from fightcam.evidence.recorder import Recorder
 from fightcam.frames import Box, Frame
-from fightcam.health import Health
-from fightcam.outputs.gpio import Relay
-from fightcam.outputs.mqtt import Mqtt
-from fightcam.worker import Worker
+from fightcam.outputs.output import Wiring
+from fightcam.outputs.registry import OUTPUTS
 
 TEST_ALARM_S = 3.0
-NO_OUTPUT = "No alert output is set, so nobody will be told of a fight. Set mqtt.host or gpio.pin."
-
-
-def has_output(config: Config) -> bool:
-    return bool(config.mqtt.host) or config.gpio.pin is not None
 
 
 class Alerts:
     """No method but `close` waits. For one thread, the loop's."""
 
-    def __init__(
-        self,
-        config: Config,
-        health: Health,
-        clock: WallClock,
-        on_event: Callable[[Event], object],
-        on_command: Callable[[str, str], None] = lambda name, text: None,
-    ) -> None:
+    def __init__(self, wiring: Wiring, on_event: Callable[[Event], object]) -> None:
         self.current: Event | None = None
         """The start of the fight, or test, that is going on."""
 
+        self.latest: Event | None = None
+        self.acknowledged = False
+        """Whether somebody has answered the latest."""
+
         self.counts: Counter[str] = Counter(fight_start=0, fight_end=0, pre_fight=0, test=0)
         self.simulated = False
-        self._config = config
-        self._clock = clock
+        self.outputs = [kind(wiring) for kind in OUTPUTS]
+        self.recorder = Recorder(wiring.config, wiring.health, wiring.device.archive)
+        self._config = wiring.config
+        self._clock, self._journal = wiring.device.clock, wiring.device.journal
         self._on_event = on_event
-        self.relay = Relay(health)
-        self.journal = Journal(config, health, clock, lambda events: self.mqtt.send_backlog(events))
-        self.mqtt: Mqtt = Mqtt(config, health, self.journal.delivered, on_command)
-        self._archive = Archive(config, health, self.journal)
-        self.recorder = Recorder(config, health, self._archive)
-        self._listener = Worker("console", health)
-        # In the order of closing: each may still hand work to a later one.
-        self.workers = (self.relay, self.mqtt, self.recorder, self._archive, self.journal, self._listener)
 
     def start(self) -> None:
-        self.configure(self._config)
-        for worker in self.workers:
-            worker.start()
+        self.recorder.start()
+        for output in self.outputs:
+            output.start()
 
-    def close(self) -> None:
-        for worker in self.workers:
-            worker.close()
+    def close(self, removed: bool = False) -> None:
+        for output in self.outputs:
+            output.stop(removed)
+        self.recorder.close()
 
     def configure(self, config: Config) -> None:
         self._config = config
-        self.relay.configure(config.gpio)
-        for output in (self.journal, self.mqtt, self._archive, self.recorder):
+        self.recorder.configure(config)
+        for output in self.outputs:
             output.configure(config)
+
+    def report_health(self) -> None:
+        """Safe from any thread, as is `set_state`."""
+        self.recorder.report_health()
+        for output in self.outputs:
+            output.report_health()
+
+    def set_state(self, state: Mapping[str, str]) -> None:
+        for output in self.outputs:
+            output.set_state(state)
+
+    def silence(self) -> None:
+        for output in self.outputs:
+            output.silence()
+
+    def acknowledge(self) -> None:
+        """The first answer to the latest alert is stored. The fight and its recording go on."""
+        if self.latest is None:
+            raise FightcamError("There is no alert to acknowledge.")
+        self.silence()
+        if not self.acknowledged:
+            self.acknowledged = True
+            self._journal.acknowledge(self.latest.id, self._clock.now())
 
     def begin(self, episode: Episode, threshold: float, frame: Frame | None, trace: ScoreCurve) -> None:
         event = self._event("fight_start", episode.score, episode.box, episode.zone, threshold=threshold)
@@ -90,10 +96,6 @@ class Alerts:
             event = self._event(
                 "fight_end", episode.score, episode.box, episode.zone, duration_s=duration_s, **known
             )
-        if reason == "over":
-            self.relay.fight_ended()
-        else:
-            self.relay.release()
         self._send(Alert(event, time.monotonic(), trace=trace))
 
     def advise(self, score: float, box: Box, zone: str | None) -> None:
@@ -101,26 +103,27 @@ class Alerts:
         event = self._event("pre_fight", score, box, zone)
         alert = Alert(event, time.monotonic())
         alert.kept.set()
-        self.mqtt.send(alert)
-        self._tell(event)
+        self._hand_out(alert)
 
     def _begin(self, alert: Alert) -> None:
-        self.current = alert.event
-        self.relay.fight_started()
+        self.current = self.latest = alert.event
+        self.acknowledged = False
         self._send(alert)
 
     def _send(self, alert: Alert) -> None:
-        self.journal.add(alert)  # first, so that it is stored before it is crossed off
-        self.mqtt.send(alert)
+        self._journal.add(alert)  # first, so that it is stored before it is crossed off
         self.recorder.send(alert)
-        self._tell(alert.event)
+        self._hand_out(alert)
 
-    def _tell(self, event: Event) -> None:
+    def _hand_out(self, alert: Alert) -> None:
+        for output in self.outputs:
+            output.send(alert)
+        event = alert.event
         if not event.test:
             self.counts[event.event_type] += 1
         elif event.event_type == "fight_start":
             self.counts["test"] += 1
-        self._listener.submit(lambda: self._on_event(event), event)
+        self._on_event(event)
 
     def _event(
         self, kind: EventType, score: float, box: Box | None, zone: str | None, **more: object

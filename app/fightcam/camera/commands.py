@@ -4,47 +4,18 @@ The latest word wins. A command outranks the schedule until the schedule next ch
 file until the same setting is edited there. It survives a restart, but not the closing of its channel.
 """
 
-import logging
-from collections.abc import Callable
+import math
+import time
 from datetime import datetime
 from typing import Literal
 
-from pydantic import AwareDatetime, BaseModel, Field, ValidationError
-
+from fightcam.camera.saved_commands import Arming, Channel, SavedCommands, Threshold
 from fightcam.camera.schedule import next_change, scheduled
 from fightcam.clock import WallClock
 from fightcam.config.schema import Config
-from fightcam.evidence.journal import COMMANDS_FILE
 from fightcam.health import Health
 
-log = logging.getLogger(__name__)
-
-COMMANDS_VERSION = 1
-
-Channel = Literal["mqtt", "web"]
-
-
-class _Arming(BaseModel):
-    armed: bool
-    channel: Channel
-    schedule: str
-    since: AwareDatetime | None = None
-    until: AwareDatetime | None = None
-
-
-class _Threshold(BaseModel):
-    value: float = Field(gt=0, le=1)
-    replaces: float
-
-
-class _Versioned(BaseModel):
-    version: int = COMMANDS_VERSION
-
-
-class _Saved(_Versioned):
-    camera: str
-    arming: _Arming | None = None
-    threshold: _Threshold | None = None
+LONGEST_SNOOZE_MIN = 1440
 
 
 class Commands:
@@ -56,13 +27,14 @@ class Commands:
         threshold: float,
         clock: WallClock,
         health: Health,
-        save: Callable[[bytes], None],
+        saved: SavedCommands,
     ) -> None:
         """`threshold` is the file's, or else the model's."""
         self._clock = clock
         self._health = health
-        self._save: Callable[[bytes], None] | None = save
-        self._state = self._load(config) or _Saved(camera=config.name)
+        self._saved = saved
+        self._state = saved.get(config.name)
+        self._snoozed_until = -math.inf
         self._given_in_this_run = False
         self.configure(config, threshold)
 
@@ -86,13 +58,29 @@ class Commands:
         return "model" if self._config.detection.threshold is None else "file"
 
     def set_threshold(self, value: float | None) -> None:
-        override = None if value is None else _Threshold(value=value, replaces=self._threshold)
+        override = None if value is None else Threshold(value=value, replaces=self._threshold)
         self._update(threshold=override)
 
     def set_armed(self, armed: bool, channel: Channel) -> None:
-        self._given_in_this_run = True
+        self._given_in_this_run, self._snoozed_until = True, -math.inf
         schedule = self._config.arming.model_dump_json()
-        self._update(arming=_Arming(armed=armed, channel=channel, schedule=schedule))
+        self._update(arming=Arming(armed=armed, channel=channel, schedule=schedule))
+
+    def snooze(self, minutes: float) -> None:
+        """It takes the place of a command to disarm. A restart ends it, which errs on the side of alerts."""
+        self._snoozed_until = time.monotonic() + 60 * minutes
+        if minutes and self._state.arming and not self._state.arming.armed:
+            self._update(arming=None)
+
+    @property
+    def snooze_min(self) -> int:
+        """What is left, rounded up."""
+        return math.ceil(max(self._snoozed_until - time.monotonic(), 0) / 60)
+
+    @property
+    def is_left_disarmed(self) -> bool:
+        command = self._state.arming
+        return bool(command and not command.armed and not self._config.arming.schedule)
 
     def armed(self) -> tuple[bool, str]:
         """Whether alerts are raised now, and why, in words."""
@@ -103,6 +91,8 @@ class Commands:
         now = self._clock.now()
         if has_schedule and trusted:
             self._expire(now)
+        if minutes := self.snooze_min:
+            return False, f"Snoozed for {minutes} min more."
         command = self._state.arming
         # Without a clock there is no telling whether a command from before the restart has run out.
         if command and (trusted or self._given_in_this_run):
@@ -129,23 +119,5 @@ class Commands:
             self._update(arming=None)
 
     def _update(self, **changes: object) -> None:
-        state = self._state.model_copy(update={"camera": self._config.name, **changes})
-        if state != self._state and self._save:
-            self._save(state.model_dump_json().encode())
-        self._state = state
-
-    def _load(self, config: Config) -> _Saved | None:
-        path = config.storage.path / COMMANDS_FILE
-        try:
-            content = path.read_bytes()
-            if _Versioned.model_validate_json(content).version > COMMANDS_VERSION:
-                self._health.report("commands", f"{path} is from a newer fightcam, so it is not used.")
-                self._save = None
-                return None
-            state = _Saved.model_validate_json(content)
-        except OSError:  # usually there is none; the journal reports a disk that has failed
-            return None
-        except ValidationError:
-            log.warning("%s is damaged, so earlier commands are forgotten", path)
-            return None
-        return state if state.camera == config.name else None
+        self._state = self._state.model_copy(update=changes)
+        self._saved.put(self._config.name, self._state)

@@ -24,6 +24,8 @@ _OPENING_S = 15.0
 _MAX_STEP_S = 2.0
 _RATE_WINDOW_S = 5.0
 _REOPEN_FROZEN_S = 60.0
+_MOST_ABANDONED = 3
+_MOST_DROPPED = 0.1
 _HEAT_WANTED_S = 2.0
 _HEAT_EVERY_S = 0.15
 
@@ -85,7 +87,8 @@ class CameraReader:
 
         self._health = health
         self._sight = PictureChecks()
-        self._opening = 0
+        self._opening = self._abandoned = 0
+        self._counted = (0.0, 0, 0)
         self._source_s = self._time_s = 0.0
         self._now_s = self._restarted_s = self._assessed_s = 0.0
         """For the checks: the monotonic clock, unless the footage is not played in real time."""
@@ -113,9 +116,24 @@ class CameraReader:
             self.stages["detector"].add(started)
             self._note(assessment)
         self._check_rate(assessment is not None)
+        self._check_drops()
         unassessed = self._now_s - self._assessed_s > _RATE_WINDOW_S
         self.failed = self._sight.problem == "frozen" or unassessed
         return frame, assessment
+
+    def abandon_capture(self) -> None:
+        """Leaves one that hangs behind, and tries the source on a new thread, a few times."""
+        hung, self._abandoned = self.capture, self._abandoned + 1
+        if self._abandoned > _MOST_ABANDONED:
+            hung.active_at, hung.error = (
+                time.monotonic(),
+                f"{hung.source.name} hangs. Restart fightcam to free it.",
+            )
+            return
+        hung.close(0)
+        self.capture, self._opening = Capture(hung.source), 0
+        self.capture.frames, self.capture.dropped = hung.frames, hung.dropped
+        self.capture.start()
 
     def finish(self) -> Iterator[Assessment]:
         """After the last frame of a file: waits for the looks that are under way."""
@@ -174,6 +192,17 @@ class CameraReader:
             self._health.report("too_slow", f"{message} The camera or this computer is too slow.")
         elif self.analysis_rate.hz >= MIN_USABLE_HZ:
             self._health.report("too_slow", None)
+
+    def _check_drops(self) -> None:
+        since_s, frames, dropped = self._counted
+        if abs(self._now_s - since_s) >= _RATE_WINDOW_S:
+            capture, message = self.capture, None
+            if frames and capture.dropped - dropped > _MOST_DROPPED * (capture.frames - frames):
+                message = (
+                    "This computer cannot keep up, and drops frames. Use fewer cameras, or smaller streams."
+                )
+            self._health.report("overloaded", message)
+            self._counted = (self._now_s, capture.frames, capture.dropped)
 
     def _check_silence(self) -> None:
         capture, now = self.capture, time.monotonic()

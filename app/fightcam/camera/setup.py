@@ -1,4 +1,4 @@
-"""A configuration that has proved usable, with the parts made from it."""
+"""One camera's configuration that has proved usable, with the parts made from it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,6 +9,7 @@ from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.model import MAX_BYTES
 from fightcam.detection.verifier.lines import Line
 from fightcam.detection.verifier.network import Network, load_network
+from fightcam.detection.verifier.queue import LiveLine
 from fightcam.detection.verifier.sizes import Choice
 from fightcam.files import sha256_of
 from fightcam.sources.live import Source, open_source
@@ -45,6 +46,8 @@ class Setup:
     detector: FightDetector
     model_threshold: float
     model_sha256: str | None
+    line: LiveLine
+    """The detector's way to the verifier."""
 
     @property
     def threshold(self) -> float:
@@ -67,7 +70,7 @@ class Factories:
     detector: Callable[[DetectionConfig, Line], tuple[FightDetector, float]] = make_detector
     network: Callable[[Choice], Network] = load_network
 
-    def assemble(self, line: Line, config: Config, old: Setup | None = None) -> Setup:
+    def assemble(self, new_line: Callable[[], LiveLine], config: Config, old: Setup | None = None) -> Setup:
         """Keeps the old parts whose settings are the same. Raises FightcamError for a bad model or file."""
         source = old.source if old and old.config.camera == config.camera else self.source(config.camera)
         keys, sha256 = {"model", "zones", "ignore"}, model_checksum(config.detection)
@@ -75,5 +78,6 @@ class Factories:
             include=keys
         )
         if old and same and old.model_sha256 == sha256:
-            return Setup(config, source, old.detector, old.model_threshold, sha256)
-        return Setup(config, source, *self.detector(config.detection, line), sha256)
+            return Setup(config, source, old.detector, old.model_threshold, sha256, old.line)
+        line = new_line()
+        return Setup(config, source, *self.detector(config.detection, line), sha256, line)

@@ -13,7 +13,7 @@ COMMANDS = {
     "run": "Watch a camera and raise events.",
     "scan": "Find fights in video files.",
     "check-config": "Name the key and line of each mistake in a YAML file.",
-    "doctor": "Check camera, model, verifier, speed, broker, GPIO, storage and clock.",
+    "doctor": "Check camera, model, verifier, speed, outputs, storage and clock.",
     "fetch": "Download and convert the video network ahead of its first use.",
     "test-alarm": "Raise an alert that is marked as a test.",
     "events": "List or export stored events.",

@@ -26,6 +26,7 @@ config_option = click.option(
     type=click.Path(path_type=Path),
     help="Take the model, rotation, zones, masks and rules from this YAML file.",
 )
+camera_option = click.option("--camera", help="Which of the file's cameras, if it lists several.")
 model_option = click.option(
     "--model", type=click.Path(path_type=Path), help="A model made by fightcam train."
 )
@@ -47,11 +48,12 @@ class ScanSettings:
     def load(
         cls,
         config_path: Path | None,
+        camera: str | None,
         model_path: Path | None,
         verifier: Choice | None,
         threshold: float | None = None,
     ) -> "ScanSettings":
-        config = load_config(config_path) if config_path else Config()
+        config = (load_config(config_path) if config_path else Config()).of_camera(camera)
         detection = config.detection
         model = load_fight_model(model_path or detection.model)
         threshold = threshold or detection.threshold or model.threshold

@@ -1,5 +1,8 @@
 """The second stage's eye: a frozen image network that describes a crop around one region."""
 
+import threading
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -12,9 +15,12 @@ WIDTH = 576
 DEFINITION = {"network": "mobilenetv3_small_100.lamb_in1k", "side": SIDE, "version": 1}
 
 _HALF_CROP = (32, 64, 104)  # pixels of the analysis picture, by level
+_IN_USE = threading.Lock()
 
 
+@cache
 def load_appearance_model() -> Model:
+    """All cameras share it, as it takes 6 MB. Run it only through `describe`."""
     return load_model(shipped_model_path("appearance"), "appearance")
 
 
@@ -27,4 +33,5 @@ def describe(network: Model, picture: Image, place: Floats) -> Floats:
     top = min(max(round(y * height) - half, 0), height - 2 * half)
     square = picture[top : top + 2 * half, left : left + 2 * half]
     crop = cv2.resize(square, (SIDE, SIDE), interpolation=cv2.INTER_LINEAR_EXACT).astype(np.float32)
-    return network.predict(((crop - crop.mean()) / (crop.std() + 8)).reshape(1, -1))[0]
+    with _IN_USE:
+        return network.predict(((crop - crop.mean()) / (crop.std() + 8)).reshape(1, -1))[0]

@@ -4,14 +4,16 @@ import logging
 import math
 import threading
 import time
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from fightcam.camera.setup import Setup, model_checksum
 from fightcam.config.cut_off import Version, why_cut_off
 from fightcam.config.loader import MAX_BYTES, parse_config, read_config_text
 from fightcam.config.schema import CameraConfig, Config, GpioConfig
+from fightcam.detection.verifier.sizes import Choice
 from fightcam.errors import FightcamError
 from fightcam.files import write_atomically
 from fightcam.health import Health
@@ -24,6 +26,18 @@ Glimpse = dict[Path, object]
 _PROVEN_SECTIONS = ("camera", "mqtt", "gpio")
 _PROVING_S = 2.0
 _RETRY_S = 30.0  # a refused file may only have been waiting for another, such as a model
+
+
+class DeviceSetup(NamedTuple):
+    config: Config
+    cameras: dict[str, Setup]
+
+    @property
+    def verifier(self) -> Choice:
+        """The cameras share one network. A size that one of them names goes before `auto`."""
+        wanted = {setup.verifier for setup in self.cameras.values()}
+        order: tuple[Choice, ...] = ("full", "light", "auto")
+        return next((choice for choice in order if choice in wanted), "off")
 
 
 def last_good_path(path: Path) -> Path:
@@ -44,13 +58,12 @@ def config_in_force(path: Path | None) -> Config:
 
 
 def lines_in_use(path: Path | None) -> list[GpioConfig]:
-    """The GPIO line that the camera last ran with, and the one that it will take next."""
-    lines = {}
+    """The GPIO lines that the cameras last ran with, and those that they will take next."""
+    lines: dict[object, GpioConfig] = {}
     for version in (last_good_path(path), path) if path else ():
         with suppress(FightcamError):
-            gpio = parse_config(read_config_text(version), version, strict=False).gpio
-            if gpio.pin is not None:
-                lines[gpio.chip, gpio.pin] = gpio
+            cameras = _read(version, version, strict=False).config.all_cameras.values()
+            lines |= {(one.gpio.chip, one.gpio.pin): one.gpio for one in cameras if one.gpio.pin is not None}
     return list(lines.values())
 
 
@@ -69,7 +82,7 @@ class ConfigFile:
         self._tried: Glimpse = {}
         self._glimpsed: Glimpse = {}
         self._retry_at = math.inf
-        self._setup: Setup | None = None
+        self._setup: DeviceSetup | None = None
         self._in_force: Version | None = None
         self._last_good: Version | None = None
         self._working_since = math.inf
@@ -92,7 +105,7 @@ class ConfigFile:
             self._refuse(path, error)
 
     @property
-    def setup(self) -> Setup:
+    def setup(self) -> DeviceSetup:
         assert self._setup is not None
         return self._setup
 
@@ -116,7 +129,7 @@ class ConfigFile:
             self._health.report("config", None)
             with _best_effort(path):
                 error_path(path).unlink(missing_ok=True)
-            self._keep_if_proven(path, ())
+            self._keep_if_proven(path, {})
 
     def poll(self) -> None:
         """Reloads an edit once it has stayed the same for two polls, as editors write in steps."""
@@ -130,10 +143,10 @@ class ConfigFile:
                 return  # reported in health, and beside the file
             log.info("%s was reloaded", self.path)
 
-    def note_working(self, config: Config, sections: Collection[str]) -> None:
+    def note_working(self, setup: DeviceSetup, sections: Mapping[str, Collection[str]]) -> None:
         """The version in force becomes the last good one once each section that differs has worked."""
         with self._lock:
-            if self.path is not None and config is self.setup.config:
+            if self.path is not None and setup is self.setup:
                 self._working_since = min(self._working_since, time.monotonic())
                 if time.monotonic() - self._working_since >= _PROVING_S:
                     self._keep_if_proven(self.path, sections)
@@ -152,31 +165,30 @@ class ConfigFile:
         if self._in_force and self._setup:
             with suppress(FightcamError):
                 config = parse_config(self._in_force.text, path, strict=False)
-                if (
-                    config != self._in_force.config
-                    or model_checksum(config.detection) != self._setup.model_sha256
-                ):
+                setups = self._setup.cameras.values()
+                new_model = any(model_checksum(one.config.detection) != one.model_sha256 for one in setups)
+                if config != self._in_force.config or new_model:
                     self._take(Version(self._in_force.text, config))
 
-    def _keep_if_proven(self, path: Path, working: Collection[str]) -> None:
+    def _keep_if_proven(self, path: Path, working: Mapping[str, Collection[str]]) -> None:
         """The first version replaces nothing, so it needs no proof."""
         old, new = self._last_good, self._in_force
-        untried = [name for name in _PROVEN_SECTIONS if name not in working]
-        if (
-            new is None
-            or new is old
-            or (old and any(getattr(old.config, n) != getattr(new.config, n) for n in untried))
-        ):
+        if new is None or new is old or (old and not _is_proven(old.config, new.config, working)):
             return
         self._last_good = new
         with _best_effort(path):
             _write_if_changed(last_good_path(path), new.text, 0o600)
 
-    def _assemble(self, config: Config) -> Setup:
+    def _assemble(self, config: Config) -> DeviceSetup:
         if self._source is not None:
+            if config.cameras:
+                raise FightcamError("--source does not go with a file that lists cameras")
             source = CameraConfig(source=self._source).source
             config = config.model_copy(update={"camera": config.camera.model_copy(update={"source": source})})
-        return self._make_setup(config, self._setup)
+        old = self._setup.cameras if self._setup else {}
+        return DeviceSetup(
+            config, {name: self._make_setup(one, old.get(name)) for name, one in config.all_cameras.items()}
+        )
 
     def _glimpse(self, path: Path) -> Glimpse:
         return {file: _fingerprint(file) for file in (path, *self._watched)}
@@ -199,12 +211,28 @@ def _read(version: Path, path: Path, strict: bool = True) -> Version:
     return Version(text, parse_config(text, path, strict))
 
 
-def _named_files(config: Config) -> set[Path]:
-    files = (
-        config.detection.model,
-        *(part.password_file for part in (config.camera, config.mqtt, config.web)),
+def _is_proven(old: Config, new: Config, working: Mapping[str, Collection[str]]) -> bool:
+    """Each section is one that worked before, for some camera, or works now."""
+    return all(
+        section in working.get(name, ())
+        or any(getattr(camera, section) == getattr(before, section) for before in old.all_cameras.values())
+        for name, camera in new.all_cameras.items()
+        for section in _PROVEN_SECTIONS
     )
-    return {file for file in files if file}
+
+
+def _named_files(config: Config) -> set[Path]:
+    return {
+        file
+        for one in config.all_cameras.values()
+        for file in (
+            one.detection.model,
+            one.camera.password_file,
+            one.mqtt.password_file,
+            one.web.password_file,
+        )
+        if file
+    }
 
 
 def _fingerprint(file: Path) -> object:

@@ -14,14 +14,13 @@ import struct
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from typing import Any, Literal
+from typing import Any
 
+from fightcam.camera.status import Status
 from fightcam.config.schema import Config
 from fightcam.errors import FightcamError
 
 log = logging.getLogger(__name__)
-
-Request = Literal["status", "test-alarm"]
 
 _ANSWER_S = 15.0
 
@@ -36,6 +35,21 @@ def _hashed(key: str) -> bytes:
 
 def identity(config: Config) -> str:
     return f"{config.name}:{config.storage.path.resolve()}"
+
+
+def digest(status: Status) -> dict[str, Any]:
+    names = (
+        "problems",
+        "armed",
+        "source",
+        "verifier_text",
+        "threshold",
+        "model_sha256",
+        "frames",
+        "frame_rate_hz",
+    )
+    outputs = {key: state._asdict() for key, state in status.outputs.items()}
+    return {name: getattr(status, name) for name in names} | {"outputs": outputs}
 
 
 def claim(key: str, what: str) -> socket.socket:
@@ -60,7 +74,7 @@ def listen(config: Config, answer: Callable[[str], dict[str, Any]]) -> Iterator[
         timeout = 2
 
         def handle(self) -> None:
-            request = self.rfile.readline(64).decode(errors="replace").strip()
+            request = self.rfile.readline(2048).decode(errors="replace").strip()
             try:
                 if _peer_user(self.connection) not in (0, os.geteuid()):
                     raise FightcamError("the camera is running as another user; use sudo")
@@ -83,8 +97,8 @@ def listen(config: Config, answer: Callable[[str], dict[str, Any]]) -> Iterator[
             server.shutdown()
 
 
-def ask(config: Config, request: Request) -> dict[str, Any] | None:
-    """None if no camera runs with this name and storage.path."""
+def ask(config: Config, request: str) -> dict[str, Any] | None:
+    """`status`, or `test-alarm` and names. Gives each camera's digest; None if no fightcam runs."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(_ANSWER_S)
         try:
@@ -98,4 +112,4 @@ def ask(config: Config, request: Request) -> dict[str, Any] | None:
             raise FightcamError("the running camera does not answer") from error
     if "error" in reply:
         raise FightcamError(reply["error"])
-    return reply
+    return reply["cameras"]

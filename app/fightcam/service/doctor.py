@@ -4,52 +4,48 @@ A running camera holds the sensor and the GPIO line, and may have passwords in i
 one runs, it is asked; where none does, each part is opened here. No check raises an alert.
 """
 
-import re
 import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import Future
 from contextlib import closing
+from functools import cache, partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, Literal, NamedTuple
+from typing import Any
 
-from fightcam.camera.alerts import NO_OUTPUT, has_output
 from fightcam.camera.picture_checks import MESSAGES, judge
 from fightcam.camera.reader import FightDetector
 from fightcam.camera.setup import make_detector, model_checksum, why_unverified
+from fightcam.camera.status import BLINDING
 from fightcam.clock import WallClock
 from fightcam.config.loader import ConfigError, load_config
 from fightcam.config.schema import Config
 from fightcam.detection.assessment import MIN_USABLE_HZ
 from fightcam.detection.verifier.network import load_network
+from fightcam.detection.verifier.sizes import Choice
 from fightcam.detection.verifier.weights import MOTION_DECIDES
 from fightcam.errors import FightcamError, NetworkError, VideoError
 from fightcam.evidence.disks import MEGABYTE, Folder
 from fightcam.evidence.store import EventStore
 from fightcam.frames import Frame
+from fightcam.health import Finding
 from fightcam.motion.native import BACKENDS
-from fightcam.outputs.broker import Connection
-from fightcam.outputs.gpio import find_header, open_line
+from fightcam.outputs.output import Output
+from fightcam.outputs.registry import NO_OUTPUT, OUTPUTS, outputs_set
 from fightcam.service import control
 from fightcam.service.config_file import config_in_force
 from fightcam.sources.demo import FPS, demo_frames
 from fightcam.sources.live import Source, open_source
 
-BOOT_CONFIG = Path("/boot/firmware/config.txt")
-KERNEL_MODULES = Path("/sys/module")
 CAMERA_LIMIT_S = 30.0
+
+Digest = dict[str, Any]
+"""What a running camera says of itself."""
 
 _LOOK_S = 2.0  # long enough for the exposure to settle
 _TIMED_S = 6
-_LAST_PULLED_UP_PIN = 8  # From power-on, a Pi pulls GPIO 0 to 8 high and the others low.
 _LOW_SPACE_MB = 50
-
-
-class Finding(NamedTuple):
-    verdict: Literal["ok", "off", "warn", "FAIL"]
-    detail: str
-    mend: str = ""
 
 
 def examine(config_path: Path | None) -> Iterator[tuple[str, Finding]]:
@@ -63,65 +59,116 @@ def examine(config_path: Path | None) -> Iterator[tuple[str, Finding]]:
         except ConfigError:
             return
     else:
-        if has_output(config):
-            yield "config", Finding("ok", f"{config_path} is valid.")
+        if silent := [name for name, camera in config.all_cameras.items() if not outputs_set(camera)]:
+            yield "config", Finding("warn", f"{', '.join(silent)}: " * bool(config.cameras) + NO_OUTPUT)
         else:
-            yield "config", Finding("warn", NO_OUTPUT)
+            yield "config", Finding("ok", f"{config_path} is valid.")
 
-    doctor = _Doctor(config)
-    checks: dict[str, tuple[Callable[[], Finding], str]] = {
-        "service": (doctor.service, "Restart it: sudo systemctl restart fightcam"),
-        "camera": (doctor.camera, "Check the camera, its cable and camera.source."),
-        "model": (doctor.model, "Remove detection.model to use the shipped one, or install fightcam again."),
-        "verifier": (
-            doctor.verifier,
-            "With internet, run fightcam fetch (with sudo on an installed camera).",
-        ),
-        "speed": (doctor.speed, "Check the power supply and the cooling, and lower camera.width and height."),
-        "broker": (doctor.broker, "Check the network, that the broker runs, and the mqtt section."),
-        "gpio": (doctor.gpio, "Check gpio.pin (the BCM number); gpioinfo shows who holds each line."),
-        "storage": (doctor.storage, "Mount the disk or free some space, and let this user write there."),
-        "clock": (doctor.clock, ""),
-    }
-    for name, (check, mend) in checks.items():
-        try:
-            yield name, check()
-        except FightcamError as error:
-            yield name, Finding("FAIL", str(error), mend)
+    running: dict[str, Any] = {}
+    yield _checked(
+        "service", partial(_service, config, running), "Restart it: sudo systemctl restart fightcam"
+    )
+    load = cache(_timed_network)
+    for name, camera in config.all_cameras.items():
+        for check, finding in _CameraDoctor(camera, running.get(name), load).examine():
+            yield f"{name}: {check}" if config.cameras else check, finding
+    mend = "Mount the disk or free some space, and let this user write there."
+    yield _checked("storage", partial(_storage, config, next(iter(running.values()), None)), mend)
+    yield "clock", _clock()
 
 
-class _Doctor:
-    """A check that fails raises FightcamError. `service` comes first, and `model` before its users."""
+def _checked(name: str, check: Callable[[], Finding], mend: str) -> tuple[str, Finding]:
+    """A check that fails raises FightcamError."""
+    try:
+        return name, check()
+    except FightcamError as error:
+        return name, Finding("FAIL", str(error), mend)
 
-    def __init__(self, config: Config) -> None:
-        self._config = config
-        self._running: dict[str, Any] | None = None
+
+def _raise_reported(running: Digest | None, *codes: str) -> None:
+    problems = running["problems"] if running else {}
+    if found := [problems[code] for code in codes if code in problems]:
+        raise FightcamError(" ".join(found))
+
+
+def _service(config: Config, running: dict[str, Digest]) -> Finding:
+    """Fills in `running`."""
+    running |= control.ask(config, "status") or {}
+    if not running:
+        return Finding("off", "No camera is running with these settings, so each part is opened here.")
+    covered = {*BLINDING, "verifier", "storage", "evidence", "clock", *(output.key for output in OUTPUTS)}
+    if others := {
+        text for one in running.values() for code, text in one["problems"].items() if code not in covered
+    }:
+        return Finding("FAIL", " ".join(sorted(others)), "The log has more: journalctl --unit fightcam")
+    if disarmed := [name for name, one in running.items() if not one["armed"]]:
+        return Finding(
+            "warn", f"Running, but disarmed: {', '.join(disarmed)}.", "Arm it, or check arming.schedule."
+        )
+    return Finding("ok", "Running and armed.")
+
+
+def _storage(config: Config, running: Digest | None) -> Finding:
+    _raise_reported(running, "storage", "evidence")
+    needs = {"storage.path": (config.storage.path, float(_LOW_SPACE_MB))}
+    if any(camera.evidence.enabled for camera in config.all_cameras.values()):
+        needs["evidence.path"] = (config.media_path, config.evidence.min_free_mb)
+    details = []
+    for key, (path, needed_mb) in needs.items():
+        free_mb = Folder(path, key).check() / MEGABYTE
+        if free_mb < needed_mb:
+            raise FightcamError(f"{path} has {free_mb:.0f} MB free, and needs {needed_mb:.0f} MB.")
+        details.append(f"{path} has {free_mb:.0f} MB free.")
+    EventStore.of(config).recent(1)
+    return Finding("ok", " ".join(details))
+
+
+def _clock() -> Finding:
+    clock = WallClock()
+    now = f"{clock.now().astimezone():%Y-%m-%d %H:%M %Z}"
+    if clock.synchronised():
+        return Finding("ok", f"{now}, synchronised.")
+    return Finding(
+        "warn",
+        f"{now}, not synchronised: times may be wrong, TLS may fail, and the schedule never disarms.",
+        "Let it reach a time server, and run: sudo timedatectl set-ntp true",
+    )
+
+
+def _timed_network(choice: Choice) -> Finding:
+    try:
+        network = load_network(choice)
+    except NetworkError as error:
+        raise NetworkError(f"{error} {MOTION_DECIDES}") from error
+    return Finding("ok", f"The {network.size.name} size takes {network.look_s:.1f} s a look.")
+
+
+class _CameraDoctor:
+    def __init__(
+        self, config: Config, running: Digest | None, try_network: Callable[[Choice], Finding]
+    ) -> None:
+        self._config, self._running, self._try_network = config, running, try_network
+        self._raise_reported = partial(_raise_reported, running)
         self._detector: FightDetector | None = None
 
-    def service(self) -> Finding:
-        self._running = control.ask(self._config, "status")
-        if self._running is None:
-            return Finding("off", "No camera is running with these settings, so each part is opened here.")
-        covered = {
-            "camera",
-            "too_slow",
-            "verifier",
-            "mqtt",
-            "gpio",
-            "storage",
-            "evidence",
-            "clock",
-            *MESSAGES,
-        }
-        if others := [text for code, text in self._running["problems"].items() if code not in covered]:
-            return Finding("FAIL", " ".join(others), "The log has more: journalctl --unit fightcam")
-        if not self._running["armed"]:
-            return Finding("warn", "Running, but disarmed.", "Arm it, or check arming.schedule.")
-        return Finding("ok", "Running and armed.")
+    def examine(self) -> Iterator[tuple[str, Finding]]:
+        """`model` comes before its users."""
+        yield _checked("camera", self.camera, "Check the camera, its cable and camera.source.")
+        yield _checked(
+            "model", self.model, "Remove detection.model to use the shipped one, or install fightcam again."
+        )
+        yield _checked(
+            "verifier", self.verifier, "With internet, run fightcam fetch (with sudo on an installed camera)."
+        )
+        yield _checked(
+            "speed", self.speed, "Check the power supply and the cooling, and lower camera.width and height."
+        )
+        for output in OUTPUTS:
+            yield _checked(output.check_name, partial(self.output, output), output.mend)
 
     def camera(self) -> Finding:
         if self._running:
-            self._raise_reported("camera", *MESSAGES)
+            self._raise_reported("camera", "loop", *MESSAGES)
             if not self._running["frames"]:
                 return Finding("warn", "No picture has arrived yet.", "Run this again in a minute.")
             return Finding("ok", f"{self._running['source']}, {self._running['frame_rate_hz']:.0f} fps.")
@@ -155,14 +202,10 @@ class _Doctor:
             return Finding("off", f"The motion stage decides alone: {reason}.")
         if self._running:  # a small board has no room for a second network
             return Finding("ok", f"The camera reports: {self._running['verifier_text']}.")
-        try:
-            network = load_network(settings.verifier)
-        except NetworkError as error:
-            raise NetworkError(f"{error} {MOTION_DECIDES}") from error
-        return Finding("ok", f"The {network.size.name} size takes {network.look_s:.1f} s a look.")
+        return self._try_network(settings.verifier)
 
     def speed(self) -> Finding:
-        self._raise_reported("too_slow")
+        self._raise_reported("too_slow", "overloaded")
         if self._detector is None:
             return Finding("off", "It cannot be measured without a model.")
         busy_s = 0.0
@@ -176,74 +219,12 @@ class _Doctor:
             raise FightcamError(f"Too slow. {detail}")
         return Finding("ok", detail)
 
-    def broker(self) -> Finding:
-        mqtt = self._config.mqtt
-        if mqtt.host is None:
-            return Finding("off", "mqtt.host is not set.")
-        self._raise_reported("mqtt")
-        if not (self._running and self._running["broker_connected"]):
-            Connection(mqtt).close()
-        return Finding("ok", f"{mqtt.host}:{mqtt.effective_port} accepts the connection.")
-
-    def gpio(self) -> Finding:
-        gpio = self._config.gpio
-        if gpio.pin is None:
-            return Finding("off", "gpio.pin is not set.")
-        self._raise_reported("gpio")
-        if not self._running:
-            open_line(gpio).release()
-        hazard = None if gpio.chip else header_hazard(gpio.pin, gpio.active_low, find_header().label)
-        return hazard or Finding("ok", f"Line {gpio.pin} can be driven. Try the wiring with test-alarm.")
-
-    def storage(self) -> Finding:
-        config = self._config
-        self._raise_reported("storage", "evidence")
-        needs = {"storage.path": (config.storage.path, float(_LOW_SPACE_MB))}
-        if config.evidence.enabled:
-            needs["evidence.path"] = (config.media_path, config.evidence.min_free_mb)
-        details = []
-        for key, (path, needed_mb) in needs.items():
-            free_mb = Folder(path, key).check() / MEGABYTE
-            if free_mb < needed_mb:
-                raise FightcamError(f"{path} has {free_mb:.0f} MB free, and needs {needed_mb:.0f} MB.")
-            details.append(f"{path} has {free_mb:.0f} MB free.")
-        EventStore.of(config).recent(1)
-        return Finding("ok", " ".join(details))
-
-    def clock(self) -> Finding:
-        clock = WallClock()
-        now = f"{clock.now().astimezone():%Y-%m-%d %H:%M %Z}"
-        if clock.synchronised():
-            return Finding("ok", f"{now}, synchronised.")
-        return Finding(
-            "warn",
-            f"{now}, not synchronised: times may be wrong, TLS may fail, and the schedule never disarms.",
-            "Let it reach a time server, and run: sudo timedatectl set-ntp true",
-        )
-
-    def _raise_reported(self, *codes: str) -> None:
-        problems = self._running["problems"] if self._running else {}
-        if found := [problems[code] for code in codes if code in problems]:
-            raise FightcamError(" ".join(found))
-
-
-def header_hazard(pin: int, active_low: bool, label: str) -> Finding | None:
-    """What could leave a relay on a Pi's header switched on while fightcam is not running."""
-    setting = f"gpio={pin}={'op,dh,pu' if active_low else 'op,dl,pd'}"
-    boot_text = BOOT_CONFIG.read_text(errors="replace") if BOOT_CONFIG.exists() else ""
-    if active_low != (pin <= _LAST_PULLED_UP_PIN) and not re.search(rf"(?m)^{setting}\b", boot_text):
-        return Finding(
-            "warn",
-            f"From power-on, the Pi pulls line {pin} to the level that switches the relay on.",
-            f"Move it to GPIO {'5 or 6' if active_low else '17 or 27'}, or put {setting} in {BOOT_CONFIG}.",
-        )
-    # Both drivers are built into every Pi kernel, and strict_gpiod sets only the board's own.
-    driver = "pinctrl_rp1" if label == "pinctrl-rp1" else "pinctrl_bcm2835"
-    switch = KERNEL_MODULES / driver / "parameters/persist_gpio_outputs"
-    if switch.exists() and switch.read_text().strip() == "Y":
-        detail = "This kernel keeps a line driven after its program has died."
-        return Finding("warn", detail, f"Put dtparam=strict_gpiod in {BOOT_CONFIG}, and reboot.")
-    return None
+    def output(self, output: type[Output]) -> Finding:
+        if not output.target(self._config):
+            return Finding("off", f"The {output.key} section names no output.")
+        self._raise_reported(output.key)
+        state = self._running and self._running["outputs"].get(output.key)
+        return output.check(self._config, in_use=bool(state and state["connected"] is not False))
 
 
 def _look_with_limit(source: Source) -> tuple[Frame, float]:

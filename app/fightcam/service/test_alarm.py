@@ -1,52 +1,86 @@
 """A test alarm from the command line."""
 
 import time
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from typing import Any
 
 from fightcam.camera.alerts import TEST_ALARM_S, Alerts
 from fightcam.clock import WallClock
 from fightcam.config.schema import Config, EvidenceConfig, StorageConfig
+from fightcam.errors import FightcamError
 from fightcam.health import Health
+from fightcam.outputs.output import Device, Wiring
 from fightcam.service import control
 
-_OUTPUTS = ("mqtt", "gpio")
+Digests = dict[str, Any]
+Failures = dict[str, dict[str, str]]
+"""For each camera, what went wrong with which output."""
+
 _CONFIRMATION_S = 12.0
+_SETTLING_S = 0.5
 
 
-def raise_test_alarm(config: Config) -> dict[str, str]:
-    """Returns what went wrong with `mqtt` and `gpio`."""
-    problems, waiting = _through_the_camera(config) or _alone(config)
-    failures = {code: message for code, message in problems.items() if code in _OUTPUTS}
-    if waiting and config.mqtt.host:
-        failures.setdefault("mqtt", "The broker has not confirmed the events.")
-    return failures
+def raise_test_alarm(config: Config, names: Sequence[str]) -> Failures:
+    if control.ask(config, f"test-alarm {' '.join(names)}") is None:
+        return _alone(config, names)
+    time.sleep(TEST_ALARM_S)
+    return _outcome(lambda: control.ask(config, "status"), names)
 
 
-def _through_the_camera(config: Config) -> tuple[dict[str, str], int] | None:
-    reply = control.ask(config, "test-alarm")
-    if reply is None:
-        return None
-    time.sleep(TEST_ALARM_S + 0.5)
+def _outcome(ask: Callable[[], Digests | None], names: Sequence[str]) -> Failures:
+    """Waits until each output has either failed or had everything confirmed."""
     deadline = time.monotonic() + _CONFIRMATION_S
-    while reply := control.ask(config, "status"):
-        if not reply["events_waiting"] or "mqtt" in reply["problems"] or time.monotonic() > deadline:
-            return reply["problems"], reply["events_waiting"]
-        time.sleep(0.2)
-    return dict.fromkeys(_OUTPUTS, "The camera stopped during the test."), 0
+    while True:
+        time.sleep(_SETTLING_S)
+        if (cameras := ask()) is None or not cameras.keys() >= set(names):
+            raise FightcamError("the camera stopped during the test")
+        failures: Failures = {name: {} for name in names}
+        undecided = False
+        for name in names:
+            problems = cameras[name]["problems"]
+            for key, state in cameras[name]["outputs"].items():
+                if key in problems or state["waiting"]:
+                    failures[name][key] = problems.get(key, "The alert has not been confirmed.")
+                    undecided |= key not in problems
+        if not undecided or time.monotonic() > deadline:
+            return failures
 
 
-def _alone(config: Config) -> tuple[dict[str, str], int]:
+def _alone(config: Config, names: Sequence[str]) -> Failures:
     # A store of its own: run with sudo, it would leave files that the camera's user cannot write.
     with TemporaryDirectory() as folder:
         apart = {"storage": StorageConfig(path=Path(folder)), "evidence": EvidenceConfig()}
-        health = Health()
-        alerts = Alerts(config.model_copy(update=apart), health, WallClock(), lambda event: None)
-        alerts.start()
+        cameras = {name: config.all_cameras[name].model_copy(update=apart) for name in names}
+        device = Device(config.model_copy(update=apart | {"cameras": cameras}), Health(), WallClock())
+        wirings = [
+            Wiring(camera, Health(device.health), device, lambda *_: None) for camera in cameras.values()
+        ]
+        alerts = [Alerts(wiring, lambda event: None) for wiring in wirings]
+
+        def digests() -> Digests:
+            device.report_health()
+            return {
+                wiring.config.name: {
+                    "problems": wiring.health.problems,
+                    "outputs": {
+                        out.key: {"waiting": out.waiting} for out in one.outputs if out.target(wiring.config)
+                    },
+                }
+                for wiring, one in zip(wirings, alerts, strict=True)
+            }
+
+        device.start()
         try:
-            alerts.begin_test(None)
+            for one in alerts:
+                one.start()
+                one.begin_test(None)
             time.sleep(TEST_ALARM_S)
-            alerts.end("over")
+            for one in alerts:
+                one.end("over")
+            return _outcome(digests, names)
         finally:
-            alerts.close()
-    return health.problems, alerts.mqtt.waiting
+            for one in alerts:
+                one.close()
+            device.close()

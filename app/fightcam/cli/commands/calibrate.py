@@ -8,7 +8,7 @@ from pathlib import Path
 
 import click
 
-from fightcam.cli.detecting import ScanSettings, config_option, model_option, verifier_option
+from fightcam.cli.detecting import ScanSettings, camera_option, config_option, model_option, verifier_option
 from fightcam.detection.assessment import MIN_USABLE_HZ
 from fightcam.detection.calibration import (
     HIGHEST_THRESHOLD,
@@ -37,6 +37,7 @@ _ENOUGH_ALARMS = 3
 @click.command()
 @click.argument("paths", metavar="[VIDEO]...", nargs=-1, type=click.Path(path_type=Path))
 @config_option
+@camera_option
 @model_option
 @verifier_option
 @click.option(
@@ -57,6 +58,7 @@ _ENOUGH_ALARMS = 3
 def command(
     paths: tuple[Path, ...],
     config: Path | None,
+    camera: str | None,
     model: Path | None,
     verifier: Choice | None,
     per_day: float,
@@ -69,7 +71,7 @@ def command(
     """
     if not (paths or config):
         raise click.UsageError("give videos, or --config to watch the camera")
-    settings = ScanSettings.load(config, model, verifier)
+    settings = ScanSettings.load(config, camera, model, verifier)
     rules = settings.rules
     if paths:
         files, networks = expand_folders(paths), settings.networks()

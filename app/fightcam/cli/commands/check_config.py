@@ -9,6 +9,7 @@ import click
 
 from fightcam.config.loader import load_config
 from fightcam.config.schema import RTSP, Config
+from fightcam.outputs.registry import outputs_set
 
 
 @click.command("check-config")
@@ -17,14 +18,16 @@ from fightcam.config.schema import RTSP, Config
 def command(file: Path, as_json: bool) -> None:
     """Name the key and line of each mistake in a YAML file. The exit status is 0 if there is none."""
     config = load_config(file)
-    for warning in _warnings(config):
-        click.echo(f"warning: {warning}", err=True)
+    for name, camera in config.all_cameras.items():
+        for warning in _warnings(camera):
+            click.echo(f"warning: {f'{name}: ' if config.cameras else ''}{warning}", err=True)
     if not as_json:
         click.echo(f"{file} is valid.")
         return
     settings = config.model_dump(mode="json")
-    if config.camera.source.startswith(RTSP):
-        settings["camera"]["source"] = "**********"  # Cameras take passwords in any part of the address.
+    for one in (settings, *settings["cameras"].values()):
+        if one["camera"]["source"].startswith(RTSP):
+            one["camera"]["source"] = "**********"  # Cameras take passwords in any part of the address.
     click.echo(json.dumps(settings, indent=2))
 
 
@@ -36,5 +39,5 @@ def _warnings(config: Config) -> Iterator[str]:
     for key, path in files.items():
         if path is not None and not os.access(path, os.R_OK):
             yield f"{key} names a file that cannot be read on this computer"
-    if config.mqtt.host is None and config.gpio.pin is None:
-        yield "no alert output is set, so a fight would alert nobody; set mqtt.host or gpio.pin"
+    if not outputs_set(config):
+        yield "no alert output is set, so a fight would alert nobody; set notify.urls, mqtt.host or gpio.pin"

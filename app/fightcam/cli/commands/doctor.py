@@ -19,7 +19,7 @@ _COLOURS = {"ok": "green", "off": None, "warn": "yellow", "FAIL": "red"}
 @click.command()
 @config_option
 def command(config_path: Path | None) -> None:
-    """Check camera, model, speed, broker, GPIO, storage and clock, and say how to mend each.
+    """Check camera, model, verifier, speed, outputs, storage and clock, and say how to mend each.
 
     It raises no alert. The exit status is 0 unless a check fails.
     """
@@ -28,7 +28,7 @@ def command(config_path: Path | None) -> None:
     failed = []
     for name, (verdict, detail, mend) in examine(config_path):
         text = textwrap.indent(f"{detail}\nTo mend: {mend}" if mend else detail, " " * 14).lstrip()
-        click.echo(f"{click.style(f'{verdict:5}', fg=_COLOURS[verdict])}{name:9}{text}")
+        click.echo(f"{click.style(f'{verdict:5}', fg=_COLOURS[verdict])}{name:8} {text}")
         if verdict == "FAIL":
             failed.append(name)
     if failed:

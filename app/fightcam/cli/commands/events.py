@@ -17,7 +17,7 @@ from fightcam.progress import with_progress
 
 _COLUMNS = (
     *("id", "camera", "time", "duration_s", "score", "threshold", "box", "zone", "reason", "label"),
-    *("test", "simulated", "clock_synced", "snapshot", "clip"),
+    *("test", "simulated", "clock_synced", "snapshot", "clip", "acknowledged"),
 )
 
 
@@ -62,6 +62,7 @@ def _record(event: StoredEvent) -> dict[str, Any]:
     fields = event.latest.model_dump(mode="json")
     fields |= event.start.model_dump(mode="json", include={"time", "clock_synced"})
     fields |= {"label": event.label, "snapshot": event.snapshot, "clip": event.clip}
+    fields["acknowledged"] = event.acknowledged and event.acknowledged.isoformat(timespec="seconds")
     return {name: str(fields[name]) if isinstance(fields[name], Path) else fields[name] for name in _COLUMNS}
 
 
@@ -79,6 +80,7 @@ def _line(event: StoredEvent) -> str:
     notes = [
         latest.zone and repr(latest.zone),
         event.label,
+        event.acknowledged and f"acknowledged at {event.acknowledged.astimezone():%H:%M:%S}",
         latest.test and "test",
         latest.simulated and "simulated",
         event.clip and "clip",
@@ -86,4 +88,4 @@ def _line(event: StoredEvent) -> str:
     ]
     when = f"{event.start.time.astimezone():%Y-%m-%d %H:%M:%S}"
     remarks = ", ".join(str(note) for note in notes if note)
-    return f"{event.id}  {when}  {length:>8}  score {latest.score:.2f}  {remarks}".rstrip()
+    return f"{event.id}  {when}  {latest.camera}  {length:>8}  score {latest.score:.2f}  {remarks}".rstrip()

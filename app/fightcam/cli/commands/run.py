@@ -4,26 +4,24 @@ import logging
 import os
 import signal
 import sys
-from contextlib import ExitStack
 from pathlib import Path
 
 import click
 import cv2
 from pydantic import ValidationError
 
-from fightcam.camera.alerts import NO_OUTPUT, has_output
 from fightcam.cli.camera_options import config_option
-from fightcam.config.schema import CameraConfig
+from fightcam.config.schema import CameraConfig, GpioConfig
 from fightcam.errors import FightcamError
 from fightcam.events import Event
 from fightcam.outputs.gpio import open_line
+from fightcam.outputs.registry import NO_OUTPUT, outputs_set
 from fightcam.service import control
-from fightcam.service.caretaker import looked_after
 from fightcam.service.config_file import lines_in_use
-from fightcam.service.core import Service
 from fightcam.service.memory import limit_heaps
+from fightcam.service.supervisor import Service
 from fightcam.sources.live import open_source
-from fightcam.worker import Worker
+from fightcam.web.server import PageServer
 
 log = logging.getLogger(__name__)
 
@@ -46,10 +44,9 @@ def _check_source(_context: click.Context, _option: click.Parameter, source: str
 @click.option("--json", "as_json", is_flag=True, help="Print each event as the JSON that MQTT carries.")
 @click.option("--release-relay", is_flag=True, help="Only make the GPIO line inactive, as after a crash.")
 def command(config_path: Path | None, source: str | None, as_json: bool, release_relay: bool) -> None:
-    """Watch a camera and raise events. Each is also printed."""
+    """Watch the cameras and raise events. Each is also printed."""
     if release_relay:
-        for gpio in lines_in_use(config_path):
-            open_line(gpio).release()
+        _release(lines_in_use(config_path))
         return
 
     limit_heaps()
@@ -62,14 +59,13 @@ def command(config_path: Path | None, source: str | None, as_json: bool, release
     hold(control.claim(control.identity(service.config), "the same name and storage.path"))
     for stop_signal in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop_signal, lambda *_: service.stop())
-    log.info("%s is watching %s", service.config.name, service.status().source)
-    if not has_output(service.config):
-        log.warning(NO_OUTPUT)
-    page = _Page(service)
-    page.start()
+    for name, camera in service.cameras.items():
+        log.info("%s is watching %s", name, camera.setup.source.name)
+        if not outputs_set(camera.config):
+            log.warning("%s%s", camera.health.log_prefix, NO_OUTPUT)
+    page = PageServer(service)
     try:
-        with looked_after(service):
-            service.run()
+        service.run([page.follow])
     except FightcamError as error:
         if not service.hangs:
             raise
@@ -82,9 +78,22 @@ def command(config_path: Path | None, source: str | None, as_json: bool, release
         os._exit(0)
 
 
+def _release(lines: list[GpioConfig]) -> None:
+    """One that fails must not leave the others on."""
+    failures = []
+    for gpio in lines:
+        try:
+            open_line(gpio).release()
+        except FightcamError as error:
+            failures.append(str(error))
+    if failures:
+        raise FightcamError(" ".join(failures))
+
+
 def _describe(event: Event) -> str:
     parts = [
         f"{event.time.astimezone():%Y-%m-%d %H:%M:%S}",
+        event.camera,
         f"{event.event_type:11}",
         f"score {event.score:.2f}",
     ]
@@ -96,24 +105,3 @@ def _describe(event: Event) -> str:
         parts.append(f"({event.reason})")
     parts += [f"({mark})" for mark in ("test", "simulated") if getattr(event, mark)]
     return "  ".join(parts)
-
-
-class _Page(Worker):
-    """Starts the web page once a password is set, so that a camera without one never loads it."""
-
-    def __init__(self, service: Service) -> None:
-        super().__init__("web", service.health)
-        self._service = service
-        self._server = ExitStack()
-        self._serving = False
-
-    def _tick(self) -> float:
-        if not self._serving and self._service.config.web.password:
-            from fightcam.web.server import serve
-
-            self._server.enter_context(serve(self._service))
-            self._serving = True
-        return 1.0
-
-    def _finish(self) -> None:
-        self._server.close()

@@ -11,7 +11,7 @@ from typing import Any
 import click
 import cv2
 
-from fightcam.cli.detecting import ScanSettings, config_option, model_option, verifier_option
+from fightcam.cli.detecting import ScanSettings, camera_option, config_option, model_option, verifier_option
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.detector import Detector
 from fightcam.detection.episodes import Episode
@@ -33,6 +33,7 @@ Result = tuple[Path, Findings | VideoError]
     "paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path, readable=False)
 )
 @config_option
+@camera_option
 @model_option
 @verifier_option
 @click.option("--threshold", type=click.FloatRange(0, 1, min_open=True), help="By default, the model's.")
@@ -46,6 +47,7 @@ Result = tuple[Path, Findings | VideoError]
 def command(
     paths: tuple[Path, ...],
     config: Path | None,
+    camera: str | None,
     model: Path | None,
     verifier: Choice | None,
     threshold: float | None,
@@ -55,7 +57,7 @@ def command(
 ) -> None:
     """Find fights in video files, and in folders of them at any depth."""
     cv2.setNumThreads(1)
-    settings = ScanSettings.load(config, model, verifier, threshold)
+    settings = ScanSettings.load(config, camera, model, verifier, threshold)
     files = expand_folders(paths)
     if annotate:
         refuse_foreign(annotate)

@@ -4,29 +4,33 @@ from pathlib import Path
 
 import click
 
-from fightcam.camera.alerts import NO_OUTPUT, has_output
 from fightcam.cli.camera_options import config_option
 from fightcam.config.loader import load_config
 from fightcam.config.schema import Config
 from fightcam.errors import FightcamError
+from fightcam.outputs.registry import NO_OUTPUT, outputs_set
 from fightcam.service.test_alarm import raise_test_alarm
 
 
 @click.command()
 @config_option
-def command(config_path: Path | None) -> None:
-    """Raise a three-second alert, marked as a test, on MQTT and the GPIO line.
+@click.option("--camera", "name", help="Only this one of several cameras.")
+def command(config_path: Path | None, name: str | None) -> None:
+    """Raise a three-second alert, marked as a test, on every output of each camera.
 
     If the camera is running, it raises the alert itself.
     """
     config = load_config(config_path, strict=False) if config_path else Config()
-    if not has_output(config):
+    cameras = [config.of_camera(name)] if name else list(config.all_cameras.values())
+    if not any(map(outputs_set, cameras)):
         raise FightcamError(NO_OUTPUT)
-    problems = raise_test_alarm(config)
-    if config.mqtt.host:
-        sent = f"fight_start and fight_end were confirmed on fightcam/{config.name}/event"
-        click.echo(f"MQTT: {problems.get('mqtt', sent)}")
-    if config.gpio.pin is not None:
-        click.echo(f"GPIO: {problems.get('gpio', f'line {config.gpio.pin} was switched on and off')}")
-    if problems:
+    failures = raise_test_alarm(config, [camera.name for camera in cameras])
+    for camera in cameras:
+        prefix = f"{camera.name}: " if config.cameras else ""
+        for output in outputs_set(camera):
+            outcome = failures[camera.name].get(output.key, output.confirmation(camera))
+            click.echo(f"{prefix}{output.title}: {outcome}")
+        if not outputs_set(camera):
+            click.echo(prefix + NO_OUTPUT)
+    if any(failures.values()):
         raise FightcamError("the test alarm did not reach every output")

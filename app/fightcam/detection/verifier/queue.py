@@ -3,6 +3,7 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from weakref import WeakKeyDictionary
 
 from fightcam.detection.verifier.candidates import Look, more_suspicious
 from fightcam.detection.verifier.lines import Answer
@@ -10,7 +11,7 @@ from fightcam.detection.verifier.lines import Answer
 _GAIN_PER_TURN = 0.5  # in suspicion, for a camera that was passed over: a busy one cannot starve it
 
 
-@dataclass(eq=False, slots=True)
+@dataclass(eq=False, slots=True, weakref_slot=True)
 class LiveLine:
     """The Line of one camera. No method waits for a look."""
 
@@ -19,10 +20,12 @@ class LiveLine:
     current: Look | None = None
     answered: Answer | None = None
     passed_over: int = 0
+    wanted: bool = True
+    """False for a camera that runs without the verifier."""
 
     @property
     def open(self) -> bool:
-        return self.queue.is_served()
+        return self.wanted and self.queue.is_served()
 
     @property
     def busy(self) -> bool:
@@ -48,14 +51,15 @@ class LiveLine:
 class LookQueue:
     is_served: Callable[[], bool]
     on_ask: Callable[[], object]
-    lines: list[LiveLine] = field(default_factory=list)
+    lines: WeakKeyDictionary[LiveLine, None] = field(default_factory=WeakKeyDictionary)
     lock: threading.Lock = field(default_factory=threading.Lock)
     """Over the fields of all lines: the cameras' loops and the verifier's thread both write them."""
 
     def line(self) -> LiveLine:
         with self.lock:
-            self.lines.append(LiveLine(self))
-            return self.lines[-1]
+            line = LiveLine(self)
+            self.lines[line] = None
+            return line
 
     def serve(self, respond: Callable[[Look], Answer]) -> bool:
         """Answers the most suspicious look that waits. False if none does."""

@@ -1,0 +1,233 @@
+"""A running camera, as other threads see it: the supervisor, the page and the broker's commands."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from dataclasses import dataclass, replace
+from functools import partial
+
+from fightcam.camera.commands import LONGEST_SNOOZE_MIN
+from fightcam.camera.loop import Loop
+from fightcam.camera.saved_commands import Channel, SavedCommands
+from fightcam.camera.setup import Setup
+from fightcam.camera.status import LEFT_DISARMED, OutputState, Status, health_payload, temperature_c
+from fightcam.config.schema import Config
+from fightcam.detection.assessment import Assessment
+from fightcam.detection.verifier.network import Network
+from fightcam.events import Event
+from fightcam.frames import Floats, Image
+from fightcam.health import Health
+from fightcam.outputs.output import Device, Wiring
+from fightcam.outputs.registry import NO_OUTPUT
+from fightcam.video.pictures import masked_picture
+
+log = logging.getLogger(__name__)
+
+_HEALTH_S = 60.0
+_STUCK_S = 10.0
+_SWITCH_WORDS = {"on": True, "true": True, "1": True, "off": False, "false": False, "0": False}
+_COMMANDS_TAKE = {
+    "armed": "ON or OFF",
+    "threshold": "a number above 0, up to 1",
+    "snooze": f"minutes, from 0 to {LONGEST_SNOOZE_MIN}",
+}
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    picture: Image
+    """BGR with the privacy masks applied. It is the caller's to draw on."""
+
+    time_s: float
+    heat: Floats | None
+    assessment: Assessment | None
+    threshold: float
+    alerting: bool
+
+
+class Camera:
+    """Safe from any thread."""
+
+    def __init__(
+        self,
+        setup: Setup,
+        device: Device,
+        saved: SavedCommands,
+        network: Callable[[], Network | None],
+        on_event: Callable[[Event], object],
+    ) -> None:
+        self.health = Health(device.health)
+        self.error: Exception | None = None
+        """What ended the loop."""
+
+        self.hangs = False
+        """The source could not be closed, so an ordinary exit might hang too."""
+
+        self._network = network
+        self._loop = Loop(setup, Wiring(setup.config, self.health, device, self._obey), saved, on_event)
+        self.scores = self._loop.reader.scores
+        self._thread = threading.Thread(target=self._run, name=f"loop-{setup.config.name}", daemon=True)
+        self._started_at = time.monotonic()
+        self._publishing = threading.Lock()
+        self._state: dict[str, str] = {}
+        self._problems: dict[str, str] = {}
+        self._health_at = 0.0
+
+    @property
+    def setup(self) -> Setup:
+        return self._loop.setup
+
+    @property
+    def config(self) -> Config:
+        return self.setup.config
+
+    @property
+    def has_ended(self) -> bool:
+        return self._thread.ident is not None and not self._thread.is_alive()
+
+    @property
+    def stepped_at(self) -> float:
+        return self._loop.stepped_at
+
+    def start(self) -> None:
+        self._loop.stepped_at = time.monotonic()
+        self._thread.start()
+
+    def stop(self, removed: bool = False) -> None:
+        self._loop.removed = removed
+        self._loop.stopping.set()
+
+    def join(self, timeout_s: float) -> None:
+        self._thread.join(max(timeout_s, 0))
+        if self._thread.is_alive():
+            self.hangs = True
+            self._loop.alerts.silence()
+
+    def follow(self, setup: Setup) -> Future[None]:
+        return self._loop.requests.post(partial(self._loop.follow, setup))
+
+    def view(self, max_side: int | None = None, with_heat: bool = True) -> View | None:
+        """None while there is no picture. Heat is computed only for a moment after each call for it."""
+        loop, reader = self._loop, self._loop.reader
+        if with_heat:
+            reader.want_heat()
+        if (frame := reader.frame) is None:
+            return None
+        picture = masked_picture(frame, self.config.privacy.masks, max_side)
+        threshold, alerting = loop.episodes.rules.threshold, loop.alerts.current is not None
+        return View(picture, frame.time_s, reader.heat, reader.assessment, threshold, alerting)
+
+    def status(self) -> Status:
+        loop, setup, reader = self._loop, self.setup, self._loop.reader
+        (armed, reason), assessment = loop.arming, reader.assessment
+        network, snooze_min = None if setup.unverified else self._network(), loop.commands.snooze_min
+        left_disarmed = loop.commands.is_left_disarmed
+        in_use = (output for output in loop.alerts.outputs if output.target(setup.config))
+        outputs = {output.key: OutputState(output.connected, output.waiting) for output in in_use}
+        return Status(
+            name=setup.config.name,
+            source=setup.source.name,
+            simulated=setup.source.simulated,
+            armed=armed,
+            armed_reason=reason,
+            snooze_min=snooze_min,
+            left_disarmed=left_disarmed,
+            rules=loop.episodes.rules,
+            threshold_source=loop.commands.threshold_source,
+            model_threshold=setup.model_threshold,
+            model_sha256=setup.model_sha256,
+            verifier=network.size.name if network else "off",
+            look_s=network.look_s if network else None,
+            unverified=setup.unverified,
+            fight=loop.alerts.current,
+            acknowledged=loop.alerts.acknowledged if loop.alerts.latest else None,
+            score=assessment.score if assessment else None,
+            problems=self.health.problems,
+            warnings=[LEFT_DISARMED] * left_disarmed + [NO_OUTPUT] * (not outputs),
+            has_picture=reader.frame is not None,
+            frames=reader.capture.frames,
+            dropped_frames=reader.capture.dropped,
+            analysed_frames=reader.analysed,
+            frame_rate_hz=reader.frame_rate.hz,
+            analysis_rate_hz=reader.analysis_rate.hz,
+            stages={name: replace(stage) for name, stage in reader.stages.items()},
+            events=dict(loop.alerts.counts),
+            outputs=outputs,
+            temperature_c=temperature_c(),
+            uptime_s=time.monotonic() - self._started_at,
+        )
+
+    def set_armed(self, armed: bool, channel: Channel = "web") -> None:
+        self._loop.requests.ask(partial(self._loop.commands.set_armed, armed, channel))
+
+    def snooze(self, minutes: float) -> None:
+        self._loop.requests.ask(partial(self._loop.commands.snooze, minutes))
+
+    def acknowledge(self) -> None:
+        self._loop.requests.ask(self._loop.alerts.acknowledge)
+
+    def forget_threshold_command(self) -> None:
+        self._loop.requests.ask(partial(self._loop.commands.set_threshold, None))
+
+    def test_alarm(self) -> Event:
+        """Works while disarmed, and without a picture. Raises FightcamError during another alarm."""
+        return self._loop.requests.ask(self._loop.begin_test)
+
+    def report(self) -> Status:
+        """Brings health up to date, and hands the outputs what has changed. It works while the loop hangs."""
+        loop, now = self._loop, time.monotonic()
+        if self._thread.is_alive() and not loop.stopping.is_set() and now - loop.stepped_at > _STUCK_S:
+            self.health.report("loop", "Detection has stopped. Restart fightcam.")
+        loop.alerts.report_health()
+        loop.early_warning.report_health()
+        with self._publishing:
+            status = self.status()
+            state = {
+                "armed": "ON" if status.armed else "OFF",
+                "threshold": f"{status.threshold:.4g}",
+                "snooze": str(status.snooze_min),
+                "acknowledged": "ON" if status.acknowledged else "OFF",
+            }
+            if now >= self._health_at or status.problems != self._problems:
+                self._health_at, self._problems = now + _HEALTH_S, status.problems
+                state["health"] = health_payload(status)
+            if not (self.has_ended or state.items() <= self._state.items()):
+                self._state |= state
+                loop.alerts.set_state(state)
+        return status
+
+    def _run(self) -> None:
+        self.report()  # so that the first `online` comes with the true state
+        try:
+            self._loop.run()
+        except Exception as error:
+            self.error = error
+        finally:
+            self.report()
+            self._loop.alerts.close(self._loop.removed)
+            self._loop.early_warning.close()
+            self.hangs = not self._loop.reader.capture.close()
+
+    def _obey(self, name: str, text: str) -> None:
+        """A command from an output, on that output's thread."""
+        commands, post, number = self._loop.commands, self._loop.requests.post, _number(text)
+        if name == "acknowledge":
+            post(self._loop.alerts.acknowledge)
+        elif name == "armed" and text.lower() in _SWITCH_WORDS:
+            post(partial(commands.set_armed, _SWITCH_WORDS[text.lower()], "mqtt"))
+        elif name == "threshold" and 0 < number <= 1:
+            post(partial(commands.set_threshold, number))
+        elif name == "snooze" and 0 <= number <= LONGEST_SNOOZE_MIN:
+            post(partial(commands.snooze, number))
+        else:
+            log.warning("mqtt: ignored %r on %s/set, which takes %s", text, name, _COMMANDS_TAKE[name])
+
+
+def _number(text: str) -> float:
+    try:
+        return float(text)
+    except ValueError:
+        return math.nan

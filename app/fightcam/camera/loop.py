@@ -1,0 +1,191 @@
+"""One camera's loop: from frames to alerts, under its arming."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable
+from itertools import takewhile
+from typing import TYPE_CHECKING
+
+from fightcam.camera.alerts import TEST_ALARM_S, Alerts
+from fightcam.camera.commands import Commands
+from fightcam.camera.early_warning import EarlyWarning
+from fightcam.camera.reader import CameraHangs, CameraReader
+from fightcam.camera.requests import Requests
+from fightcam.camera.saved_commands import SavedCommands
+from fightcam.camera.setup import Setup
+from fightcam.detection.assessment import Assessment
+from fightcam.detection.episodes import Episode, EpisodeRules, Episodes
+from fightcam.errors import FightcamError, VideoError
+from fightcam.events import EndReason, Event, ScoreCurve
+from fightcam.frames import Frame
+from fightcam.outputs.output import Wiring
+
+if TYPE_CHECKING:
+    from fightcam.phases.live import PreFightWarning
+
+log = logging.getLogger(__name__)
+
+_WAIT_S = 0.1
+_CHORES_S = 0.25
+_AFTER_FAILURE_S = 1.0
+_TRACE_LEAD_S = 10.0
+_MAX_TRACE_POINTS = 600
+
+
+class Loop:
+    """Other threads may read its attributes. They change it only through `requests` and `stopping`."""
+
+    def __init__(
+        self, setup: Setup, wiring: Wiring, saved: SavedCommands, on_event: Callable[[Event], object]
+    ) -> None:
+        self.setup = setup
+        self.requests = Requests()
+        self.stopping = threading.Event()
+        self.removed = False
+        self.stepped_at = time.monotonic()
+        self._health, self._device = wiring.health, wiring.device
+        self.reader = CameraReader(setup.source, setup.detector, setup.config.camera, self._health)
+        self.alerts = Alerts(wiring, on_event)
+        self.early_warning = EarlyWarning(self._health, self._on_warning)
+        self.commands = Commands(setup.config, setup.threshold, self._device.clock, self._health, saved)
+        self.episodes = Episodes(self._rules())
+        self.arming = self.commands.armed()
+        self.alerts.simulated, setup.line.wanted = setup.source.simulated, not setup.unverified
+        self._chores_at = 0.0
+        self._test_ends_at = math.inf
+        self._disarmed_s = -math.inf
+
+    def run(self) -> None:
+        """Until `stopping`, or the end of a file. The caller closes its parts."""
+        self.alerts.start()
+        self.alerts.recorder.set_paused(not self.arming[0])
+        self.early_warning.start()
+        self.early_warning.configure(self.setup.config)
+        self.reader.capture.start()
+        try:
+            while not (self.stopping.is_set() or self.reader.capture.exhausted):
+                self._guarded_step()
+            for assessment in takewhile(lambda _: not self.stopping.is_set(), self.reader.finish()):
+                self._judge(assessment)
+                self._chores()
+        finally:
+            self._end("stopped")
+        if self.reader.capture.ended and self.reader.capture.error:
+            raise VideoError(self.reader.capture.error)
+
+    def follow(self, new: Setup) -> None:
+        old, self.setup = self.setup, new
+        if new.source is not old.source:
+            self._end("stopped")
+            self.reader.frame = None  # the new masks may not fit the old view
+            self.reader.capture.reopen(new.source)
+        self.reader.detector, self.reader.config = new.detector, new.config.camera
+        self.alerts.simulated, new.line.wanted = new.source.simulated, not new.unverified
+        self.alerts.configure(new.config)
+        self.early_warning.configure(new.config)
+        self.commands.configure(new.config, new.threshold)
+
+    def begin_test(self) -> Event:
+        if self.alerts.current is not None:
+            raise FightcamError("An alarm is already on. Try again when it is over.")
+        self.alerts.begin_test(self.reader.frame)
+        self._test_ends_at = time.monotonic() + TEST_ALARM_S
+        assert self.alerts.current is not None
+        return self.alerts.current
+
+    def _guarded_step(self) -> None:
+        """Whatever happens here, the other cameras must go on."""
+        try:
+            self._step()
+        except CameraHangs:
+            if len(self._device.config.all_cameras) == 1:
+                raise
+            self.reader.abandon_capture()
+        except Exception as error:
+            message = f"Detection failed with {type(error).__name__}; the log has the details."
+            if self._health.problems.get("loop") != message:
+                log.exception("%s failed", self.setup.config.name)
+            self._health.report("loop", message)
+            self._end("camera_fault")
+            self.reader.detector.reset()
+            self.stopping.wait(_AFTER_FAILURE_S)
+
+    def _step(self) -> None:
+        if time.monotonic() >= self._chores_at:
+            self._chores()
+        self.requests.answer_one(self._chores)
+        had_failed = self.reader.failed
+        frame, assessment = self.reader.step(_WAIT_S)
+        if self.reader.failed:
+            if not had_failed and not self._testing:
+                self._end("camera_fault")
+        elif frame is not None:
+            started = time.perf_counter()
+            self._use(frame, assessment)
+            self.reader.stages["outputs"].add(started)
+        if assessment and assessment.ready:
+            self._health.report("loop", None)
+
+    def _use(self, frame: Frame, assessment: Assessment | None) -> None:
+        armed = self.arming[0]
+        if not armed:
+            self._disarmed_s = frame.time_s
+        if assessment:
+            self._judge(assessment)
+        if armed:
+            self.alerts.recorder.add_frame(frame, self.episodes.unraised_since_s)
+            self.early_warning.add_frame(frame)
+
+    def _judge(self, assessment: Assessment) -> None:
+        look = assessment.look
+        if not self.arming[0] or (look and look.from_s <= self._disarmed_s):
+            return
+        if episode := self.episodes.push(assessment):
+            if episode.end_s is None:
+                self.alerts.end("stopped")  # a real fight takes over from a test
+                frame = look.frame if look else self.reader.frame
+                self.alerts.begin(episode, self.episodes.rules.threshold, frame, self._trace(episode))
+            else:
+                self.alerts.end("over", episode, self._trace(episode))
+
+    def _end(self, reason: EndReason) -> None:
+        episode = self.episodes.close()
+        self.alerts.end(reason, episode, self._trace(episode) if episode else None)
+        self.alerts.silence()
+
+    def _trace(self, episode: Episode) -> ScoreCurve:
+        rows = self.reader.scores.recent()
+        rows = rows[rows[:, 0] >= episode.start_s - _TRACE_LEAD_S]
+        rows = rows[:: len(rows) // _MAX_TRACE_POINTS + 1].tolist()
+        return [(round(time_s - episode.alert_s, 2), round(score, 3)) for time_s, score in rows]
+
+    @property
+    def _testing(self) -> bool:
+        return self.alerts.current is not None and self.alerts.current.test
+
+    def _chores(self) -> None:
+        self.stepped_at = now = time.monotonic()
+        self._chores_at = now + _CHORES_S
+        self.episodes.rules = self._rules()
+        was_armed, self.arming = self.arming[0], self.commands.armed()
+        if was_armed and not self.arming[0]:
+            self._end("disarmed")
+        if was_armed != self.arming[0]:
+            self.alerts.recorder.set_paused(was_armed)
+        if self._testing and now >= self._test_ends_at:
+            self.alerts.end("over")
+
+    def _rules(self) -> EpisodeRules:
+        config = self.setup.config.detection
+        return EpisodeRules(
+            self.commands.threshold, config.min_duration_s, config.release_s, config.cooldown_s
+        )
+
+    def _on_warning(self, warning: "PreFightWarning") -> None:
+        def advise() -> None:
+            if self.arming[0] and self.episodes.current is None:
+                self.alerts.advise(warning.score, warning.box, warning.zone)
+
+        self.requests.post(advise)

@@ -1,0 +1,90 @@
+"""commands.json: what commands have changed, for each camera."""
+
+import logging
+import threading
+from collections.abc import Callable
+from typing import Literal
+
+from pydantic import AwareDatetime, BaseModel, Field, ValidationError
+
+from fightcam.config.schema import Config
+from fightcam.health import Health
+
+log = logging.getLogger(__name__)
+
+COMMANDS_FILE = "commands.json"
+COMMANDS_VERSION = 2
+
+Channel = Literal["mqtt", "web"]
+
+
+class Arming(BaseModel):
+    armed: bool
+    channel: Channel
+    schedule: str
+    since: AwareDatetime | None = None
+    until: AwareDatetime | None = None
+
+
+class Threshold(BaseModel):
+    value: float = Field(gt=0, le=1)
+    replaces: float
+
+
+class Commanded(BaseModel):
+    arming: Arming | None = None
+    threshold: Threshold | None = None
+
+
+class _Versioned(BaseModel):
+    version: int = COMMANDS_VERSION
+
+
+class _Version1(Commanded):
+    camera: str
+
+
+class _File(_Versioned):
+    cameras: dict[str, Commanded]
+
+
+class SavedCommands:
+    """Safe from any thread."""
+
+    def __init__(self, config: Config, health: Health, save: Callable[[str, bytes], None]) -> None:
+        self._lock = threading.Lock()
+        self._save: Callable[[str, bytes], None] | None = save
+        self._cameras = {
+            name: one for name, one in self._load(config, health).items() if name in config.all_cameras
+        }
+
+    def get(self, camera: str) -> Commanded:
+        return self._cameras.get(camera, Commanded())
+
+    def put(self, camera: str, state: Commanded) -> None:
+        with self._lock:
+            if state == self.get(camera):
+                return
+            self._cameras = {
+                name: one for name, one in (self._cameras | {camera: state}).items() if one != Commanded()
+            }
+            if self._save:
+                self._save(COMMANDS_FILE, _File(cameras=self._cameras).model_dump_json().encode())
+
+    def _load(self, config: Config, health: Health) -> dict[str, Commanded]:
+        path = config.storage.path / COMMANDS_FILE
+        try:
+            content = path.read_bytes()
+            version = _Versioned.model_validate_json(content).version
+            if version == 1:
+                old = _Version1.model_validate_json(content)
+                return {old.camera: Commanded(arming=old.arming, threshold=old.threshold)}
+            if version == COMMANDS_VERSION:
+                return _File.model_validate_json(content).cameras
+            health.report("commands", f"{path} is from a newer fightcam, so it is not used.")
+            self._save = None
+        except OSError:  # usually there is none; the journal reports a disk that has failed
+            pass
+        except ValidationError:
+            log.warning("%s is damaged, so earlier commands are forgotten", path)
+        return {}

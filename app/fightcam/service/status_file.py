@@ -1,0 +1,69 @@
+"""status.txt, for an owner who has only the card."""
+
+import time
+from collections.abc import Callable, Sequence
+
+from fightcam.camera.status import BLINDING, Status
+from fightcam.config.addresses import own_addresses, page_url
+from fightcam.config.schema import Config
+from fightcam.outputs.registry import OUTPUTS
+
+STATUS_FILE = "status.txt"
+
+# A fault that comes and goes all day must not wear the card: a few writes at once, then one in ten minutes.
+_WRITES_AT_ONCE = 20
+_SECONDS_PER_WRITE = 600.0
+
+
+class StatusFile:
+    def __init__(self, write: Callable[[str, str], None]) -> None:
+        self._write = write
+        self._written = ""
+        self._writes_left = float(_WRITES_AT_ONCE)
+        self._updated_at = time.monotonic()
+
+    def update(self, config: Config, statuses: Sequence[Status]) -> None:
+        now, text = time.monotonic(), status_text(config, statuses)
+        self._writes_left = min(
+            _WRITES_AT_ONCE, self._writes_left + (now - self._updated_at) / _SECONDS_PER_WRITE
+        )
+        self._updated_at = now
+        if text != self._written and self._writes_left >= 1:
+            self._written, self._writes_left = text, self._writes_left - 1
+            self._write(STATUS_FILE, text)
+
+
+def status_text(config: Config, statuses: Sequence[Status]) -> str:
+    """It holds no time and no counter, so that it changes only when there is news."""
+    device = {
+        "Address": ", ".join(own_addresses()) or "none; not on a network",
+        "Web page": page_url(config.web) or "off; set web.password to turn it on",
+    }
+    lines = ["fightcam writes this file. Editing it changes nothing.", "", *_rows(device)]
+    for status in statuses:
+        lines += ["", *_rows(_camera(status, config.all_cameras[status.name]))]
+        lines += [f"PROBLEM: {message}" for message in status.problems.values()]
+        lines += [f"WARNING: {message}" for message in status.warnings]
+    return "\n".join(lines) + "\n"
+
+
+def _camera(status: Status, config: Config) -> dict[str, str]:
+    if any(code in status.problems for code in BLINDING):
+        state = "NOT WORKING, see below"
+    else:
+        state = "working" if status.frames else "starting"
+    rows = {
+        "Name": status.name,
+        "Camera": f"{state} ({status.source})",
+        "Verifier": f"off; {status.unverified}" if status.unverified else status.verifier,
+        "Arming": "Snoozed." if status.snooze_min else status.armed_reason,
+    }
+    for output in OUTPUTS:
+        connected = status.outputs[output.key].connected if output.key in status.outputs else None
+        link = {None: "", True: ", connected", False: ", NOT connected"}[connected]
+        rows[output.title] = (output.target(config) or "off") + link
+    return rows
+
+
+def _rows(rows: dict[str, str]) -> list[str]:
+    return [f"{label + ':':10}{value}" for label, value in rows.items()]

@@ -1,0 +1,249 @@
+"""Runs all cameras, and does what belongs to the device: reloading, control, status and notices."""
+
+import logging
+import math
+import threading
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import wait
+from contextlib import ExitStack
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from fightcam.camera.camera import Camera
+from fightcam.camera.reader import CameraHangs
+from fightcam.camera.saved_commands import Commanded, SavedCommands
+from fightcam.camera.setup import Factories, Setup
+from fightcam.camera.status import Status
+from fightcam.clock import WallClock
+from fightcam.config.schema import Config
+from fightcam.errors import FightcamError
+from fightcam.events import Event
+from fightcam.evidence.store import EventStore
+from fightcam.health import Health
+from fightcam.outputs.output import Device
+from fightcam.service import control
+from fightcam.service.config_file import ConfigFile, DeviceSetup
+from fightcam.service.heartbeat import Heartbeat
+from fightcam.service.notices import Notices
+from fightcam.service.status_file import StatusFile
+from fightcam.service.systemd import notify
+from fightcam.service.verifier import Verifier
+from fightcam.worker import Worker, guarded
+
+log = logging.getLogger(__name__)
+
+_TICK_S = 0.25
+_POLL_S = 0.5
+_LOADING_S = 60.0
+_FOLLOWING_S = 2.0
+_STOPPING_S = 18.0
+
+
+class Service:
+    """`run` is the supervisor's loop. Every other public member is safe from any thread."""
+
+    def __init__(
+        self,
+        config_path: Path | None,
+        *,
+        source: str | None = None,
+        on_event: Callable[[Event], object] = lambda event: None,
+        factories: Factories | None = None,
+        clock: WallClock | None = None,
+    ) -> None:
+        self.health = Health()
+        factories = factories or Factories()
+        self._verifier = Verifier(self.health, factories.network)
+        self.config_file = ConfigFile(
+            config_path, partial(factories.assemble, self._verifier.line), self.health, source
+        )
+        self._setup = self.config_file.setup
+        self._device = Device(self.config, self.health, clock or WallClock())
+        self._saved = SavedCommands(self.config, self.health, self._device.journal.save_file)
+        self._console, self._on_event = Worker("console", self.health), on_event
+        self._notices, self._heartbeat = Notices(self._device), self._device.shared(Heartbeat)
+        self._status_file = StatusFile(self.config_file.write_beside)
+        self.cameras = {name: self._new_camera(setup) for name, setup in self._setup.cameras.items()}
+        self._label_logs()
+        self._changing = threading.Lock()
+        """Over changes to the cameras, which the page's thread makes too."""
+
+        self._running = False
+        self._stopping = threading.Event()
+        self._control, self._control_identity = ExitStack(), ""
+        self._polled_at = self._fed_at = -math.inf
+        self._summary = ""
+        self.hangs = False
+        """After `run`: a camera or the verifier could not be closed, so an ordinary exit might hang too."""
+
+    @property
+    def config(self) -> Config:
+        return self._setup.config
+
+    @property
+    def config_path(self) -> Path | None:
+        return self.config_file.path
+
+    @property
+    def store(self) -> EventStore:
+        return EventStore.of(self.config)
+
+    def camera(self, name: str | None = None) -> Camera:
+        """By default, the first."""
+        cameras = self.cameras
+        if (camera := cameras.get(name or next(iter(cameras)))) is None:
+            raise FightcamError(f"There is no such camera. There are: {', '.join(cameras)}.")
+        return camera
+
+    def reload(self) -> None:
+        """For a file that fightcam has saved. After a FightcamError the old settings stay."""
+        self.config_file.reload(is_whole=True)
+        self._follow_file()
+
+    def stop(self) -> None:
+        self._stopping.set()
+
+    def run(self, chores: Sequence[Callable[[], object]] = ()) -> None:
+        """Until `stop`, or until every camera has ended, as files do. `chores` run at every tick."""
+        self._device.start()
+        self._console.start()
+        self._notices.start()
+        self._start_verifier()
+        with self._changing:
+            self._running = True
+            for camera in self.cameras.values():
+                camera.start()
+        notify("READY=1")
+        try:
+            while not (self._stopping.is_set() or all(one.has_ended for one in self.cameras.values())):
+                self._feed_watchdog()
+                guarded("supervisor", self.health, partial(self._tick, chores), clears=True)
+                self._stopping.wait(_TICK_S)
+        finally:
+            notify("STOPPING=1")
+            self._close()
+        if error := next((one.error for one in self.cameras.values() if one.error), None):
+            raise error
+
+    def _tick(self, chores: Sequence[Callable[[], object]]) -> None:
+        if (now := time.monotonic()) - self._polled_at >= _POLL_S:
+            self._polled_at = now
+            self.config_file.poll()
+        self._follow_file()
+        for part in (self._device, self._console, self._verifier):
+            part.report_health()
+        with self._changing:
+            setup, statuses = self._setup, [self._report(camera) for camera in self.cameras.values()]
+        self._notices.update(statuses)
+        self._heartbeat.beat()
+        if (summary := _summary(statuses)) != self._summary:
+            self._summary = summary
+            notify(f"STATUS={summary}")
+        if (identity := control.identity(setup.config)) != self._control_identity:
+            self._control_identity = identity
+            self._control.close()
+            self._control.enter_context(control.listen(setup.config, self._answer))
+        self._status_file.update(setup.config, statuses)
+        self.config_file.note_working(setup, {status.name: status.working_sections for status in statuses})
+        for chore in chores:
+            chore()
+
+    def _report(self, camera: Camera) -> Status:
+        if camera.has_ended and len(self.cameras) > 1:
+            camera.health.report("camera", str(camera.error or f"{camera.setup.source.name} has ended."))
+        return camera.report()
+
+    def _feed_watchdog(self) -> None:
+        """Only while some loop goes on, so that a device that stands still is restarted."""
+        if (stepped_at := max(camera.stepped_at for camera in self.cameras.values())) > self._fed_at:
+            self._fed_at = stepped_at
+            notify("WATCHDOG=1")
+
+    def _new_camera(self, setup: Setup) -> Camera:
+        def tell(event: Event) -> None:
+            self._console.submit(partial(self._on_event, event), event)
+
+        return Camera(setup, self._device, self._saved, lambda: self._verifier.network, tell)
+
+    def _label_logs(self) -> None:
+        for name, camera in self.cameras.items():
+            camera.health.log_prefix = f"{name}: " if self._device.config.cameras else ""
+
+    def _start_verifier(self) -> None:
+        """Loading holds the GIL, so it comes before the first frame. Only files wait for a download."""
+        for name, setup in self._setup.cameras.items():
+            if setup.unverified:
+                log.info("%s runs without the verifier: %s", name, setup.unverified)
+        self._verifier.configure(self._setup.verifier)
+        self._verifier.start()
+        finite = all(setup.source.finite for setup in self._setup.cameras.values())
+        give_up_at = math.inf if finite else time.monotonic() + _LOADING_S
+        while not self._verifier.is_settled(finite) and time.monotonic() < give_up_at:
+            if self._stopping.wait(0.1):
+                return
+
+    def _follow_file(self) -> None:
+        """Cameras that stay go on running. One that goes is stopped first, as another may take its source."""
+        with self._changing:
+            new = self.config_file.setup
+            if new is self._setup or not self._running:
+                return
+            gone = {name: one for name, one in self.cameras.items() if name not in new.cameras}
+            self._stop_cameras(list(gone.values()), removed=True)
+            for name in gone:
+                log.info("%s was removed", name)
+                self._saved.put(name, Commanded())
+            self._device.configure(new.config)
+            self._verifier.configure(new.verifier)
+            self._take_cameras(new)
+            self._setup = new
+
+    def _take_cameras(self, new: DeviceSetup) -> None:
+        cameras, following = {}, []
+        for name, setup in new.cameras.items():
+            old = self.cameras.get(name)
+            if old is None or (old.has_ended and old.setup.source is not setup.source):
+                cameras[name] = self._new_camera(setup)
+                cameras[name].start()
+            else:
+                cameras[name] = old
+                following += [] if old.has_ended else [old.follow(setup)]
+        self.cameras = cameras
+        self._label_logs()
+        wait(following, _FOLLOWING_S)
+
+    def _stop_cameras(self, cameras: Sequence[Camera], removed: bool = False) -> None:
+        for camera in cameras:
+            camera.stop(removed)
+        give_up_at = time.monotonic() + _STOPPING_S
+        for camera in cameras:
+            camera.join(give_up_at - time.monotonic())
+        self.hangs |= any(camera.hangs for camera in cameras)
+
+    def _close(self) -> None:
+        with self._changing:
+            self._running = False
+            self._stop_cameras(list(self.cameras.values()))
+        for camera in self.cameras.values():
+            if isinstance(camera.error, CameraHangs):  # each restart would end before the minute is over
+                self._notices.tell_at_once(camera.config.name, str(camera.error))
+        self._control.close()
+        self._device.close()
+        self._console.close()
+        self.hangs |= not self._verifier.close()
+
+    def _answer(self, request: str) -> dict[str, Any]:
+        verb, *names = request.split() or [""]
+        if verb not in ("status", "test-alarm"):
+            raise FightcamError("unknown request")
+        for name in names if verb == "test-alarm" else ():
+            self.camera(name).test_alarm()
+        return {"cameras": {name: control.digest(camera.status()) for name, camera in self.cameras.items()}}
+
+
+def _summary(statuses: Sequence[Status]) -> str:
+    if len(statuses) == 1:
+        return statuses[0].summary
+    return " ".join(f"{one.name}: {one.summary}" for one in statuses if one.problems) or "All is well."
