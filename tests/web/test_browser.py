@@ -97,13 +97,13 @@ def test_watching_arming_and_testing(page, camera, look):
 
     press(page, "Disarm")
     expect(page.locator("#status")).to_have_text("Disarmed")
-    assert not camera.service.status().armed
+    assert not camera.service.camera().status().armed
     press(page, "Test alarm")
     look(page, "test-alarm")
     press(page, "Raise it")
-    wait_for(lambda: camera.service.status().events["test"] == 1)
+    wait_for(lambda: camera.service.camera().status().events["test"] == 1)
     press(page, "Arm")
-    wait_for(lambda: camera.service.status().armed)
+    wait_for(lambda: camera.service.camera().status().armed)
 
     camera.unplugged = True
     expect(page.locator("#problems")).to_contain_text("The test camera is unplugged.")
@@ -142,13 +142,13 @@ def test_tuning(page, camera, screen, look):
     stroke(page, screen, (0.6, 0.1), (0.7, 0.2), (0.9, 0.3))
     stroke(page, screen, (0.75, 0.2), (0.85, 0.2), (0.95, 0.2))  # move it up against the edge
     look(page, "tune")
-    assert camera.service.status().rules.threshold == 0.7
+    assert camera.service.camera().status().rules.threshold == 0.7
     press(page, "Save")
     expect(page.locator("#toast")).to_have_text("Saved and applied.")
 
     config = load_config(camera.path)
     assert camera.service.config == config
-    assert camera.service.status().rules.threshold == 0.5
+    assert camera.service.camera().status().rules.threshold == 0.5
     assert "threshold: 0.5  # quiet enough" in camera.path.read_text()
     drawn = [config.detection.zones[MARKUP], *config.privacy.masks, *config.detection.ignore]
     wanted = [
@@ -165,7 +165,7 @@ def test_tuning(page, camera, screen, look):
     page.get_by_role("button", name="Use the model's threshold").click()
     page.get_by_role("button", name="Remove").first.click()
     press(page, "Save")
-    wait_for(lambda: camera.service.status().rules.threshold == MODEL_THRESHOLD)
+    wait_for(lambda: camera.service.camera().status().rules.threshold == MODEL_THRESHOLD)
     assert camera.service.config.detection.zones == {}
 
 
@@ -176,7 +176,7 @@ def test_a_hand_edit_is_not_overwritten(page, camera):
     camera.edit("threshold: 0.7", "threshold: 0.9")
     press(page, "Save")
     expect(page.locator("#save-state")).to_contain_text("changed elsewhere")
-    wait_for(lambda: camera.service.status().rules.threshold == 0.9)
+    wait_for(lambda: camera.service.camera().status().rules.threshold == 0.9)
     press(page, "Discard")
     expect(page.locator("#threshold")).to_have_value("0.90")
 
@@ -212,3 +212,39 @@ def test_reviewing(page, camera, look):
     expect(cards).to_have_count(1)
     page.get_by_label("Show").select_option("unmarked")
     expect(page.locator("#review-note")).to_contain_text("no events")
+
+
+def test_a_site_opens_on_its_overview_and_each_camera_has_its_own_controls(page, camera, look):
+    camera.edit("storage:", "cameras:\n  door:\n  yard: {camera: {source: demo}}\nstorage:")
+    wait_for(lambda: "yard" in camera.service.cameras)
+    page.goto(camera.url)
+    door, yard = (page.locator("#cameras li", has_text=name) for name in ("door", "yard"))
+    expect(yard.locator(".no-picture")).to_be_hidden()
+    camera.service.camera("door").health.report("covered", "The lens is covered.")
+    camera.service.camera("yard").test_alarm()
+    expect(door).to_contain_text("The lens is covered.")
+    expect(yard.locator(".pill")).to_have_text("Test alarm")
+    look(page, "overview")
+    press(page, "Acknowledge")
+    wait_for(lambda: camera.service.store.recent()[0].acknowledged)
+
+    yard.get_by_role("link").click()
+    expect(page.locator("#name")).to_have_text("yard")
+    press(page, "Snooze")
+    press(page, "15 min")
+    expect(page.locator("#status")).to_have_text("Snoozed")
+    press(page, "Arm")
+    press(page, "Disarm")
+    expect(page.locator("#left-disarmed")).to_have_text("Disarmed, with no schedule to arm it again: yard")
+    look(page, "disarmed")
+    assert camera.service.camera("door").status().armed
+
+
+def test_the_link_in_a_message_opens_its_event_after_logging_in(page, camera):
+    event = camera.fight()
+    press(page, "Log out")
+    expect(page.get_by_label("Password")).to_be_visible()
+    page.goto(f"{camera.url}#event/{event.id}")
+    page.get_by_label("Password").fill(PASSWORD)
+    press(page, "Log in")
+    expect(page.locator("#event video")).to_have_attribute("src", f"api/events/{event.id}/clip")

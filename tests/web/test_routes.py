@@ -72,7 +72,7 @@ def test_no_change_is_taken_from_another_site(app, owner, camera, headers):
     assert len(changes) >= 5
     for method, path in changes:
         assert owner.open(path, method=method, json={"armed": False}, headers=headers).status_code == 403
-    assert camera.service.status().armed
+    assert camera.service.camera().status().armed
 
 
 def test_the_cookie_is_guarded_and_dies_at_logout(app, owner):
@@ -204,3 +204,12 @@ def test_metrics_follow_the_camera(app, camera):
     assert values["stage_seconds_count", "detector"] >= 40
     assert values["stage_seconds_sum", "detector"] > 0
     assert ("broker_connected",) not in values
+
+
+def test_metrics_name_each_of_several_cameras(app, camera):
+    camera.edit("storage:", "cameras:\n  door:\n  yard: {camera: {source: demo}}\nstorage:")
+    wait_for(lambda: camera.service.config.cameras)
+    camera.service.camera("yard").set_armed(False)
+    text = app.test_client().get("/metrics", auth=("any", PASSWORD)).text
+    assert 'fightcam_armed{camera="door"} 1.0\nfightcam_armed{camera="yard"} 0.0\n' in text
+    assert text.count("# TYPE fightcam_armed ") == 1

@@ -5,7 +5,7 @@ from flask.typing import ResponseReturnValue
 from werkzeug.exceptions import HTTPException
 
 from fightcam.errors import FightcamError
-from fightcam.service.core import Service
+from fightcam.service.supervisor import Service
 from fightcam.web.access import Access
 from fightcam.web.live import live_routes
 from fightcam.web.login import login_routes
@@ -36,7 +36,12 @@ def create_app(service: Service, password: str) -> Flask:
 
     @app.get("/")
     def index() -> str:
-        return render_template("index.html", name=service.config.name, csrf_token=g.session.csrf_token)
+        return render_template(
+            "index.html",
+            name=service.config.name,
+            many=len(service.cameras) > 1,
+            csrf_token=g.session.csrf_token,
+        )
 
     @app.after_request
     def add_headers(response: Response) -> Response:

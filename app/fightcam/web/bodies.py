@@ -1,13 +1,19 @@
-"""Reads a request's JSON."""
+"""Reads a request's JSON, and which camera it is about."""
 
 from typing import TypeVar
 
 from flask import abort, request
 from pydantic import BaseModel, ValidationError
 
+from fightcam.camera.camera import Camera
 from fightcam.config.mistakes import key_name
+from fightcam.service.supervisor import Service
 
 Body = TypeVar("Body", bound=BaseModel)
+
+
+def asked_camera(service: Service) -> Camera:
+    return service.camera(request.args.get("camera"))
 
 
 def read_body(kind: type[Body]) -> Body:

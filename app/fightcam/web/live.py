@@ -1,23 +1,27 @@
-"""The Live view: picture, scores, health, arming and the test alarm."""
+"""The overview and the Live view: picture, scores, health, and what staff can do."""
 
 import math
 import threading
 import time
 from collections.abc import Sequence
 from typing import Any, NamedTuple
+from weakref import WeakKeyDictionary
 
 from flask import Blueprint, Response, abort, request
-from pydantic import BaseModel
+from pydantic import BaseModel, Field
 
+from fightcam.camera.camera import Camera, View
+from fightcam.camera.commands import LONGEST_SNOOZE_MIN
 from fightcam.camera.status import Status
 from fightcam.frames import Image, Polygon
-from fightcam.service.core import Service, View
+from fightcam.service.supervisor import Service
 from fightcam.video.overlay import draw_overlay
 from fightcam.video.pictures import to_jpeg
-from fightcam.web.bodies import read_body
+from fightcam.web.bodies import asked_camera, read_body
 from fightcam.web.scores import peaks
 
 _PICTURE_SIDE = 800
+_THUMBNAIL_SIDE = 400
 _MIN_PICTURE_STEP_S, _MAX_PICTURE_STEP_S = 0.1, 0.5
 _DRAWING_SHARE = 0.2  # of the time
 _TRACE_S = 60.0
@@ -25,6 +29,10 @@ _TRACE_S = 60.0
 
 class _Arming(BaseModel):
     armed: bool
+
+
+class _Snooze(BaseModel):
+    minutes: float = Field(ge=0, le=LONGEST_SNOOZE_MIN)
 
 
 class _Picture(NamedTuple):
@@ -35,28 +43,27 @@ class _Picture(NamedTuple):
 class _Pictures:
     """Draws on a viewer's thread, and only when asked. However many are watching, they share each picture."""
 
-    def __init__(self, service: Service) -> None:
+    def __init__(self) -> None:
         self.step_s = _MIN_PICTURE_STEP_S
         """Between pictures. It grows on a slow or busy computer, so that viewers give way to the detector."""
 
-        self._service = service
         self._lock = threading.Lock()
         self._picture: _Picture | None = None
         self._looked_at = -math.inf
         self._masks: Sequence[Polygon] = ()
 
-    def latest(self) -> _Picture | None:
+    def latest(self, camera: Camera) -> _Picture | None:
         with self._lock:
-            now, masks = time.monotonic(), self._service.config.privacy.masks
+            now, masks = time.monotonic(), camera.config.privacy.masks
             if masks != self._masks:
                 self._picture, self._masks, self._looked_at = None, masks, -math.inf
             if now - self._looked_at >= 0.9 * self.step_s:  # a viewer's timer may fire a little early
                 self._looked_at = now
-                self._look()
+                self._look(camera)
             return self._picture
 
-    def _look(self) -> None:
-        view = self._service.view(_PICTURE_SIDE)
+    def _look(self, camera: Camera) -> None:
+        view = camera.view(_PICTURE_SIDE)
         if view is None:
             self._picture = None
         elif self._picture is None or self._picture.tag != _tag(view):
@@ -76,11 +83,13 @@ def _draw(view: View, masks: Sequence[Polygon]) -> Image:
 
 def live_routes(service: Service) -> Blueprint:
     routes = Blueprint("live", __name__, url_prefix="/api")
-    pictures = _Pictures(service)
+    drawers: WeakKeyDictionary[Camera, _Pictures] = WeakKeyDictionary()
 
     @routes.get("/picture")
     def picture() -> Response:
-        latest = pictures.latest()
+        camera = asked_camera(service)
+        pictures = drawers.setdefault(camera, _Pictures())
+        latest = pictures.latest(camera)
         if latest is None:
             abort(503, "There is no picture from the camera.")
         headers = {"X-Picture": latest.tag, "X-Step-Ms": f"{pictures.step_s * 1000:.0f}"}
@@ -88,36 +97,66 @@ def live_routes(service: Service) -> Blueprint:
             return Response(status=204, headers=headers)
         return Response(latest.jpeg, mimetype="image/jpeg", headers=headers)
 
+    @routes.get("/thumbnail")
+    def thumbnail() -> Response:
+        view = asked_camera(service).view(_THUMBNAIL_SIDE, with_heat=False)
+        if view is None:
+            abort(503, "There is no picture from the camera.")
+        return Response(to_jpeg(view.picture), mimetype="image/jpeg")
+
+    @routes.get("/cameras")
+    def cameras() -> dict[str, Any]:
+        return {"cameras": [_brief(camera.status()) for camera in service.cameras.values()]}
+
     @routes.get("/state")
     def state() -> dict[str, Any]:
-        status = service.status()
-        times, scores = service.scores.recent(_TRACE_S).T
+        camera = asked_camera(service)
+        status = camera.status()
+        times, scores = camera.scores.recent(_TRACE_S).T
         seeing = status.score is not None and len(times) > 0
-        return {
-            "name": status.name,
-            "armed": status.armed,
-            "arming": status.armed_reason,
-            "alerting": status.fight is not None,
-            "testing": status.fight is not None and status.fight.test,
+        return _brief(status) | {
             "score": status.score,
             "threshold": status.rules.threshold,
             "scores": peaks(times, scores, times[-1] - _TRACE_S, times[-1]) if seeing else [],
             "span_s": _TRACE_S,
-            "problems": list(status.problems.values()),
             "warnings": status.warnings,
             "facts": _facts(status),
         }
 
     @routes.put("/armed")
     def arm() -> dict[str, Any]:
-        service.set_armed(read_body(_Arming).armed)
+        asked_camera(service).set_armed(read_body(_Arming).armed)
+        return state()
+
+    @routes.put("/snooze")
+    def snooze() -> dict[str, Any]:
+        asked_camera(service).snooze(read_body(_Snooze).minutes)
+        return state()
+
+    @routes.post("/acknowledge")
+    def acknowledge() -> dict[str, Any]:
+        asked_camera(service).acknowledge()
         return state()
 
     @routes.post("/test-alarm")
     def test_alarm() -> dict[str, Any]:
-        return {"id": service.test_alarm().id}
+        return {"id": asked_camera(service).test_alarm().id}
 
     return routes
+
+
+def _brief(status: Status) -> dict[str, Any]:
+    return {
+        "name": status.name,
+        "armed": status.armed,
+        "arming": status.armed_reason,
+        "snoozed": status.snooze_min > 0,
+        "left_disarmed": status.left_disarmed,
+        "alerting": status.fight is not None,
+        "testing": status.fight is not None and status.fight.test,
+        "acknowledged": status.acknowledged,
+        "problems": list(status.problems.values()),
+    }
 
 
 def _facts(status: Status) -> list[tuple[str, str]]:

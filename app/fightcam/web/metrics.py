@@ -7,7 +7,8 @@ from prometheus_client import CollectorRegistry, ProcessCollector, generate_late
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric, SummaryMetricFamily
 from prometheus_client.registry import Collector
 
-from fightcam.service.core import Service
+from fightcam.camera.camera import Camera
+from fightcam.service.supervisor import Service
 
 _PEAK_S = 60.0
 
@@ -17,8 +18,20 @@ class _CameraCollector(Collector):
         self._service = service
 
     def collect(self) -> Iterator[Metric]:
-        status = self._service.status()
-        peak = None if status.score is None else self._service.scores.recent(_PEAK_S)[:, 1].max(initial=0)
+        families: dict[str, Metric] = {}
+        for name, camera in self._service.cameras.items():
+            for metric in self._of(camera):
+                if self._service.config.cameras:
+                    metric.samples = [
+                        one._replace(labels=one.labels | {"camera": name}) for one in metric.samples
+                    ]
+                if (family := families.setdefault(metric.name, metric)) is not metric:
+                    family.samples += metric.samples
+        return iter(families.values())
+
+    def _of(self, camera: Camera) -> Iterator[Metric]:
+        status = camera.status()
+        peak = None if status.score is None else camera.scores.recent(_PEAK_S)[:, 1].max(initial=0)
         gauges = (
             ("frame_rate_hertz", "Frames taken from the camera a second.", status.frame_rate_hz),
             ("analysis_rate_hertz", "Frames analysed a second.", status.analysis_rate_hz),

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from werkzeug.exceptions import NotFound
 
 from fightcam.evidence.store import EventStore, Label, StoredEvent
-from fightcam.service.core import Service
+from fightcam.service.supervisor import Service
 from fightcam.web.archive import training_archive
 from fightcam.web.bodies import read_body
 
@@ -46,7 +46,7 @@ def review_routes(service: Service) -> Blueprint:
             "events": [_summary(_confined(event, store)) for event in found[:_PAGE]],
             "more": len(found) > _PAGE,
             "marked_clips": sum(event.clip is not None for event in marked),
-            "recording": service.config.evidence.enabled,
+            "recording": any(camera.config.evidence.enabled for camera in service.cameras.values()),
         }
 
     @routes.get("/events/<event_id>")
@@ -96,7 +96,7 @@ def _confined(event: StoredEvent, store: EventStore) -> StoredEvent:
 
 def _summary(event: StoredEvent) -> dict[str, Any]:
     start = event.start.model_dump(
-        mode="json", include={"time", "threshold", "test", "simulated", "clock_synced"}
+        mode="json", include={"camera", "time", "threshold", "test", "simulated", "clock_synced"}
     )
     return {
         "id": event.id,
@@ -105,6 +105,7 @@ def _summary(event: StoredEvent) -> dict[str, Any]:
         **event.latest.model_dump(include={"score", "zone", "duration_s"}),
         "ended": event.end is not None,
         "label": event.label,
+        "acknowledged": event.acknowledged and event.acknowledged.isoformat(),
         "snapshot": event.snapshot is not None,
         "clip": event.clip is not None,
     }

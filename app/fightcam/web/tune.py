@@ -8,8 +8,8 @@ from pydantic import BaseModel
 
 from fightcam.config.edit import EditConflictError, Tuning, save_tuning
 from fightcam.errors import FightcamError
-from fightcam.service.core import Service
-from fightcam.web.bodies import read_body
+from fightcam.service.supervisor import Service
+from fightcam.web.bodies import asked_camera, read_body
 from fightcam.web.scores import alert_times, peaks
 
 
@@ -23,7 +23,8 @@ def tune_routes(service: Service) -> Blueprint:
 
     @routes.get("/settings")
     def settings() -> dict[str, Any]:
-        tuning, status, path = Tuning.of(service.config), service.status(), service.config_path
+        camera = asked_camera(service)
+        tuning, status, path = Tuning.of(camera.config), camera.status(), service.config_path
         return {
             "values": tuning.model_dump(),
             "revision": tuning.revision,
@@ -36,9 +37,10 @@ def tune_routes(service: Service) -> Blueprint:
     def save() -> dict[str, Any]:
         if service.config_path is None:
             abort(409, "Not saved: fightcam was started without a YAML file. Start it with --config.")
-        edit, old_threshold = read_body(_Edit), service.config.detection.threshold
+        camera = asked_camera(service)
+        edit, old_threshold = read_body(_Edit), camera.config.detection.threshold
         try:
-            saved = save_tuning(service.config_path, edit.values, edit.revision)
+            saved = save_tuning(service.config_path, edit.values, edit.revision, camera.config.name)
         except EditConflictError as error:
             abort(409, f"Not saved: {error}. Discard your changes to load the new ones.")
         except FightcamError as error:
@@ -46,7 +48,7 @@ def tune_routes(service: Service) -> Blueprint:
         try:
             service.reload()
             if saved.threshold != old_threshold:
-                service.forget_threshold_command()
+                camera.forget_threshold_command()
         except FightcamError as error:
             abort(409, f"Saved, but not applied: {error}")
         return settings()
@@ -56,11 +58,12 @@ def tune_routes(service: Service) -> Blueprint:
         threshold = request.args.get("threshold", 0.0, type=float)
         if not 0 < threshold <= 1:
             abort(400, "threshold: must be a number above 0, up to 1")
-        times, scores = service.scores.recent().T
+        camera = asked_camera(service)
+        times, scores = camera.scores.recent().T
         if len(times) < 2 or times[0] == times[-1]:
             return {"scores": [], "span_s": 0, "alerts": []}
         first_s, span_s = times[0], times[-1] - times[0]
-        alerts = alert_times(times, scores, replace(service.status().rules, threshold=threshold))
+        alerts = alert_times(times, scores, replace(camera.status().rules, threshold=threshold))
         return {
             "scores": peaks(times, scores, first_s, times[-1]),
             "span_s": span_s,

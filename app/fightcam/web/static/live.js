@@ -21,6 +21,7 @@ export function showState(state) {
     return;
   }
   armed = state.armed;
+  byId("acknowledge").hidden = state.acknowledged !== false;
   byId("arming").textContent = state.arming;
   Object.assign(byId("arm"), { textContent: armed ? "Disarm" : "Arm", className: armed ? "" : "primary" });
   showHealth([...state.problems, ...state.warnings], state.facts);
@@ -44,6 +45,11 @@ function showHealth(problems, facts) {
 }
 
 byId("arm").onclick = reporting(async () => showState(await api("armed", "PUT", { armed: !armed })));
+byId("acknowledge").onclick = reporting(async () => showState(await api("acknowledge", "POST")));
+byId("snooze").onclick = () => byId("choose-snooze").showModal();
+for (const button of byId("snooze-lengths").children) {
+  button.onclick = reporting(async () => showState(await api("snooze", "PUT", { minutes: Number(button.value) })));
+}
 byId("test").onclick = () => byId("confirm-test").showModal();
 byId("raise-test").onclick = reporting(async () => {
   await api("test-alarm", "POST");

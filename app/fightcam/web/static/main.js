@@ -1,11 +1,13 @@
 // Switches between the views, and keeps the header up to date.
 
 import { openLive, showState } from "./live.js";
-import { api, byId, poll, reporting } from "./page.js";
-import { openReview } from "./review.js";
+import { openOverview, showCameras } from "./overview.js";
+import { api, byId, poll, reporting, stateWords } from "./page.js";
+import { openEvent, openReview } from "./review.js";
 import { openTune } from "./tune.js";
 
-const VIEWS = { live: openLive, tune: openTune, review: openReview };
+const VIEWS = { overview: openOverview, live: openLive, tune: openTune, review: openReview };
+const overviewLink = document.querySelector('nav a[href="#overview"]');
 let leave = new AbortController();
 
 function showStatus(text, tone) {
@@ -13,21 +15,36 @@ function showStatus(text, tone) {
   if (pill.textContent !== text) Object.assign(pill, { textContent: text, className: `pill ${tone}` });
 }
 
-async function refresh() {
+function showName(name) {
+  byId("name").textContent = name;
+  document.title = `${name} · fightcam`;
+}
+
+async function refresh(view) {
+  const { cameras } = await api("cameras");
+  overviewLink.hidden = cameras.length < 2;
+  const forgotten = cameras.filter((camera) => camera.left_disarmed).map(({ name }) => name);
+  const textContent = `Disarmed, with no schedule to arm it again: ${forgotten.join(", ")}`;
+  Object.assign(byId("left-disarmed"), { hidden: !forgotten.length, textContent });
+  if (view === "overview" || (view === "review" && cameras.length > 1)) {
+    const words = cameras.map(stateWords);
+    showName("All cameras");
+    document.body.classList.remove("fighting");
+    showStatus(...(words.find(([, tone]) => tone === "bad") ?? words.find(([, tone]) => tone === "warn") ?? words[0]));
+    showCameras(cameras);
+    return;
+  }
   const state = await api("state");
-  byId("name").textContent = state.name;
-  document.title = `${state.name} · fightcam`;
+  showName(state.name);
   document.body.classList.toggle("fighting", state.alerting);
-  if (state.alerting) showStatus(state.testing ? "Test alarm" : "Fight", "bad");
-  else if (!state.armed) showStatus("Disarmed", "warn");
-  else if (state.problems.length) showStatus("Needs attention", "warn");
-  else showStatus("Armed", "good");
+  showStatus(...stateWords(state));
   showState(state);
 }
 
 function route() {
-  const wanted = location.hash.slice(1);
-  const view = Object.hasOwn(VIEWS, wanted) ? wanted : "live";
+  const [wanted, eventId] = location.hash.slice(1).split("/");
+  const first = overviewLink.hidden ? "live" : "overview";
+  const view = wanted === "event" ? "review" : Object.hasOwn(VIEWS, wanted) ? wanted : first;
   for (const name of Object.keys(VIEWS)) {
     byId(`${name}-view`).hidden = name !== view;
     document.querySelector(`nav a[href="#${name}"]`).ariaCurrent = name === view;
@@ -36,10 +53,12 @@ function route() {
   leave.abort();
   leave = new AbortController();
   VIEWS[view](leave.signal);
-  poll(leave.signal, view === "live" ? 500 : 2000, refresh, () => {
+  if (wanted === "event") reporting(openEvent)(eventId);
+  poll(leave.signal, { live: 500, overview: 1000 }[view] ?? 2000, () => refresh(view), () => {
     document.body.classList.remove("fighting");
     showStatus("No connection", "bad");
     showState(null);
+    showCameras(null);
   });
 }
 

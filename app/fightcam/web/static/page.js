@@ -2,6 +2,8 @@
 
 const csrfToken = document.querySelector("meta[name=csrf-token]").content;
 const TIMEOUT_MS = 10000;
+/** The one that Live and Tune show. Without it, the first. */
+const camera = new URLSearchParams(location.search).get("camera");
 
 export const byId = (id) => document.getElementById(id);
 
@@ -12,7 +14,9 @@ export function element(tag, properties = {}, ...children) {
 }
 
 export async function request(path, method = "GET", body = undefined) {
-  const response = await fetch(path, {
+  const address = new URL(path, location);
+  if (camera && !address.searchParams.has("camera")) address.searchParams.set("camera", camera);
+  const response = await fetch(address, {
     method,
     body: JSON.stringify(body),
     headers: { "Content-Type": "application/json", "X-CSRF-Token": csrfToken },
@@ -65,6 +69,13 @@ export const reporting = (action) => async (event) => {
     toast(error.message, "bad");
   }
 };
+
+/** A camera's state in a word or two, and its tone. */
+export function stateWords(state) {
+  if (state.alerting) return [state.testing ? "Test alarm" : "Fight", "bad"];
+  if (!state.armed) return [state.snoozed ? "Snoozed" : "Disarmed", "warn"];
+  return state.problems.length ? ["Needs attention", "warn"] : ["Armed", "good"];
+}
 
 export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 

@@ -18,6 +18,8 @@ export function openReview(signal) {
   poll(signal, 4000, refresh, (error) => (byId("review-note").textContent = error.message));
 }
 
+export const openEvent = (id) => showEvent(encodeURIComponent(id), true);
+
 function clear() {
   listing++;
   listed.clear();
@@ -40,7 +42,7 @@ async function fetchEvents(before = "") {
   byId("review-note").textContent = [
     listed.size ? "" : "There are no events here yet.",
     page.recording ? "" : "Snapshots and clips are not recorded. Set evidence.enabled: true in the YAML file for that.",
-    page.recording && listed.size ? "Open an event to mark it. Marked clips are kept longest, and can train a model." : "",
+    page.recording && listed.size ? "Open an event to mark it. Clips marked as fights are kept, and marked clips can train a model." : "",
   ].join(" ");
 }
 
@@ -59,9 +61,11 @@ const when = (event) => new Date(event.time).toLocaleString([], { dateStyle: "me
 
 function facts(event) {
   return [
+    event.camera,
     !event.test && `Score ${event.score.toFixed(2)}`,
     event.ended ? (event.duration_s === null ? "interrupted" : duration(event.duration_s)) : "going on",
     event.zone,
+    event.acknowledged && `acknowledged at ${new Date(event.acknowledged).toLocaleTimeString()}`,
     event.simulated && "simulated",
     !event.clock_synced && "clock not synchronised",
   ].filter(Boolean).join(" · ");

@@ -1,0 +1,60 @@
+// The overview: a card for each camera.
+
+import { api, byId, element, poll, reporting, request, stateWords } from "./page.js";
+
+const PICTURE_MS = 1000;
+const cards = new Map();
+
+export function openOverview(signal) {
+  poll(signal, PICTURE_MS, () => Promise.all([...cards].map(([name, card]) => showPicture(name, card))));
+}
+
+/** `cameras` is null while the device cannot be reached. */
+export function showCameras(cameras) {
+  if (!cameras) {
+    for (const { pill } of cards.values()) Object.assign(pill, { textContent: "No connection", className: "pill bad" });
+    return;
+  }
+  const names = cameras.map(({ name }) => name);
+  if (names.join() !== [...cards.keys()].join()) {
+    cards.clear();
+    for (const name of names) cards.set(name, newCard(name));
+    byId("cameras").replaceChildren(...[...cards.values()].map(({ item }) => item));
+  }
+  for (const state of cameras) {
+    const { item, pill, problems, acknowledge } = cards.get(state.name);
+    const [words, tone] = stateWords(state);
+    Object.assign(pill, { textContent: words, className: `pill ${tone}` });
+    item.classList.toggle("fighting", state.alerting);
+    problems.textContent = state.problems.join(" ");
+    acknowledge.hidden = state.acknowledged !== false;
+  }
+}
+
+function newCard(name) {
+  const canvas = element("canvas", { width: 400, height: 300, role: "img", ariaLabel: `Picture from ${name}` });
+  const notice = element("p", { className: "no-picture" }, "Waiting for the camera");
+  const [pill, problems] = [element("span"), element("p", { className: "hint" })];
+  const onclick = reporting(() => api(`acknowledge?camera=${name}`, "POST"));
+  const acknowledge = element("button", { className: "primary", onclick }, "Acknowledge");
+  const link = element(
+    "a",
+    { href: `?camera=${name}#live` },
+    element("div", { className: "picture" }, canvas, notice),
+    element("div", { className: "row" }, element("h2", {}, name), pill),
+  );
+  const item = element("li", { className: "card" }, link, problems, acknowledge);
+  return { item, canvas, notice, pill, problems, acknowledge };
+}
+
+async function showPicture(name, { canvas, notice }) {
+  try {
+    const picture = await createImageBitmap(await (await request(`api/thumbnail?camera=${name}`)).blob());
+    Object.assign(canvas, { width: picture.width, height: picture.height });
+    canvas.getContext("2d").drawImage(picture, 0, 0);
+    picture.close();
+    notice.hidden = true;
+  } catch (error) {
+    Object.assign(notice, { hidden: false, textContent: error.message });
+  }
+}
