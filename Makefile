@@ -52,6 +52,7 @@ bench-appliance: .venv/installed-dev
 	$(BIN)/python scripts/bench_faults.py
 	$(BIN)/python scripts/bench_viewers.py
 	$(BIN)/python scripts/bench_memory.py
+	$(BIN)/python scripts/bench_site.py --data "$(DATA)"
 
 neon-cycles: .venv/installed-dev
 	$(BIN)/python scripts/neon_cycles.py

@@ -155,7 +155,7 @@ def outages(folder: Path, broker: Any, heard: Any, count: int, chance: random.Ra
             broker.signal(signal.SIGCONT) if hangs else broker.start()
             camera.scene.score = CALM
             camera.watch(20)
-            wait_for(lambda: not camera.problems and not camera.service.status().events_waiting)
+            wait_for(lambda: not camera.problems and not camera.service.camera().status().events_waiting)
             try:
                 wait_for(
                     lambda: heard.catch_up() or (heard.last("fight"), board.levels()[-1]) == ("OFF", 0), 5

@@ -79,7 +79,7 @@ def cpu_s(work: Callable[[], object]) -> float:
 
 
 def compare_with_decoding(name: str, path: Path, rounds: int) -> None:
-    settings = ScanSettings.load(None, None, None)
+    settings = ScanSettings.load(None, None, None, None)
     networks = settings.networks()
     detectors = settings.detector(None), settings.detector(networks.line() if networks else None)
     works: list[Callable[[], object]] = [

@@ -36,12 +36,14 @@ class Camera:
         return f"http://{HOST}:{self.port}/"
 
     def metrics(self) -> dict[str, float]:
-        """Those without labels. Empty until the page is up."""
+        """Summed over their labels. Empty until the page is up."""
+        sums: dict[str, float] = {}
         with closing(http.client.HTTPConnection(HOST, self.port, timeout=10)) as page, suppress(OSError):
             page.request("GET", "/metrics", headers={"Authorization": f"Bearer {self.password}"})
             families = text_string_to_metric_families(page.getresponse().read().decode())
-            return {one.name: one.value for family in families for one in family.samples if not one.labels}
-        return {}
+            for sample in (one for family in families for one in family.samples):
+                sums[sample.name] = sums.get(sample.name, 0) + sample.value
+        return sums
 
     def wait_for_frames(self, count: float) -> None:
         """Also returns if the camera exits first."""
@@ -50,7 +52,9 @@ class Camera:
 
 
 @contextmanager
-def running_camera(source: str = "demo", stdout: int | None = None, **sections: object) -> Iterator[Camera]:
+def running_camera(
+    source: str = "demo", stdout: int | None = None, as_json: bool = False, **sections: object
+) -> Iterator[Camera]:
     with socket.create_server((HOST, 0)) as probe:
         port = probe.getsockname()[1]
     password = secrets.token_hex(6)
@@ -66,7 +70,7 @@ def running_camera(source: str = "demo", stdout: int | None = None, **sections: 
         config = Path(folder) / "fightcam.yaml"
         lines = (f"{key}: {json.dumps(value, ensure_ascii=False)}\n" for key, value in settings.items())
         config.write_text("".join(lines), encoding="utf-8")
-        command = [sys.executable, "-m", "fightcam", "run", "--config", str(config)]
+        command = [sys.executable, "-m", "fightcam", "run", "--config", str(config), *["--json"] * as_json]
         with subprocess.Popen(command, stdout=stdout) as process:
             try:
                 yield Camera(process, port, password)

@@ -29,19 +29,26 @@ say() { echo "==> $*" >&2; }
 die() { echo "error: $*" >&2; exit 1; }
 is_installed() { [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$1" 2>/dev/null) == installed ]]; }
 is_pi_os() { is_installed raspberrypi-sys-mods; }
+# picamera2 comes from apt, to match libcamera, and works only with apt's numpy. A PC has no use for either.
+shares_numpy() { [[ $(dpkg --print-architecture) == arm64 ]]; }
 is_booted() { [[ -d /run/systemd/system ]]; }
 
 check_system() {
     command -v dpkg >/dev/null || die "this needs Raspberry Pi OS or Debian"
     [[ $(dpkg --print-architecture) =~ ^(arm64|amd64)$ ]] ||
         die "this needs a 64-bit system; flash Raspberry Pi OS Lite (64-bit)"
-    [[ ! $(</etc/debian_version) =~ ^([0-9]|1[0-2])\. ]] ||
-        die "this needs Trixie (Debian 13) or later; flash the current Raspberry Pi OS Lite (64-bit)"
+    if shares_numpy; then
+        [[ ! $(</etc/debian_version) =~ ^([0-9]|1[0-2])\. ]] ||
+            die "this needs Trixie (Debian 13) or later; flash the current Raspberry Pi OS Lite (64-bit)"
+    else
+        [[ ! $(</etc/debian_version) =~ ^([0-9]|1[01])\. ]] || die "this needs Debian 12 or later"
+    fi
 }
 
 install_packages() {
-    local wanted=(ca-certificates python3-numpy python3-venv tzdata) missing=() package
+    local wanted=(ca-certificates python3-venv tzdata) missing=() package
     [[ -n $wheel ]] || wanted+=(gcc libc6-dev python3-dev)
+    if shares_numpy; then wanted+=(python3-numpy); fi
     if is_pi_os; then wanted+=(python3-picamera2); fi
     for package in "${wanted[@]}"; do
         is_installed "$package" || missing+=("$package")
@@ -54,12 +61,15 @@ install_packages() {
 
 # Builds and tries a new environment beside the one in use, so a failed upgrade changes nothing.
 build_environment() {
-    local numpy
+    local numpy=numpy
     say "Building a Python environment in $environment"
     chmod 755 "$environment"
-    # picamera2 comes from apt, to match libcamera, and works only with apt's numpy.
-    /usr/bin/python3 -m venv --system-site-packages "$environment"
-    numpy=$(/usr/bin/python3 -I -c 'from importlib.metadata import version; print(version("numpy"))')
+    if shares_numpy; then
+        /usr/bin/python3 -m venv --system-site-packages "$environment"
+        numpy+="==$(/usr/bin/python3 -I -c 'from importlib.metadata import version; print(version("numpy"))')"
+    else
+        /usr/bin/python3 -m venv "$environment"
+    fi
     if [[ -z $wheel ]]; then
         # pip builds in place, which would leave root's files in the checkout.
         mkdir "$scratch/source"
@@ -68,7 +78,7 @@ build_environment() {
             tar --extract --directory "$scratch/source"
     fi
     TMPDIR=$scratch "$environment/bin/pip" install --no-cache-dir --prefer-binary \
-        "numpy==$numpy" "${wheel:-$scratch/source}"
+        "$numpy" "${wheel:-$scratch/source}"
 
     say "Trying it"
     "$environment/bin/python" -I -c '
@@ -182,4 +192,4 @@ stop_service
 rename_account
 install_service
 switch_over
-say "Installed. Edit $CONFIG, then: sudo systemctl restart fightcam && sudo fightcam doctor"
+say "Installed. Edit $CONFIG, then: sudo fightcam doctor"
