@@ -84,7 +84,7 @@ def kills(folder: Path, broker: Any, heard: Any, count: int, chance: random.Rand
             process.stderr.readline()  # the imports are over; from here on it writes and connects
             life_s = chance.uniform(0, 0.2) if chance.random() < 0.2 else chance.uniform(0, 3)
             if (
-                store.exists and chance.random() < 0.3
+                store.database.exists and chance.random() < 0.3
             ):  # another program locks the store, perhaps from the start
                 free_s = chance.choice((0, chance.uniform(0, life_s)))
                 time.sleep(free_s)

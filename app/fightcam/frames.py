@@ -42,3 +42,14 @@ class Frame:
         if self.to_bgr is not None:
             return self.to_bgr()
         return np.asarray(cv2.cvtColor(self.gray, cv2.COLOR_GRAY2BGR), np.uint8)
+
+
+class Packet(NamedTuple):
+    """One compressed picture, not yet masked. A key frame needs nothing from before it."""
+
+    data: bytes
+    time_s: float
+    is_key: bool
+    codec: str
+    rotation: int = 0
+    """Degrees to turn it clockwise."""

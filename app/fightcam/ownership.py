@@ -12,6 +12,9 @@ from fightcam.errors import FightcamError
 
 SIGNATURE = "Written by fightcam"
 EXPORT_SIGNATURE = "Exported by fightcam"
+CAMERA_TAG = "album"
+"""Of an exported clip: the camera that took it."""
+
 SCORES_HEADER = "file,fold,score"
 
 _ENDS_BYTES = 1 << 16
@@ -35,16 +38,22 @@ def may_replace(path: Path, signature: str = SIGNATURE) -> bool:
         file.seek(max(size - _ENDS_BYTES, 0))
         end = file.read()
     if start[4:8] == b"ftyp":
-        return _comment(path) == signature
+        return _tags_of(path).get("comment") == signature
     if path.suffix == ".csv":
         return start.startswith(f"{SCORES_HEADER}\r\n".encode())
     is_document = path.suffix.lower() in (".html", ".htm", ".edl", ".png", ".svg", ".pdf")
     return is_document and any(signature.encode() in part for part in (start, end))
 
 
-def _comment(video: Path) -> str | None:
+def camera_of(video: Path) -> str | None:
+    """None unless fightcam exported it."""
+    tags = _tags_of(video)
+    return tags.get(CAMERA_TAG) if tags.get("comment") == EXPORT_SIGNATURE else None
+
+
+def _tags_of(video: Path) -> dict[str, str]:
     try:
         with av.open(f"file:{video}", metadata_errors="replace") as container:
-            return container.metadata.get("comment")
+            return dict(container.metadata)
     except av.FFmpegError:
-        return None
+        return {}

@@ -9,6 +9,7 @@ from fightcam.detection.detector import EXAMPLES, Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules, find_episodes
 from fightcam.detection.observers import LOOK_EVERY_S
 from fightcam.detection.scorer import against_the_rest
+from fightcam.detection.zones import Site
 from fightcam.errors import ModelError
 from fightcam.frames import Frame
 from fightcam.motion.regions import CENTRE, PLACE_COLUMNS
@@ -137,3 +138,13 @@ def test_a_model_with_swapped_labels_or_for_other_features_is_refused(tmp_path, 
     save_model(Fitted(features, svm, shipped.array(EXAMPLES), None).model(0.5), tmp_path / "m.tflite")
     with pytest.raises(ModelError, match=fault):
         load_fight_model(tmp_path / "m.tflite")
+
+
+@pytest.mark.parametrize("order", [1, -1])
+def test_a_zone_inside_another_is_the_one_that_is_named(order):
+    zones = [
+        ("room", [(0, 0), (1, 0), (1, 1), (0, 1)]),
+        ("till", [(0.4, 0.4), (0.6, 0.4), (0.6, 0.6), (0.4, 0.6)]),
+    ]
+    site = Site(dict(zones[::order]))
+    assert [site.zone_at(x, 0.5) for x in (0.41, 0.5, 0.3)] == ["till", "till", "room"]

@@ -9,8 +9,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fightcam.config.cut_off import Version, why_cut_off
-from fightcam.config.edit import EditError, Tuning, save_tuning
+from fightcam.config.edit import Edit, EditError, save_tuning
 from fightcam.config.loader import ConfigError, load_config, parse_config
+from fightcam.config.tuning import Tuning
 from fightcam.detection.model import shipped_model_path
 from fightcam.service import config_file, doctor
 from fightcam.service.supervisor import Service
@@ -120,10 +121,10 @@ def test_a_zone_inside_ignore_is_refused_but_a_camera_that_has_one_runs_and_can_
         load_config(path)
     camera = Camera(tmp_path, keep_file=True)
     assert "wholly inside" in camera.problems["config"]
-    tuning = Tuning.of(camera.service.config)
+    base = Tuning.of(camera.service.config).model_dump()
     with pytest.raises(EditError, match="wholly inside"):
-        save_tuning(path, tuning.model_dump() | {"threshold": 0.7}, tuning.revision)
-    save_tuning(path, tuning.model_dump() | {"ignore": []}, tuning.revision)
+        save_tuning(path, Edit(base=base, values=base | {"threshold": 0.7}))
+    save_tuning(path, Edit(base=base, values=base | {"ignore": []}))
     camera.service.config_file.reload()
     assert not camera.problems
 

@@ -13,9 +13,8 @@ from fightcam.camera import loop
 from fightcam.errors import OutputError
 from fightcam.evidence import archive, disks, journal, recorder
 from fightcam.evidence.clips import GrowingClip, finish_clip
-from fightcam.evidence.export import export_marked
 from fightcam.evidence.store import EventStore
-from fightcam.frames import Frame
+from fightcam.frames import Frame, Packet
 from fightcam.sources.file import read_video
 from fightcam.video.pictures import masked_picture, to_jpeg
 from support.camera import CALM, FIGHT, Camera, FakeClock, Scene, footage
@@ -41,7 +40,6 @@ def recorded_fight(camera):
 def play(folder, monkeypatch, *stretches, **sections):
     """Faster than real time, so the recorder's queues must be long enough to drop nothing."""
     monkeypatch.setattr(recorder, "_MAX_WAITING_FRAMES", 900)
-    monkeypatch.setattr(archive, "_MAX_WAITING_JPEGS", 900)
     with Camera(folder, source=footage(*stretches), **sections) as camera:
         camera.join()
     return camera.service.store
@@ -82,6 +80,7 @@ def test_a_clip_has_its_pre_roll_post_roll_and_masks(tmp_path, monkeypatch):
 
 def test_a_fight_that_starts_in_a_cooldown_keeps_its_beginning(tmp_path, monkeypatch):
     monkeypatch.setattr(recorder, "_MAX_PRE_ROLL_BYTES", 400_000)
+    monkeypatch.setattr(recorder, "_JPEG_BYTES_PER_PIXEL", 20)
     stretches = ((1, FIGHT), (3, CALM), (2, FIGHT), (0.5, CALM), (28, FIGHT))
     rules = {"cooldown_s": 28, "release_s": 1}
     event, _ = play(
@@ -131,38 +130,13 @@ def test_a_long_fight_has_a_bounded_clip(tmp_path, monkeypatch):
     assert painted(store.recent()[0].clip) == [True] * 22
 
 
-def test_marked_clips_are_exported_for_training(tmp_path, monkeypatch):
-    stretches = ((8, CALM), (2, FIGHT)) * 3
-    store = play(
-        tmp_path, monkeypatch, *stretches, (3, CALM), evidence=ON | {"pre_roll_s": 5, "post_roll_s": 2}
-    )
-    _, false_alarm, fight = store.recent()
-    assert store.mark(fight.id, "false_alarm") and not store.mark("nothing", "fight")
-    export_marked(store.marked(), tmp_path / "out")
-    store.mark(fight.id, "fight")
-    store.mark(false_alarm.id, "false_alarm")
-    export_marked(store.marked(), tmp_path / "out")
-
-    files = {str(path.relative_to(tmp_path / "out")) for path in (tmp_path / "out").glob("*/*")}
-    assert files == {f"fight/{fight.id}.mp4", f"normal/{false_alarm.id}.mp4"}
-    frames = painted(tmp_path / "out/fight" / fight.clip.name)
-    assert sum(frames) >= 19 and len(frames) <= 41 and frames[-1]
-    edited = tmp_path / "out/fight" / fight.clip.name
-    edited.write_bytes(b"cut by its owner")
-    assert (
-        len(export_marked(store.marked(), tmp_path / "out")) == 1
-        and edited.read_bytes() == b"cut by its owner"
-    )
-    assert [event.id for event in store.recent(1, before=false_alarm.number)] == [fight.id]
-
-
 @pytest.mark.parametrize("kept", [0, 0.001, 0.01, 0.3, 0.62, 0.99, 1])
 @pytest.mark.parametrize("zeroed", [False, True])
 def test_a_clip_cut_off_anywhere_is_rescued_up_to_there(tmp_path, kept, zeroed):
     part, scene = tmp_path / "a.part", Scene()
     clip = GrowingClip(part)
     for index in range(60):
-        clip.write(index / 10, to_jpeg(scene.draw(161, 121)))
+        clip.write(Packet(to_jpeg(scene.draw(161, 121)), index / 10, True, "mjpeg"))
     clip.close()
     content = part.read_bytes()
     part.write_bytes(content[: round(len(content) * kept)].ljust(len(content) * zeroed, b"\0"))

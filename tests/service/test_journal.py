@@ -81,7 +81,7 @@ def test_new_events_wait_for_a_backlog_that_is_locked_but_the_alarm_does_not(tmp
 
 def test_a_folder_that_is_deleted_and_made_again_is_used(tmp_path):
     with Camera(tmp_path, evidence={"enabled": True, "post_roll_s": 0, "min_free_mb": 5}) as camera:
-        wait_for(lambda: camera.service.store.exists and (tmp_path / "store/media").exists())
+        wait_for(lambda: camera.service.store.database.exists and (tmp_path / "store/media").exists())
         (tmp_path / "store").rename(tmp_path / "old")
         shutil.rmtree(tmp_path / "old")
         (tmp_path / "store").mkdir()

@@ -5,6 +5,7 @@ import math
 import shutil
 import sqlite3
 from contextlib import closing
+from datetime import UTC
 from pathlib import Path
 
 import numpy as np
@@ -17,6 +18,7 @@ from fightcam.config.loader import load_config
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.verifier.pool import NetworkPool
 from fightcam.detection.verifier.sizes import LIGHT
+from fightcam.evidence.selection import Selection
 from fightcam.evidence.store import EventStore
 from fightcam.health import Health
 from support.footage import flickering_brawl
@@ -64,6 +66,8 @@ def test_events(config, upgraded):
     assert (event.start.box, event.start.zone, event.start.time.hour) == ((0.1, 0.2, 0.3, 0.4), "door", 9)
     assert (event.end.score, event.end.duration_s, event.end.reason) == (0.99, 4, "over")
     assert store.trace(event.id) == [(-0.5, 0.91), (1, 0.99)]
+    assert store.recent(1, Selection("front-door", "door", "fight", until_s=2e9)) == [event]
+    assert store.days(Selection(), UTC) == {event.start.time.date(): 1}
     assert store.waiting() == [event.end]
 
 

@@ -72,7 +72,8 @@ class Alerts:
         self.silence()
         if not self.acknowledged:
             self.acknowledged = True
-            self._journal.acknowledge(self.latest.id, self._clock.now())
+            event_id, now = self.latest.id, self._clock.now()
+            self._journal.update(lambda store: store.acknowledge(event_id, now))
 
     def begin(self, episode: Episode, threshold: float, frame: Frame | None, trace: ScoreCurve) -> None:
         event = self._event("fight_start", episode.score, episode.box, episode.zone, threshold=threshold)

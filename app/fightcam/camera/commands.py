@@ -86,7 +86,7 @@ class Commands:
         """Whether alerts are raised now, and why, in words."""
         has_schedule = bool(self._config.arming.schedule)
         trusted = not has_schedule or self._clock.synchronised()
-        warning = "The clock is not synchronised, so the schedule is ignored and the camera stays armed."
+        warning = "The clock is not synchronised, so the schedule is ignored: only a person disarms it."
         self._health.report("clock", None if trusted else warning)
         now = self._clock.now()
         if has_schedule and trusted:

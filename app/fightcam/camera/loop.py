@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from fightcam.camera.alerts import TEST_ALARM_S, Alerts
 from fightcam.camera.commands import Commands
 from fightcam.camera.early_warning import EarlyWarning
+from fightcam.camera.packet_feed import PacketFeed
 from fightcam.camera.reader import CameraHangs, CameraReader
 from fightcam.camera.requests import Requests
 from fightcam.camera.saved_commands import SavedCommands
@@ -53,6 +54,7 @@ class Loop:
         self.episodes = Episodes(self._rules())
         self.arming = self.commands.armed()
         self.alerts.simulated, setup.line.wanted = setup.source.simulated, not setup.unverified
+        self.packets = PacketFeed(self.alerts.recorder, self._health)
         self._chores_at = 0.0
         self._test_ends_at = math.inf
         self._disarmed_s = -math.inf
@@ -63,6 +65,7 @@ class Loop:
         self.alerts.recorder.set_paused(not self.arming[0])
         self.early_warning.start()
         self.early_warning.configure(self.setup.config)
+        self.packets.follow(self.setup.source, has_picture=False)
         self.reader.capture.start()
         try:
             while not (self.stopping.is_set() or self.reader.capture.exhausted):
@@ -72,6 +75,7 @@ class Loop:
                 self._chores()
         finally:
             self._end("stopped")
+            self.packets.close()
         if self.reader.capture.ended and self.reader.capture.error:
             raise VideoError(self.reader.capture.error)
 
@@ -174,6 +178,7 @@ class Loop:
             self._end("disarmed")
         if was_armed != self.arming[0]:
             self.alerts.recorder.set_paused(was_armed)
+        self.packets.follow(self.setup.source, self.reader.frame is not None)
         if self._testing and now >= self._test_ends_at:
             self.alerts.end("over")
 

@@ -18,8 +18,8 @@ from fightcam.detection.verifier.pool import NetworkPool
 from fightcam.detection.verifier.sizes import FULL, SIZES, Choice
 from fightcam.detection.verifier.weights import fetch
 from fightcam.frames import Frame
+from fightcam.sources.decoding import turned
 from fightcam.sources.file import read_video
-from fightcam.sources.live import turned
 
 config_option = click.option(
     "--config",

@@ -53,9 +53,10 @@ class Site:
         )
 
     def zone_at(self, x: float, y: float) -> str | None:
-        """The zone in which the point lies deepest, or the nearest."""
+        """The smallest zone that holds the point, or else the nearest."""
 
-        def depth(name: str) -> float:
-            return cv2.pointPolygonTest(np.array(self.zones[name], np.float32), (x, y), measureDist=True)
+        def fit(name: str) -> tuple[float, float]:
+            corners = np.array(self.zones[name], np.float32)
+            return min(cv2.pointPolygonTest(corners, (x, y), measureDist=True), 0), -cv2.contourArea(corners)
 
-        return max(self.zones, key=depth, default=None)
+        return max(self.zones, key=fit, default=None)

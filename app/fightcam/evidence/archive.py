@@ -1,26 +1,33 @@
 """Writes all cameras' snapshots and clips, on a thread of its own, so that a slow disk loses no frames."""
 
+import hashlib
 import re
+import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from datetime import timedelta
+from itertools import dropwhile
+from pathlib import Path
 
 import av
 
 from fightcam.config.schema import Config, EvidenceConfig
 from fightcam.errors import OutputError
-from fightcam.events import ID_PATTERN
+from fightcam.events import ID_PATTERN, Alert
 from fightcam.evidence.clips import GrowingClip, finish_clip, sync
 from fightcam.evidence.disks import MEGABYTE, Folder
 from fightcam.evidence.journal import Journal
+from fightcam.evidence.provenance import Provenance
 from fightcam.evidence.retention import enforce_retention
 from fightcam.evidence.store import EventStore
 from fightcam.files import write_atomically
+from fightcam.frames import Packet, Polygon
 from fightcam.health import Health
 from fightcam.worker import Worker
 
-_MAX_WAITING_JPEGS = 100
-_ROOM_FOR_A_CLIP = 20 * MEGABYTE
+_MAX_WAITING_JOBS = 800
+_MAX_WAITING_BYTES = 32 * MEGABYTE
 _CHECK_S = 2.0
 _RETENTION_S = 600.0
 _OVERFULL_S = 30.0
@@ -29,11 +36,13 @@ _OVERFULL = (
     "Raise it, or export some and remove their marks."
 )
 
-Picture = tuple[float, bytes]
-
 
 def _media_folder(config: Config) -> Folder:
     return Folder(config.media_path, "evidence.path", subfolder=config.evidence.path is None)
+
+
+def _size_of(packets: list[Packet]) -> int:
+    return sum(len(packet.data) for packet in packets)
 
 
 class Archive(Worker):
@@ -43,6 +52,12 @@ class Archive(Worker):
         self._journal = journal
         self._folder = _media_folder(config)
         self._clips: dict[str, GrowingClip] = {}
+        self._origins: dict[str, Provenance] = {}
+        self._waiting_bytes = 0
+        self._behind: set[str] = set()
+        self._counting = threading.Lock()
+        """Over those two, which each camera's recorder writes."""
+
         self._check_at = 0.0
         self._tidy_at = 0.0
         self._failure: str | None = None
@@ -52,11 +67,21 @@ class Archive(Worker):
     def configure(self, config: Config) -> None:
         self.submit(lambda: self._configure(config))
 
-    def begin(self, event_id: str, jpeg: bytes, pre_roll: list[Picture]) -> None:
-        self.submit(lambda: self._begin(event_id, jpeg, pre_roll), f"the clip of {event_id}")
+    def begin(self, alert: Alert, jpeg: bytes, pre_roll: list[Packet], camera: Config) -> None:
+        self.submit(lambda: self._begin(alert, jpeg, pre_roll, camera), f"the clip of {alert.event.id}")
 
-    def extend(self, event_id: str, picture: Picture) -> None:
-        self.offer(lambda: self._extend(event_id, picture), _MAX_WAITING_JPEGS)
+    def extend(self, event_id: str, packets: list[Packet], masks: Sequence[Polygon]) -> None:
+        """While the disk or the encoder is far behind, the clip loses frames, up to the next key frame."""
+        with self._counting:
+            if self._waiting_bytes > _MAX_WAITING_BYTES or self._jobs.qsize() >= _MAX_WAITING_JOBS:
+                self._behind.add(event_id)
+                return
+            if event_id in self._behind:
+                if not (packets := list(dropwhile(lambda packet: not packet.is_key, packets))):
+                    return
+                self._behind.discard(event_id)
+            self._waiting_bytes += _size_of(packets)
+        self.submit(lambda: self._extend(event_id, packets, masks))
 
     def secure(self, event_id: str) -> None:
         """Puts what there is on the disk, so that a power cut in the post-roll loses only post-roll."""
@@ -83,21 +108,33 @@ class Archive(Worker):
             self._failure = None
         self._config, self._check_at, self._tidy_at = config, 0.0, 0.0
 
-    def _begin(self, event_id: str, jpeg: bytes, pre_roll: list[Picture]) -> None:
+    def _begin(self, alert: Alert, jpeg: bytes, pre_roll: list[Packet], camera: Config) -> None:
+        event_id, masks, first_s = alert.event.id, camera.privacy.masks, pre_roll[0].time_s
         with self._writing():
             self._check_room(make_room=True)
             write_atomically(self._store.media_file(event_id, ".jpg"), jpeg, 0o640)
             self._newest = event_id
             self._clips[event_id] = clip = GrowingClip(self._store.media_file(event_id, ".part"))
-            self._journal.set_clip_start(event_id, pre_roll[0][0])
+            self._origins[event_id] = origin = Provenance(
+                begins=alert.event.time - timedelta(seconds=alert.alert_s - first_s),
+                masks=masks,
+                rotation=camera.camera.rotation,
+                snapshot_sha256=hashlib.sha256(jpeg).hexdigest(),
+            )
+            self._journal.update(lambda store: store.begin_clip(event_id, first_s, origin))
             while pre_roll:
-                clip.write(*pre_roll.pop(0))
+                clip.write(pre_roll.pop(0), masks)
             self._failure = None
 
-    def _extend(self, event_id: str, picture: Picture) -> None:
+    def _extend(self, event_id: str, packets: list[Packet], masks: Sequence[Polygon]) -> None:
+        with self._counting:
+            self._waiting_bytes -= _size_of(packets)
         if clip := self._clips.get(event_id):
+            origin = self._origins[event_id]
+            origin.masks = tuple(mask for mask in origin.masks if mask in masks)
             with self._writing():
-                clip.write(*picture)
+                for packet in packets:
+                    clip.write(packet, masks)
 
     def _secure(self, event_id: str) -> None:
         if clip := self._clips.get(event_id):
@@ -112,12 +149,22 @@ class Archive(Worker):
             self._check_at = self._tidy_at = 0.0
 
     def _end(self, event_id: str) -> None:
+        with self._counting:
+            self._behind.discard(event_id)
         if clip := self._clips.pop(event_id, None):
             clip.close()
             self._check_at = self._tidy_at = 0.0
             with self._writing():
                 self._folder.check()
-                finish_clip(clip.path)
+                self._finish_clip(clip.path, own_packets=clip.is_copy)
+
+    def _finish_clip(self, part: Path, **facts: object) -> None:
+        if origin := self._origins.pop(part.stem, None):
+            facts["masks"] = origin.masks
+        self._amend(part.stem, **facts, clip_sha256=finish_clip(part))
+
+    def _amend(self, event_id: str, **facts: object) -> None:
+        self._journal.update(lambda store: store.amend_provenance(event_id, **facts))
 
     def _finish(self) -> None:
         for event_id in list(self._clips):
@@ -141,17 +188,21 @@ class Archive(Worker):
     def _tidy(self) -> None:
         self._folder.check()
         try:
+            self._store.drop_old_copies()
             for path in sorted(self._folder.path.iterdir()):
                 if re.fullmatch(rf"{ID_PATTERN}\.part", path.name) and path.stem not in self._clips:
-                    finish_clip(path)
+                    self._finish_clip(path, rescued=True)
                 elif re.fullmatch(rf"\.?{ID_PATTERN}.*\.tmp", path.name):  # left by a crash
                     path.unlink(missing_ok=True)
         finally:
             settings, free_bytes = self._settings, self._folder.check()
             self._fits = enforce_retention(
-                self._store, settings, free_bytes, _ROOM_FOR_A_CLIP, self._newest, self._clips
+                self._store, settings, free_bytes, self._newest, self._clips, self._expired
             )
             self._tidy_at = time.monotonic() + (_RETENTION_S if self._fits else _OVERFULL_S)
+
+    def _expired(self, event_id: str) -> None:
+        self._amend(event_id, removed="expired")
 
     def _check_room(self, make_room: bool) -> None:
         floor_mb = self._config.evidence.min_free_mb

@@ -5,16 +5,25 @@ packets into an ordinary MP4, in which browsers can seek. The same step rescues 
 """
 
 import os
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import av
-import cv2
-import numpy as np
 
-from fightcam.video.h264 import Encoder
+from fightcam.errors import VideoError
+from fightcam.evidence.packets import Decoder, Format, copyable_format
+from fightcam.files import sha256_of
+from fightcam.frames import Packet, Polygon
+from fightcam.sources.file import read_video
+from fightcam.video.h264 import TICK_S, Encoder
+from fightcam.video.pictures import masked_picture
 
-_FRAGMENTED = {"movflags": "empty_moov+default_base_moof", "frag_duration": "1000000", "flush_packets": "1"}
+_FRAGMENTED = {
+    "movflags": "empty_moov+delay_moov+default_base_moof",
+    "frag_duration": "1000000",
+    "flush_packets": "1",
+}
 # The cheapest H.264 in time and memory: a Zero 2 W encodes it beside the detector.
 _X264 = {"preset": "ultrafast", "crf": "26", "g": "30"}
 
@@ -28,17 +37,66 @@ def sync(path: Path) -> None:
 
 
 class GrowingClip:
-    """Writes to the disk about once for each second of video."""
+    """Holds the camera's own packets while it can, and otherwise masks and encodes.
+
+    It writes to the disk about once for each second of video.
+    """
 
     def __init__(self, path: Path) -> None:
         self.path = path
+        self._copied: Format | None = None
+        self._first_s: float | None = None
+        self._tick = -1
+        self._decoder = Decoder()
+        self._open(path)
+
+    @property
+    def is_copy(self) -> bool:
+        return self._copied is not None
+
+    def write(self, packet: Packet, masks: Sequence[Polygon] = ()) -> None:
+        """The first is a key frame."""
+        if self._first_s is None:
+            self._first_s, self._copied = packet.time_s, None if masks else copyable_format(packet)
+            if self._copied:
+                codec, width, height = self._copied
+                self._stream = self._container.add_mux_stream(codec, width=width, height=height)
+                self._stream.time_base = TICK_S
+        elif self._copied and (masks or (packet.is_key and copyable_format(packet) != self._copied)):
+            self._encode_what_was_copied(self._first_s, masks)
+        if self._copied:
+            self._copy(packet, packet.time_s - self._first_s)
+        else:
+            for frame in self._decoder.push(packet):
+                self._encoder.write(masked_picture(frame, masks), frame.time_s)
+
+    def _open(self, path: Path) -> None:
         path.touch(0o640, exist_ok=False)
         self._container = av.open(f"file:{path}", "w", "mp4", options=_FRAGMENTED)
         self._encoder = Encoder(self._container, _X264)
 
-    def write(self, time_s: float, jpeg: bytes) -> None:
-        picture = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR), np.uint8)
-        self._encoder.write(picture, time_s)
+    def _copy(self, packet: Packet, time_s: float) -> None:
+        copy, tick = av.Packet(packet.data), max(round(time_s / TICK_S), self._tick + 1)
+        copy.stream, copy.time_base, copy.is_keyframe = self._stream, TICK_S, packet.is_key
+        copy.pts = copy.dts = tick
+        copy.duration, self._tick = tick - self._tick, tick
+        self._container.mux(copy)
+
+    def _encode_what_was_copied(self, first_s: float, masks: Sequence[Polygon]) -> None:
+        """A mask has been drawn, or the stream has changed. One file holds one kind of video."""
+        self.close()
+        self._copied, again = None, self.path.with_suffix(".tmp")
+        self._open(again)
+        with suppress(VideoError):  # it may hold a single picture
+            for frame in read_video(self.path):
+                self._encoder.write(masked_picture(frame, masks), first_s + frame.time_s)
+        if self._encoder.is_empty:
+            self.close()
+            self.path.unlink()
+            again.unlink()
+            self._open(self.path)
+        else:
+            again.replace(self.path)
 
     def close(self) -> None:
         """After a failure the file keeps its whole fragments."""
@@ -46,27 +104,30 @@ class GrowingClip:
             self._container.close()
 
 
-def finish_clip(part: Path) -> None:
-    """Replaces `<id>.part` with `<id>.mp4`, or with nothing if it holds no whole frame."""
-    temporary = part.with_suffix(".tmp")
+def finish_clip(part: Path) -> str | None:
+    """Replaces `<id>.part` with `<id>.mp4` and gives its SHA-256; or with nothing, if no frame is whole."""
+    temporary, sha256 = part.with_suffix(".tmp"), None
     try:
         temporary.touch(0o640)
-        if _copy_packets(part, temporary):
+        if copy_packets(part, temporary):
             sync(temporary)
+            sha256 = sha256_of(temporary)
             temporary.replace(part.with_suffix(".mp4"))
             sync(part.parent)
         part.unlink()
+        return sha256
     finally:
         temporary.unlink(missing_ok=True)
 
 
-def _copy_packets(part: Path, target: Path) -> int:
+def copy_packets(part: Path, target: Path, tags: Mapping[str, str] | None = None) -> int:
     count = 0
     try:
         with (
             av.open(f"file:{part}", format="mp4") as source,
             av.open(f"file:{target}", "w", "mp4", options={"movflags": "faststart"}) as copy,
         ):
+            copy.metadata.update(tags or {})
             for original in source.streams.video:
                 stream = copy.add_stream_from_template(original)
                 for packet in source.demux(original):

@@ -1,14 +1,16 @@
-"""Copies stored clips out, in the folders that `fightcam train` takes."""
+"""Copies marked clips out, in the folders that `fightcam train` takes."""
 
 import filecmp
 import logging
-import shutil
-from collections.abc import Iterable
+import re
 from pathlib import Path
 
-from fightcam.evidence.store import StoredEvent
-from fightcam.ownership import EXPORT_SIGNATURE, may_replace
-from fightcam.sources.file import read_video
+from fightcam.errors import OutputError
+from fightcam.events import ID_PATTERN
+from fightcam.evidence.clips import copy_packets
+from fightcam.evidence.copies import Copies
+from fightcam.evidence.store import EventStore, StoredEvent
+from fightcam.ownership import CAMERA_TAG, EXPORT_SIGNATURE, may_replace
 from fightcam.video.writer import VideoWriter
 
 log = logging.getLogger(__name__)
@@ -18,46 +20,57 @@ FOLDERS = {"fight": "fight", "false_alarm": "normal"}
 _LEAD_S = 2.0  # the score rises once the detector's window is full of fighting
 
 
-def export_marked(events: Iterable[StoredEvent], folder: Path) -> list[Path]:
-    """Writes `fight/<id>.mp4` or `normal/<id>.mp4` for each marked event that has a clip.
-
-    Exporting again into the same folder follows marks that have changed.
-    """
-    written = []
-    for event in events:
-        if event.label is None or event.clip is None:
-            continue
-        target = folder / FOLDERS[event.label] / event.clip.name
-        places = [folder / name / target.name for name in FOLDERS.values()]
-        if foreign := [place for place in places if not _is_export_of(event.clip, place)]:
-            log.warning("%s is not as fightcam exports it, so it is left alone", foreign[0])
-            continue
-        target.parent.mkdir(parents=True, exist_ok=True)
-        for place in places:
-            place.unlink(missing_ok=True)
-        export_clip(event, target)
-        written.append(target)
-    return written
+def drop_stale_exports(store: EventStore, folder: Path) -> None:
+    """Those whose mark has been changed or cleared. Events that the store does not know are not its own."""
+    for label, name in FOLDERS.items():
+        for path in sorted((folder / name).glob("*.mp4")):
+            event = store.get(path.stem) if re.fullmatch(ID_PATTERN, path.stem) else None
+            if event is None or event.label == label:
+                continue
+            if _is_export_of(event, path):
+                path.unlink()
+            else:
+                log.warning("%s has lost its mark, but is not as fightcam exports it, so it stays", path)
 
 
-def _is_export_of(clip: Path, place: Path) -> bool:
+def export_marked(copies: Copies, folder: Path) -> Path:
+    """Writes `fight/<id>.mp4` or `normal/<id>.mp4`. A damaged clip raises FightcamError."""
+    event = copies.event
+    assert event.label is not None
+    target = folder / FOLDERS[event.label] / copies.clip.name
+    if not _is_export_of(event, target):
+        raise FileExistsError(f"{target} is not as fightcam exports it, so it is left alone")
+    copies.check_clip()
+    target.parent.mkdir(parents=True, exist_ok=True)
+    tags = {"comment": EXPORT_SIGNATURE, CAMERA_TAG: event.start.camera}
+    if (span_s := _span_s(event)) is None and not copies.new_masks:
+        partial = target.with_name(f".{target.name}.tmp")
+        if not copy_packets(copies.clip, partial, tags):
+            raise OutputError("The clip holds no picture.")
+        return partial.replace(target)
+    first_s, last_s = span_s or (0, float("inf"))
+    with VideoWriter(target, tags=tags) as writer:
+        for picture, time_s in copies.pictures():
+            if time_s > last_s:
+                break
+            if time_s >= first_s:
+                writer.write(picture, time_s)
+    return target
+
+
+def _is_export_of(event: StoredEvent, place: Path) -> bool:
+    """Release 0.1.0 exported a false alarm as a plain copy."""
     if may_replace(place, EXPORT_SIGNATURE):
         return True
-    return place.parent.resolve() != clip.parent.resolve() and filecmp.cmp(clip, place, shallow=False)
+    clip = event.clip
+    return bool(clip and not place.samefile(clip) and filecmp.cmp(clip, place, shallow=False))
 
 
-def export_clip(event: StoredEvent, target: Path) -> None:
+def _span_s(event: StoredEvent) -> tuple[float, float] | None:
     """A fight loses its calm pre-roll and post-roll, which would teach a model that calm is fighting."""
-    assert event.clip is not None
     if event.label != "fight" or event.clip_start_s is None:
-        shutil.copyfile(event.clip, target)
-        return
-    duration_s = event.latest.duration_s
-    first_s = max(0.0, event.clip_start_s - _LEAD_S)
-    last_s = float("inf") if duration_s is None else max(event.clip_start_s + duration_s, first_s + _LEAD_S)
-    with VideoWriter(target, signature=EXPORT_SIGNATURE) as writer:
-        for frame in read_video(event.clip):
-            if frame.time_s > last_s:
-                break
-            if frame.time_s >= first_s:
-                writer.write(frame.bgr(), frame.time_s)
+        return None
+    duration_s, first_s = event.latest.duration_s, max(0.0, event.clip_start_s - _LEAD_S)
+    if duration_s is None:
+        return first_s, float("inf")
+    return first_s, max(event.clip_start_s + duration_s, first_s + _LEAD_S)

@@ -8,7 +8,6 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from datetime import datetime
 from functools import partial
 from typing import BinaryIO
 
@@ -16,10 +15,11 @@ from fightcam.clock import WallClock
 from fightcam.config.schema import Config
 from fightcam.errors import OutputError
 from fightcam.events import Alert, Event
+from fightcam.evidence.database import StoreBusy
 from fightcam.evidence.disks import MEGABYTE, Folder
 from fightcam.evidence.small_files import Reader, SmallFiles
 from fightcam.evidence.spool import Entry, read_spool, write_spool
-from fightcam.evidence.store import EventStore, Lapse, StoreBusy
+from fightcam.evidence.store import EventStore, Lapse
 from fightcam.health import Health
 from fightcam.worker import Worker
 
@@ -68,11 +68,9 @@ class Journal(Worker):
     def delivered(self, event: Event) -> None:
         self.submit(lambda: self._delivered(event))
 
-    def set_clip_start(self, event_id: str, time_s: float) -> None:
-        self.submit(lambda: self._updates.append(lambda: self._store.set_clip_start(event_id, time_s)))
-
-    def acknowledge(self, event_id: str, time: datetime) -> None:
-        self.submit(lambda: self._updates.append(lambda: self._store.acknowledge(event_id, time)))
+    def update(self, change: Callable[[EventStore], object]) -> None:
+        """It is made after the events that came before it, as soon as the store allows."""
+        self.submit(lambda: self._updates.append(lambda: change(self._store)))
 
     def save_file(self, name: str, content: bytes | None) -> None:
         self.submit(lambda: self._files.put(name, content), name)
@@ -195,7 +193,7 @@ class Journal(Worker):
 
     def _write_store(self) -> None:
         store = self._store
-        if not (self.owns_store and store.exists):
+        if not (self.owns_store and store.database.exists):
             self.owns_store = False
             keep_open = self._open_ids | {entry.event.id for entry in self._unstored}
             self._interrupted += store.open(self._outbox_size, keep_open)

@@ -1,4 +1,7 @@
-"""Masks frames, keeps the pre-roll as JPEGs in memory, and decides what goes into each clip."""
+"""Keeps one camera's pre-roll, and decides what goes into each clip.
+
+It holds a network camera's own packets. While none come, it makes a JPEG of each frame.
+"""
 
 import math
 import time
@@ -6,19 +9,23 @@ from collections import deque
 
 from fightcam.config.schema import Config
 from fightcam.events import Alert
-from fightcam.evidence.archive import Archive, Picture
+from fightcam.evidence.archive import Archive
 from fightcam.evidence.disks import MEGABYTE
-from fightcam.frames import Frame
+from fightcam.evidence.packets import as_packet
+from fightcam.evidence.pre_roll import PreRoll
+from fightcam.frames import Frame, Packet
 from fightcam.health import Health
-from fightcam.video.pictures import masked_picture, snapshot, to_jpeg
+from fightcam.video.pictures import snapshot
 from fightcam.worker import Worker
 
-_CLIP_SIDE = 640
-_MIN_STEP_S = 1 / 16
-_MAX_PRE_ROLL_BYTES = 10 * MEGABYTE
-_LATEST_ALERT_S = 15.0  # after a fight's start: a slow board's look may have to wait for the one before
-_MAX_WAITING_FRAMES = 3
+_MAX_PRE_ROLL_BYTES = 32 * MEGABYTE
+_JPEG_BYTES_PER_PIXEL = 32  # for the whole pre-roll: about 15 s at 20 frames a second
+_MAX_WAITING_FRAMES = 6
+_MAX_WAITING_PACKETS = 600
+_PACKETS_GONE_S = 2.0
 _FRAMES_GONE_S = 5.0
+_MOST_DRIFT_S = 2.0
+_LEAST_STEP_S = 1e-3
 
 
 class Recorder(Worker):
@@ -26,25 +33,47 @@ class Recorder(Worker):
         super().__init__("recorder", health)
         self._config = config
         self._archive = archive
-        self._offered_s = -math.inf  # the camera loop's own
-        self._pre_roll: deque[Picture] = deque()
-        self._last_s = -math.inf
+        # Written by the source's and the loop's threads, so that a packet wakes nobody:
+        self._arrived: deque[tuple[float, Packet]] = deque()
+        self._packet_at = -math.inf
+        self._awaits_key = True
+        self._clock_offset_s: float | None = None
+        self._unraised_since_s: float | None = None
+        self._accepting = False
+        # The worker's own:
+        self._pre_roll = PreRoll()
+        self._last_s = self._stream_s = -math.inf
         self._last_frame_at = 0.0
         self._until_s: float | None = None
         self._event_id = ""
         self._paused = False
 
+    @property
+    def is_active(self) -> bool:
+        return self._accepting and self._config.evidence.enabled
+
     def configure(self, config: Config) -> None:
         self.submit(lambda: self._configure(config))
 
+    def add_packet(self, packet: Packet) -> None:
+        """Its time is on the stream's own clock."""
+        full = len(self._arrived) >= _MAX_WAITING_PACKETS
+        self._awaits_key = full or not self.is_active or (self._awaits_key and not packet.is_key)
+        if not self._awaits_key:
+            self._packet_at = time.monotonic()
+            self._arrived.append((self._packet_at, packet))
+
     def add_frame(self, frame: Frame, unraised_since_s: float | None = None) -> None:
         """`unraised_since_s` is the start of a fight that has yet to be raised, as during a cooldown."""
-        if self._config.evidence.enabled and frame.time_s - self._offered_s >= _MIN_STEP_S:
-            self._offered_s = frame.time_s
+        now = time.monotonic()
+        self._clock_offset_s, self._unraised_since_s = frame.time_s - now, unraised_since_s
+        if self.is_active and now - self._packet_at > _PACKETS_GONE_S:
+            self._awaits_key = True
             self.offer(lambda: self._add_frame(frame, unraised_since_s), _MAX_WAITING_FRAMES)
 
     def set_paused(self, paused: bool) -> None:
         """While paused nothing is recorded, not even a test alarm, and nothing is held."""
+        self._accepting = not paused
         self.submit(lambda: self._set_paused(paused))
 
     def send(self, alert: Alert) -> None:
@@ -52,65 +81,93 @@ class Recorder(Worker):
         self.submit(lambda: step(alert), alert.event)
 
     def _configure(self, config: Config) -> None:
-        if config.privacy != self._config.privacy or not config.evidence.enabled:
-            self._pre_roll.clear()
+        same_view = (config.privacy, config.camera) == (self._config.privacy, self._config.camera)
+        if not (same_view and config.evidence.enabled):
+            self._take_packets()
+            self._forget()
         if not config.evidence.enabled:
-            self._finish()
+            self._close_clip()
         self._config = config
 
     def _set_paused(self, paused: bool) -> None:
         self._paused = paused
         if paused:
-            self._pre_roll.clear()
-            self._finish()
+            self._take_packets()
+            self._forget()
+            self._close_clip()
+
+    def _forget(self) -> None:
+        self._awaits_key, self._packet_at = True, -math.inf
+        self._arrived.clear()
+        self._pre_roll.clear()
 
     def _add_frame(self, frame: Frame, since_s: float | None) -> None:
-        if frame.time_s <= self._last_s or not self._config.evidence.enabled:
-            return
-        self._last_s, self._last_frame_at = frame.time_s, time.monotonic()
-        picture = (frame.time_s, to_jpeg(masked_picture(frame, self._config.privacy.masks, _CLIP_SIDE)))
-        self._pre_roll.append(picture)
-        self._trim((frame.time_s if since_s is None else since_s) - self._config.evidence.pre_roll_s)
-        if self._until_s is not None:
-            self._archive.extend(self._event_id, picture)
-            if frame.time_s >= self._until_s:
-                self._finish()
+        if frame.time_s > self._last_s and self._config.evidence.enabled:
+            most_bytes = max(_JPEG_BYTES_PER_PIXEL * frame.gray.size, _MAX_PRE_ROLL_BYTES // 3)
+            self._add([as_packet(frame)], since_s, most_bytes)
 
-    def _trim(self, needed_from_s: float) -> None:
-        """If what is needed does not fit, it loses the frame nearest to its neighbours, and not its start."""
-        held = self._pre_roll
-        while len(held) > 1 and held[0][0] < needed_from_s - _LATEST_ALERT_S:
-            held.popleft()
-        while len(held) > 2 and sum(len(jpeg) for _, jpeg in held) > _MAX_PRE_ROLL_BYTES:
-            if held[0][0] < needed_from_s:
-                held.popleft()
+    def _take_packets(self) -> None:
+        """They keep the stream's own steps, as long as that leaves them near the frames' clock."""
+        if (offset_s := self._clock_offset_s) is None:
+            return
+        packets, time_s = [], self._last_s
+        while self._arrived:
+            arrived_at, packet = self._arrived.popleft()
+            step_s, self._stream_s = packet.time_s - self._stream_s, packet.time_s
+            if not (step_s > 0 and abs(time_s + step_s - arrived_at - offset_s) <= _MOST_DRIFT_S):
+                time_s = max(arrived_at + offset_s, time_s + _LEAST_STEP_S)
             else:
-                del held[min(range(1, len(held) - 1), key=lambda i: held[i + 1][0] - held[i - 1][0])]
+                time_s += step_s
+            packets.append(packet._replace(time_s=time_s))
+        if packets:
+            self._add(packets, self._unraised_since_s, _MAX_PRE_ROLL_BYTES)
+
+    def _add(self, packets: list[Packet], since_s: float | None, most_bytes: int) -> None:
+        self._last_s, self._last_frame_at = packets[-1].time_s, time.monotonic()
+        for packet in packets:
+            self._pre_roll.add(packet)
+        needed_from_s = (self._last_s if since_s is None else since_s) - self._config.evidence.pre_roll_s
+        self._pre_roll.trim(needed_from_s, most_bytes)
+        if not self._pre_roll:
+            self._forget()
+        if self._until_s is not None:
+            count = sum(packet.time_s < self._until_s for packet in packets)
+            self._archive.extend(self._event_id, packets[: count + 1], self._config.privacy.masks)
+            if count < len(packets):
+                self._close_clip()
 
     def _begin(self, alert: Alert) -> None:
-        self._finish()
+        self._take_packets()
+        self._close_clip()
         if alert.frame is None or self._paused or not self._config.evidence.enabled:
             return
         if not self._pre_roll:
             self._last_s = -math.inf
-        self._add_frame(alert.frame, alert.start_s)
-        jpeg = snapshot(alert.frame, self._config.privacy.masks)
-        from_s = min(alert.start_s - self._config.evidence.pre_roll_s, self._last_s)
-        self._archive.begin(alert.event.id, jpeg, [one for one in self._pre_roll if one[0] >= from_s])
+        if time.monotonic() - self._packet_at > _PACKETS_GONE_S or not self._pre_roll:
+            self._add_frame(alert.frame, alert.start_s)
+        pre_roll = self._pre_roll.since(alert.start_s - self._config.evidence.pre_roll_s)
+        self._archive.begin(alert, snapshot(alert.frame, self._config.privacy.masks), pre_roll, self._config)
         self._event_id = alert.event.id
         self._until_s = alert.alert_s + self._config.evidence.max_clip_s
 
     def _begin_post_roll(self, alert: Alert) -> None:
+        self._take_packets()
         if self._until_s is not None:
             self._until_s = min(self._until_s, self._last_s + self._config.evidence.post_roll_s)
             self._archive.secure(self._event_id)
 
     def _tick(self) -> float:
+        if self._jobs.empty():  # or packets would overtake the frames from before them
+            self._take_packets()
         if time.monotonic() - self._last_frame_at > _FRAMES_GONE_S:
-            self._finish()
-        return 1.0
+            self._close_clip()
+        return 1.0 if self._until_s is None else 0.25
 
     def _finish(self) -> None:
+        self._take_packets()
+        self._close_clip()
+
+    def _close_clip(self) -> None:
         if self._until_s is not None:
             self._until_s = None
             self._archive.end(self._event_id)

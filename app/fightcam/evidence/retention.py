@@ -1,9 +1,11 @@
 """Decides which snapshots and clips go."""
 
 import re
+import shutil
 import stat
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 from typing import NamedTuple
 
 from fightcam.config.schema import EvidenceConfig
@@ -11,6 +13,7 @@ from fightcam.events import ID_PATTERN
 from fightcam.evidence.disks import MEGABYTE
 from fightcam.evidence.store import EventStore, Label
 
+ROOM_FOR_A_CLIP = 20 * MEGABYTE
 _MEDIA_NAME = re.compile(ID_PATTERN + r"\.(jpg|mp4)")
 
 
@@ -46,34 +49,48 @@ def choose_to_delete(
     return doomed
 
 
+def goes_if_marked(store: EventStore, config: EvidenceConfig, event_id: str, label: Label | None) -> bool:
+    """Whether this new mark would cost the event its pictures at the next tidying."""
+    if not store.media.is_dir():
+        return False
+    kept = [one._replace(label=label) if one.id == event_id else one for one in _kept(store, None, ())]
+    return event_id in choose_to_delete(kept, config, shutil.disk_usage(store.media).free, ROOM_FOR_A_CLIP)
+
+
 def enforce_retention(
     store: EventStore,
     config: EvidenceConfig,
     free_bytes: int,
-    needed_bytes: int,
     newest: str | None,
     recording: Collection[str],
+    on_deleted: Callable[[str], None],
 ) -> bool:
     """False if what must stay is over `max_size_mb`. `newest` is the latest id, which may not be stored yet.
 
     Touches only files that fightcam named. Those unknown to the store go for room, never for age.
     """
+    kept = _kept(store, newest, recording)
+    for item in kept:
+        if item.label == "fight":
+            store.protect_media(item.id, True)
+    doomed = set(choose_to_delete(kept, config, free_bytes, ROOM_FOR_A_CLIP))
+    for event_id in doomed:
+        store.delete_media(event_id)
+        on_deleted(event_id)
+    return sum(item.size_bytes for item in kept if item.id not in doomed) <= config.max_size_mb * MEGABYTE
+
+
+def _kept(store: EventStore, newest: str | None, recording: Collection[str]) -> list[Kept]:
     sizes: Counter[str] = Counter()
     protected: dict[str, Label | None] = {}
     for path in store.media.iterdir():
         if _MEDIA_NAME.fullmatch(path.name) and (path.stem == newest or path.stem not in recording):
-            status = path.stat()
-            sizes[path.stem] += status.st_size
-            if not status.st_mode & stat.S_IWUSR:
-                protected[path.stem] = "fight"
+            with suppress(FileNotFoundError):  # the owner has just deleted it
+                status = path.stat()
+                sizes[path.stem] += status.st_size
+                if not status.st_mode & stat.S_IWUSR:
+                    protected[path.stem] = "fight"
     ages = store.ages()
     kept = [Kept(name, sizes[name], 0.0, protected.get(name)) for name in sorted(sizes.keys() - ages.keys())]
     kept += [Kept(event_id, sizes[event_id], *age) for event_id, age in ages.items() if event_id in sizes]
-    kept.sort(key=lambda item: item.id == newest)
-    for item in kept:
-        if item.label == "fight":
-            store.protect_media(item.id, True)
-    for event_id in choose_to_delete(kept, config, free_bytes, needed_bytes):
-        store.delete_media(event_id)
-        del sizes[event_id]
-    return sizes.total() <= config.max_size_mb * MEGABYTE
+    return sorted(kept, key=lambda item: item.id == newest)

@@ -1,36 +1,36 @@
 """The SQLite file of events, and of the messages that the broker has yet to confirm."""
 
 import json
-import logging
 import re
 import sqlite3
 import stat
+import time
+from collections import Counter
 from collections.abc import Callable, Collection, Iterator
-from contextlib import closing, contextmanager, suppress
-from dataclasses import dataclass
-from datetime import datetime
-from functools import lru_cache
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from datetime import date, datetime, tzinfo
 from pathlib import Path
-from typing import Literal, NamedTuple, TypeVar
+from typing import Literal, NamedTuple
 
 from fightcam.config.schema import Config
 from fightcam.errors import OutputError
 from fightcam.events import ID_PATTERN, Event, ScoreCurve
+from fightcam.evidence.database import Database
+from fightcam.evidence.provenance import Provenance
+from fightcam.evidence.selection import Selection
 from fightcam.evidence.spool import Entry
-from fightcam.evidence.store_format import STORE_VERSION, upgrade, version_of
+from fightcam.evidence.store_format import upgrade
 
-log = logging.getLogger(__name__)
-
-T = TypeVar("T")
 Label = Literal["fight", "false_alarm"]
+ClipState = Literal["kept", "recording", "expired", "deleted", "missing", "none"]
 
 _LONGEST_CREDIBLE_GAP_S = 7 * 86400
 _PAGE = 500
-_COLUMNS = "number, started, ended, label, start_s, alert_s, clip_start_s, {acknowledged}"
-
-
-class StoreBusy(OutputError):
-    """Another program has locked the file."""
+_COLUMNS = "number, started, ended, label, start_s, alert_s, clip_start_s, acknowledged, provenance"
+_QUARTER_HOUR_S = 900  # every time zone's midnight falls on one
+_COPIES_KEPT_S = 3600
+_ALL = Selection()
 
 
 class Lapse(NamedTuple):
@@ -55,6 +55,8 @@ class StoredEvent:
     """Where in the clip the fight begins, and where the alert was raised."""
 
     acknowledged: datetime | None
+    provenance: Provenance
+    clip_state: ClipState
 
     @property
     def id(self) -> str:
@@ -67,57 +69,78 @@ class StoredEvent:
 
 
 class EventStore:
-    """Safe from any thread or process: each call is one transaction on a connection of its own.
-
-    Until the camera has made the file, the store is empty. Failures raise OutputError. A damaged row is
-    logged and passed over.
-    """
+    """Safe from any thread or process. Failures raise OutputError."""
 
     def __init__(self, folder: Path, media: Path, patience_s: float = 10.0) -> None:
         self.path = folder / "events.db"
+        self.database = Database(self.path, patience_s)
         self.media = media
-        self._patience_s = patience_s
+        self.copies = media / ".copies"
+        """For clips that are made from the stored ones. Each name starts with the event's id."""
 
     @classmethod
     def of(cls, config: Config) -> "EventStore":
         return cls(config.storage.path, config.media_path)
 
-    @property
-    def exists(self) -> bool:
-        with self._errors():
-            return self.path.exists() and self.path.stat().st_size > 0
+    def require_folder(self) -> None:
+        """For a list of events, which must not look empty because its disk is missing."""
+        with self.database.errors():
+            if not self.path.parent.is_dir():
+                raise OutputError(f"The folder {self.path.parent} is missing, so no event can be listed.")
 
-    def oldest_first(self, last: int | None = None) -> Iterator[StoredEvent]:
+    def oldest_first(self, last: int | None = None, selection: Selection = _ALL) -> Iterator[StoredEvent]:
         """A page at a time, so that neither memory grows nor a slow reader keeps the file locked."""
-        query = "SELECT min(number), max(number) FROM (SELECT number FROM events ORDER BY 1 DESC LIMIT ?)"
-        first, newest = next(iter(self._read(query, -1 if last is None else last)), (None, None))
-        while first is not None and first <= newest:
-            query = f"SELECT {_COLUMNS} FROM events WHERE number >= ? ORDER BY number LIMIT ?"
-            rows = self._read(query, first, _PAGE)
-            yield from self._whole(rows, self._event)
+        condition, values = selection.sql()
+        newest = f"SELECT number FROM events WHERE {condition} ORDER BY 1 DESC LIMIT ?"
+        ends = self.database.read(f"SELECT min(number), max(number) FROM ({newest})", *values, last or -1)
+        first, last_number = ends[0] if ends else (None, None)
+        while first is not None and first <= last_number:
+            rows = self._page(replace(selection, first_number=first), "ASC", _PAGE)
+            yield from self.database.whole(rows, self._event)
             first = rows[-1][0] + 1 if rows else None
 
-    def recent(self, limit: int | None = 50, before: int | None = None) -> list[StoredEvent]:
-        """Newest first. For the next page, pass the last one's `number` as `before`."""
-        return self._select("?1 IS NULL OR number < ?1", before, -1 if limit is None else limit)
+    def recent(self, limit: int | None = 50, selection: Selection = _ALL) -> list[StoredEvent]:
+        """Newest first."""
+        return self.database.whole(self._page(selection, "DESC", limit or -1), self._event)
 
     def marked(self) -> list[StoredEvent]:
-        return self._select("label IS NOT ?1", None, -1)
+        return self.recent(None, Selection(mark="marked"))
+
+    def ids(self, selection: Selection) -> list[str]:
+        condition, values = selection.sql()
+        query = f"SELECT id FROM events WHERE number IN (SELECT number FROM events WHERE {condition})"
+        return [event_id for (event_id,) in self.database.read(query, *values)]
+
+    def days(self, selection: Selection, zone: tzinfo | None) -> Counter[date]:
+        """How many events each local day has."""
+        condition, values = selection.sql()
+        quarter = f"CAST(time_s / {_QUARTER_HOUR_S} AS INTEGER)"
+        query = f"SELECT {quarter}, count(*) FROM events WHERE time_s AND {condition} GROUP BY 1"
+        counts: Counter[date] = Counter()
+        for index, count in self.database.read(query, *values):
+            counts[datetime.fromtimestamp(index * _QUARTER_HOUR_S, zone).date()] += count
+        return counts
+
+    def places(self) -> list[tuple[str, str | None]]:
+        """Each pair of camera and zone that has an event."""
+        return self.database.read("SELECT DISTINCT camera, zone FROM events WHERE camera IS NOT NULL")
 
     def get(self, event_id: str) -> StoredEvent | None:
-        return next(iter(self._select("id = ?1", event_id, 1)), None)
+        rows = self.database.read(f"SELECT {_COLUMNS} FROM events WHERE id = ?", event_id)
+        return next(iter(self.database.whole(rows, self._event)), None)
 
     def trace(self, event_id: str) -> ScoreCurve:
-        rows = self._read("SELECT number, trace FROM events WHERE id = ?", event_id)
-        traces = self._whole(rows, lambda _, text: [(time_s, score) for time_s, score in json.loads(text)])
+        rows = self.database.read("SELECT number, trace FROM events WHERE id = ?", event_id)
+        traces = self.database.whole(
+            rows, lambda _, text: [(time_s, score) for time_s, score in json.loads(text)]
+        )
         return traces[0] if traces else []
 
     def mark(self, event_id: str, label: Label | None) -> bool:
         """False if there is no such event."""
         if self.get(event_id) is None:
             return False
-        with self._transaction() as db:
-            db.execute("UPDATE events SET label = ? WHERE id = ?", (label, event_id))
+        self.database.write("UPDATE events SET label = ? WHERE id = ?", label, event_id)
         self.protect_media(event_id, label == "fight")
         return True
 
@@ -134,29 +157,59 @@ class EventStore:
             raise OutputError(f"{self.path} holds an id that fightcam did not make.")
         return self.media / (event_id + suffix)
 
+    def has_clip(self, event_id: str) -> bool:
+        return _is_file(self.media / f"{event_id}.mp4")
+
     def delete_media(self, event_id: str) -> None:
         self.media_file(event_id, ".mp4").unlink(missing_ok=True)
         self.media_file(event_id, ".jpg").unlink(missing_ok=True)
+        for copy in self.copies.glob(f"{event_id}*"):
+            copy.unlink(missing_ok=True)
+
+    def drop_old_copies(self) -> None:
+        for copy in self.copies.glob("*"):
+            with suppress(FileNotFoundError):
+                if abs(time.time() - copy.stat().st_mtime) > _COPIES_KEPT_S:
+                    copy.unlink()
+
+    def delete(self, event: StoredEvent, only_pictures: bool) -> None:
+        """For the owner. The row goes last, so that no picture is left that the page does not list."""
+        if event.end is None or event.clip_state == "recording":
+            raise OutputError("This event is still being recorded. Delete it when it is over.")
+        if event.clip_state == "missing" and not self.media.is_dir():
+            raise OutputError(f"The folder {self.media} is missing, so the pictures cannot be deleted.")
+        try:
+            self.delete_media(event.id)
+        except OSError as error:
+            raise OutputError(f"The pictures cannot be deleted: {error.strerror}.") from error
+        if only_pictures:
+            self.amend_provenance(event.id, removed="deleted")
+        else:
+            self.database.write("DELETE FROM events WHERE id = ?", event.id)
 
     def ages(self) -> dict[str, tuple[float, Label | None]]:
         """For each id, oldest first: its age in seconds, and its mark."""
         query = "SELECT id, elapsed_s - stored_at_s, label FROM events, age ORDER BY number"
-        return {event_id: (age_s, label) for event_id, age_s, label in self._read(query)}
+        return {event_id: (age_s, label) for event_id, age_s, label in self.database.read(query)}
 
     def waiting(self) -> list[Event]:
-        return self._whole(self._read("SELECT number, event FROM outbox ORDER BY number"), _parsed)
+        return self.database.whole(
+            self.database.read("SELECT number, event FROM outbox ORDER BY number"), _parsed
+        )
 
     # Only the running camera calls the rest.
 
     def open(self, outbox_size: Callable[[Event], int], keep_open: Collection[str] = ()) -> list[Event]:
         """Makes or upgrades the file. Ends the fights that a crash left open, and returns those ends."""
-        with self._errors():
+        with self.database.errors():
             self.path.touch(0o640)
-        with self._transaction() as db:
+        with self.database.transaction() as db:
             upgrade(db)
             rows = db.execute("SELECT number, started FROM events WHERE ended IS NULL ORDER BY number")
             ends = [
-                one.interrupted() for one in self._whole(rows.fetchall(), _parsed) if one.id not in keep_open
+                one.interrupted()
+                for one in self.database.whole(rows.fetchall(), _parsed)
+                if one.id not in keep_open
             ]
             for end in ends:
                 db.execute("UPDATE events SET ended = ? WHERE id = ?", (end.model_dump_json(), end.id))
@@ -166,34 +219,40 @@ class EventStore:
     def add(self, entry: Entry, outbox_size: int, lapse: Lapse) -> None:
         """One transaction, so that every stored event is either in the outbox or delivered."""
         event, trace = entry.event, json.dumps(entry.trace, separators=(",", ":"))
-        with self._transaction() as db:
+        listed = (event.time.timestamp(), event.camera, event.zone)
+        with self.database.transaction() as db:
             _grow_older(db, lapse)
             if event.event_type == "fight_start":
                 db.execute(
-                    "INSERT OR IGNORE INTO events (id, started, stored_at_s, start_s, alert_s, trace) "
-                    "SELECT ?, ?, elapsed_s, ?, ?, ? FROM age",
-                    (event.id, event.model_dump_json(), entry.start_s, entry.alert_s, trace),
+                    "INSERT OR IGNORE INTO events "
+                    "(id, started, stored_at_s, start_s, alert_s, trace, time_s, camera, zone) "
+                    "SELECT ?, ?, elapsed_s, ?, ?, ?, ?, ?, ? FROM age",
+                    (event.id, event.model_dump_json(), entry.start_s, entry.alert_s, trace, *listed),
                 )
             else:
-                values = (event.model_dump_json(), trace, event.id)
-                db.execute("UPDATE events SET ended = ?, trace = ? WHERE id = ? AND ended IS NULL", values)
+                db.execute(
+                    "UPDATE events SET ended = ?, trace = ?, zone = ? WHERE id = ? AND ended IS NULL",
+                    (event.model_dump_json(), trace, event.zone, event.id),
+                )
             _enqueue(db, event, 0 if entry.sent else outbox_size)
 
     def delivered(self, event: Event) -> None:
-        with self._transaction() as db:
-            db.execute("DELETE FROM outbox WHERE id = ? AND event_type = ?", (event.id, event.event_type))
+        self.database.write("DELETE FROM outbox WHERE id = ? AND event_type = ?", event.id, event.event_type)
 
-    def acknowledge(self, event_id: str, time: datetime) -> None:
-        with self._transaction() as db:
-            db.execute("UPDATE events SET acknowledged = ? WHERE id = ?", (time.isoformat(), event_id))
+    def acknowledge(self, event_id: str, when: datetime) -> None:
+        self.database.write("UPDATE events SET acknowledged = ? WHERE id = ?", when.isoformat(), event_id)
 
-    def set_clip_start(self, event_id: str, time_s: float) -> None:
-        with self._transaction() as db:
-            db.execute("UPDATE events SET clip_start_s = ? WHERE id = ?", (time_s, event_id))
+    def begin_clip(self, event_id: str, time_s: float, provenance: Provenance) -> None:
+        statement = "UPDATE events SET clip_start_s = ?, provenance = ? WHERE id = ?"
+        self.database.write(statement, time_s, provenance.model_dump_json(), event_id)
+
+    def amend_provenance(self, event_id: str, **facts: object) -> None:
+        statement = "UPDATE events SET provenance = json_patch(coalesce(provenance, '{}'), ?) WHERE id = ?"
+        self.database.write(statement, json.dumps(facts), event_id)
 
     def prune(self, max_events: int) -> None:
         """Events marked as fights neither count nor go."""
-        with self._transaction() as db:
+        with self.database.transaction() as db:
             surplus = db.execute(
                 "SELECT id FROM events WHERE label IS NOT 'fight' ORDER BY "
                 "ended IS NULL OR number = (SELECT max(number) FROM events) DESC, "
@@ -207,12 +266,15 @@ class EventStore:
             db.executemany("DELETE FROM events WHERE id = ?", surplus)
 
     def grow_older(self, lapse: Lapse) -> None:
-        with self._transaction() as db:
+        with self.database.transaction() as db:
             _grow_older(db, lapse)
 
-    def _select(self, condition: str, value: object, limit: int) -> list[StoredEvent]:
-        query = f"SELECT {_COLUMNS} FROM events WHERE {condition} ORDER BY number DESC LIMIT ?2"
-        return self._whole(self._read(query, value, limit), self._event)
+    def _page(self, selection: Selection, order: Literal["ASC", "DESC"], limit: int) -> list[tuple]:
+        """The inner query reads only the index, and not the rows with their long traces."""
+        condition, values = selection.sql()
+        numbers = f"SELECT number FROM events WHERE {condition} ORDER BY number {order} LIMIT ?"
+        query = f"SELECT {_COLUMNS} FROM events WHERE number IN ({numbers}) ORDER BY number {order}"
+        return self.database.read(query, *values, limit)
 
     def _event(
         self,
@@ -224,6 +286,7 @@ class EventStore:
         alert_s: float,
         clip_s: float | None,
         acknowledged: str | None,
+        provenance: str | None,
     ) -> StoredEvent:
         start = Event.model_validate_json(started)
         end = Event.model_validate_json(ended) if ended else None
@@ -231,60 +294,22 @@ class EventStore:
         snapshot, clip = (path if _is_file(path) else None for path in files)
         begins_s, raised_s = (None, None) if clip_s is None else (start_s - clip_s, alert_s - clip_s)
         seen = datetime.fromisoformat(acknowledged) if acknowledged else None
-        return StoredEvent(number, start, end, label, snapshot, clip, begins_s, raised_s, seen)
-
-    def _whole(self, rows: list[tuple], parse: Callable[..., T]) -> list[T]:
-        """Each row starts with its number."""
-        parsed = []
-        for row in rows:
-            try:
-                parsed.append(parse(*row))
-            except (ValueError, TypeError, OutputError):
-                _warn_once(self.path, row[0])
-        return parsed
-
-    def _read(self, query: str, *values: object) -> list[tuple]:
-        if not self.exists:
-            return []
-        with self._transaction() as db:
-            # Only the running camera upgrades the file.
-            query = query.format(acknowledged="acknowledged" if version_of(db) > 1 else "NULL")
-            return db.execute(query, values).fetchall()
-
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        address = f"{self.path.absolute().as_uri()}?mode=rw"  # never makes the file on the wrong disk
-        with self._errors(), closing(sqlite3.connect(address, self._patience_s, uri=True)) as db, db:
-            db.text_factory = lambda text: text.decode(errors="replace")
-            if version_of(db) > STORE_VERSION:
-                raise OutputError(f"{self.path} was written by a newer fightcam. Upgrade this one.")
-            db.execute("PRAGMA synchronous = EXTRA")  # a commit then outlasts a power cut right after it
-            yield db
-
-    @contextmanager
-    def _errors(self) -> Iterator[None]:
-        try:
-            yield
-        except sqlite3.Error as error:
-            kind = StoreBusy if getattr(error, "sqlite_errorcode", 0) == sqlite3.SQLITE_BUSY else OutputError
-            raise kind(f"{self.path} cannot be used: {error}.") from error
-        except OSError as error:
-            raise OutputError(f"{self.path} cannot be used: {error.strerror}.") from error
+        origin = Provenance.model_validate_json(provenance or "{}")
+        state: ClipState = "kept" if clip else origin.removed or ("none" if clip_s is None else "missing")
+        if not clip and _is_file(self.media_file(start.id, ".part")):
+            state = "recording"
+        return StoredEvent(number, start, end, label, snapshot, clip, begins_s, raised_s, seen, origin, state)
 
 
 def _parsed(_number: int, text: str) -> Event:
     return Event.model_validate_json(text)
 
 
-@lru_cache(maxsize=1000)
-def _warn_once(path: Path, number: int) -> None:
-    log.warning("%s: row %d is damaged, and is left out", path, number)
-
-
 def _is_file(path: Path) -> bool:
+    """A link among the clips could lead anywhere, so it counts as missing."""
     try:
-        return path.is_file()
-    except OSError:  # the clips' disk has failed; the events can still be listed
+        return stat.S_ISREG(path.lstat().st_mode)
+    except OSError:  # also if the clips' disk has failed; the events can still be listed
         return False
 
 

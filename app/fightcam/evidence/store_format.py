@@ -2,6 +2,13 @@
 
 import sqlite3
 
+_FROM_JSON = {
+    "time_s": "(julianday(json_extract(started, '$.time')) - 2440587.5) * 86400",
+    "camera": "json_extract(started, '$.camera')",
+    "zone": "json_extract(CASE WHEN json_valid(ended) THEN ended ELSE started END, '$.zone')",
+}
+_LISTED = {name: f"CASE WHEN json_valid(started) THEN {value} END" for name, value in _FROM_JSON.items()}
+
 _STEPS = (
     """
 CREATE TABLE events (
@@ -16,8 +23,14 @@ CREATE TABLE outbox (
 CREATE TABLE age (elapsed_s REAL NOT NULL, wall_s REAL);
 INSERT INTO age VALUES (0, NULL);
 """,
-    """
+    f"""
 ALTER TABLE events ADD acknowledged TEXT;
+ALTER TABLE events ADD provenance TEXT;
+ALTER TABLE events ADD time_s REAL;
+ALTER TABLE events ADD camera TEXT;
+ALTER TABLE events ADD zone TEXT;
+UPDATE events SET ({", ".join(_LISTED)}) = ({", ".join(_LISTED.values())});
+CREATE INDEX listing ON events (number, time_s, camera, zone, label);
 ALTER TABLE outbox ADD camera TEXT;
 UPDATE outbox SET camera = json_extract(event, '$.camera') WHERE json_valid(event);
 """,
@@ -27,6 +40,14 @@ STORE_VERSION = len(_STEPS)
 
 def version_of(db: sqlite3.Connection) -> int:
     return db.execute("PRAGMA user_version").fetchone()[0]
+
+
+def show_as_newest(db: sqlite3.Connection) -> None:
+    """Lets this connection read the events of an older file, which stays as it is."""
+    if version_of(db) == 1:
+        listed = ", ".join(f"{value} AS {name}" for name, value in _LISTED.items())
+        columns = f"*, NULL AS acknowledged, NULL AS provenance, {listed}"
+        db.execute(f"CREATE TEMP VIEW events AS SELECT {columns} FROM main.events")
 
 
 def upgrade(db: sqlite3.Connection) -> None:

@@ -2,7 +2,6 @@
 
 from datetime import datetime
 from typing import Any, Literal, NamedTuple
-from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict
 
@@ -63,5 +62,4 @@ def about_notice(notice: Notice, time: datetime, config: Config) -> Message:
 
 
 def _local(time: datetime, config: Config) -> str:
-    zone = config.arming.timezone
-    return f"{time.astimezone(ZoneInfo(zone) if zone else None):%a %d %b, %H:%M:%S %Z}"
+    return f"{time.astimezone(config.time_zone):%a %d %b, %H:%M:%S %Z}"

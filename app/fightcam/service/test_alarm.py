@@ -12,6 +12,7 @@ from fightcam.config.schema import Config, EvidenceConfig, StorageConfig
 from fightcam.errors import FightcamError
 from fightcam.health import Health
 from fightcam.outputs.output import Device, Wiring
+from fightcam.outputs.registry import outputs_set
 from fightcam.service import control
 
 Digests = dict[str, Any]
@@ -26,10 +27,18 @@ def raise_test_alarm(config: Config, names: Sequence[str]) -> Failures:
     if control.ask(config, f"test-alarm {' '.join(names)}") is None:
         return _alone(config, names)
     time.sleep(TEST_ALARM_S)
-    return _outcome(lambda: control.ask(config, "status"), names)
+    return await_outcome(lambda: control.ask(config, "status"), names)
 
 
-def _outcome(ask: Callable[[], Digests | None], names: Sequence[str]) -> Failures:
+def outcome_in_words(camera: Config, failures: dict[str, str]) -> list[tuple[str, str, bool]]:
+    """For each output that is set: its title, what became of the test, and whether that is well."""
+    return [
+        (output.title, failures.get(output.key, output.confirmation(camera)), output.key not in failures)
+        for output in outputs_set(camera)
+    ]
+
+
+def await_outcome(ask: Callable[[], Digests | None], names: Sequence[str]) -> Failures:
     """Waits until each output has either failed or had everything confirmed."""
     deadline = time.monotonic() + _CONFIRMATION_S
     while True:
@@ -79,7 +88,7 @@ def _alone(config: Config, names: Sequence[str]) -> Failures:
             time.sleep(TEST_ALARM_S)
             for one in alerts:
                 one.end("over")
-            return _outcome(digests, names)
+            return await_outcome(digests, names)
         finally:
             for one in alerts:
                 one.close()

@@ -26,8 +26,7 @@ def check_size(codec: av.VideoCodecContext, name: object) -> None:
 
 def decode(stream: av.VideoStream, packet: av.Packet, name: object) -> list[av.VideoFrame] | None:
     """None for a damaged packet. Cameras drop data now and then; the next key frame mends the picture."""
-    if packet.is_keyframe and stream.codec_context.name in _ALLOCATE_FIRST:
-        _check_headers(stream, packet, name)
+    check_headers(stream, packet, name)
     try:
         return stream.decode(packet)
     except av.InvalidDataError:
@@ -36,8 +35,9 @@ def decode(stream: av.VideoStream, packet: av.Packet, name: object) -> list[av.V
         check_size(stream.codec_context, name)
 
 
-def _check_headers(stream: av.VideoStream, packet: av.Packet, name: object) -> None:
-    codec = stream.codec_context.name
+def check_headers(stream: av.VideoStream, packet: av.Packet, name: object) -> None:
+    if not packet.is_keyframe or (codec := stream.codec_context.name) not in _ALLOCATE_FIRST:
+        return
     parser = av.CodecContext.create(codec, "r")
     assert isinstance(parser, av.VideoCodecContext)
     with suppress(av.FFmpegError):  # the decoder will say what is wrong
@@ -63,3 +63,10 @@ def to_frame(picture: av.VideoFrame, time_s: float) -> Frame:
         return np.array(np.rot90(colour.to_ndarray(), turns), np.uint8, order="C")
 
     return Frame(np.rot90(gray, turns) if turns else gray, time_s, to_bgr)
+
+
+def turned(frame: Frame, degrees: int) -> Frame:
+    """Clockwise."""
+    if not (turns := -degrees // 90 % 4):
+        return frame
+    return Frame(np.rot90(frame.gray, turns), frame.time_s, lambda: np.rot90(frame.bgr(), turns).copy())

@@ -8,14 +8,13 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-import numpy as np
-
 from fightcam.config.schema import RTSP, CameraConfig
 from fightcam.errors import VideoError
 from fightcam.frames import Frame
+from fightcam.sources.decoding import turned
 from fightcam.sources.file import check_video, read_video
 from fightcam.sources.picamera import picamera_frames
-from fightcam.sources.rtsp import public_name, rtsp_frames
+from fightcam.sources.rtsp import Packets, Tap, public_name, rtsp_frames, rtsp_packets
 from fightcam.sources.usb import usb_frames
 
 Frames = Generator[Frame, None, None]
@@ -36,6 +35,12 @@ class Source:
     can_wait: bool = False
     """Footage that is not played in real time waits for the detector, so no frame is dropped."""
 
+    tap: Tap | None = None
+    """Gives out the packets that the frames are made from."""
+
+    main_stream: Callable[[], Packets] | None = None
+    """A better stream of the same view, only for recording."""
+
 
 def open_source(camera: CameraConfig) -> Source:
     """No device is touched until the first frame is asked for."""
@@ -45,7 +50,11 @@ def open_source(camera: CameraConfig) -> Source:
     if name == "picamera":  # the sensor itself can turn by 180 degrees
         return Source("the Pi camera", _turned(partial(picamera_frames, camera), rotation % 180))
     if name.startswith(RTSP):
-        return Source(public_name(name), _turned(partial(rtsp_frames, camera), rotation))
+        tap, main = Tap(), camera.main_stream
+        frames = _turned(partial(rtsp_frames, camera, tap), rotation)
+        if main:
+            return Source(public_name(name), frames, main_stream=partial(rtsp_packets, camera, main))
+        return Source(public_name(name), frames, tap=tap)
     if name.startswith("/dev/"):
         return Source(name, _turned(partial(usb_frames, camera), rotation))
     if not Path(name).is_file():
@@ -71,13 +80,6 @@ def _endless_demo() -> Iterator[Frame]:
     for index in count():
         for frame in demo_frames():
             yield Frame(frame.gray, frame.time_s + index * DURATION_S, frame.to_bgr)
-
-
-def turned(frame: Frame, degrees: int) -> Frame:
-    """Clockwise."""
-    if not (turns := -degrees // 90):
-        return frame
-    return Frame(np.rot90(frame.gray, turns), frame.time_s, lambda: np.rot90(frame.bgr(), turns).copy())
 
 
 def _turned(frames: Callable[[], Frames], degrees: int) -> Callable[[], Frames]:

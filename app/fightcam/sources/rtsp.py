@@ -3,8 +3,9 @@
 import re
 import socket
 import time
-from collections.abc import Generator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from http.client import HTTPException, parse_headers
 from urllib.parse import quote, urlsplit
 
@@ -13,8 +14,8 @@ from av.container import InputContainer
 
 from fightcam.config.schema import CameraConfig
 from fightcam.errors import LoginRefused, VideoError
-from fightcam.frames import Frame
-from fightcam.sources.decoding import SIZE_LIMIT, decode, to_frame
+from fightcam.frames import Frame, Packet
+from fightcam.sources.decoding import SIZE_LIMIT, check_headers, decode, to_frame
 from fightcam.sources.stream_clock import StreamClock
 
 _OPEN_S = 8.0
@@ -30,15 +31,25 @@ _OPTIONS = SIZE_LIMIT | {
 }
 
 
+Packets = Generator[Packet, None, None]
+
+
+@dataclass(slots=True)
+class Tap:
+    """The listener runs on the source's thread, and must not wait."""
+
+    listener: Callable[[Packet], None] | None = None
+
+
 def public_name(url: str) -> str:
     """Without the path too: some cameras take their password or a token there."""
     match = re.fullmatch(r"(\w+://)(?:[^/?]*@)?([^/?@]*)[^@]*", url)
     return match[1] + match[2] if match else "The RTSP camera"
 
 
-def _with_login(config: CameraConfig) -> str:
+def _with_login(config: CameraConfig, address: str) -> str:
     """People paste passwords that hold / # ? or @ without escaping them."""
-    scheme, _, tail = config.source.partition("://")
+    scheme, _, tail = address.partition("://")
     login, _, rest = tail.rpartition("@")
     if re.match(r"[^:/]*(:\d+)?/", login):  # a host comes first, so the @ belongs to the path
         login, rest = "", tail
@@ -50,24 +61,63 @@ def _with_login(config: CameraConfig) -> str:
     return f"{scheme}://{user}:{password}@{rest}" if user or password else f"{scheme}://{rest}"
 
 
-def rtsp_frames(config: CameraConfig) -> Generator[Frame, None, None]:
-    name = public_name(config.source)
+def rtsp_frames(config: CameraConfig, tap: Tap) -> Generator[Frame, None, None]:
+    with _open(config, config.source) as (container, stream):
+        yield from _decode(container, stream, config, tap)
+
+
+def rtsp_packets(config: CameraConfig, address: str) -> Packets:
+    """Nothing is decoded."""
+    name, clock = public_name(address), StreamClock()
+    with _open(config, address) as (container, stream):
+        packer, due_at = _Packer(stream, config.rotation), time.monotonic() + _FIRST_FRAME_S
+        for packet in container.demux(stream):
+            if (arrived := time.monotonic()) > due_at:
+                raise VideoError(f"{name} has stalled.")
+            check_headers(stream, packet, name)
+            if packet.size and (packed := packer.pack(packet, clock.push(_stamp_s(packet), arrived))):
+                due_at = arrived + config.timeout_s
+                yield packed
+
+
+@contextmanager
+def _open(config: CameraConfig, address: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+    """A stream never ends well."""
+    name, url = public_name(address), _with_login(config, address)
+    timeout = (_OPEN_S, config.timeout_s)
     # FFmpeg's errors quote the address, so they are never chained.
     try:
-        with av.open(
-            _with_login(config),
-            options=_OPTIONS,
-            timeout=(_OPEN_S, config.timeout_s),
-            metadata_errors="replace",
-        ) as container:
-            yield from _decode(container, name, config.timeout_s)
+        with av.open(url, options=_OPTIONS, timeout=timeout, metadata_errors="replace") as container:
+            if not container.streams.video or container.streams.video[0].codec_context is None:
+                raise VideoError(f"{name} sends no video that can be decoded.")
+            yield container, container.streams.video[0]
     except av.ExitError:
         raise VideoError(f"{name} does not answer, or has stalled.") from None
     except av.HTTPUnauthorizedError:
-        raise LoginRefused(f"{name} {_why_refused(_with_login(config))}") from None
+        raise LoginRefused(f"{name} {_why_refused(url)}") from None
     except (av.FFmpegError, OSError) as error:
         raise VideoError(f"{name} cannot be read: {error.strerror}.") from None
     raise VideoError(f"{name} ended the stream.")
+
+
+class _Packer:
+    """Starts at a key frame, and gives each the headers, which some cameras send only once."""
+
+    def __init__(self, stream: av.VideoStream, rotation: int) -> None:
+        self._codec, self._rotation = stream.codec_context.name, rotation
+        self._headers = stream.codec_context.extradata or b""
+        self._begun = False
+
+    def pack(self, packet: av.Packet, time_s: float) -> Packet | None:
+        is_key = packet.is_keyframe
+        self._begun |= is_key
+        data = self._headers + bytes(packet) if is_key else bytes(packet)
+        return Packet(data, time_s, is_key, self._codec, self._rotation) if self._begun else None
+
+
+def _stamp_s(packet: av.Packet) -> float | None:
+    base = packet.time_base
+    return None if packet.pts is None or base is None else packet.pts * base.numerator / base.denominator
 
 
 def _why_refused(url: str) -> str:
@@ -86,18 +136,20 @@ def _why_refused(url: str) -> str:
     return "refused the login. Check camera.username and the password."
 
 
-def _decode(container: InputContainer, name: str, timeout_s: float) -> Generator[Frame, None, None]:
-    if not container.streams.video or container.streams.video[0].codec_context is None:
-        raise VideoError(f"{name} sends no video that can be decoded.")
-    stream = container.streams.video[0]
+def _decode(
+    container: InputContainer, stream: av.VideoStream, config: CameraConfig, tap: Tap
+) -> Generator[Frame, None, None]:
+    name, timeout_s, packer = public_name(config.source), config.timeout_s, _Packer(stream, config.rotation)
     since = next_at = time.monotonic()
     picture_due, busy_s, clock = since + _FIRST_FRAME_S, 0.0, StreamClock()
     for packet in container.demux(stream):
         arrived = time.monotonic()
         if arrived > picture_due:  # also after FFmpeg's own timeout, which first flushes out a stale packet
             raise VideoError(f"{name} has stalled.")
-        for picture in decode(stream, packet, name) or ():
-            frame = to_frame(picture, clock.push(picture.time, arrived))
+        frames = [to_frame(one, clock.push(one.time, arrived)) for one in decode(stream, packet, name) or ()]
+        if tap.listener and packet.size and (packed := packer.pack(packet, clock.time_s)):
+            tap.listener(packed)
+        for frame in frames:
             # A burst is spread out at twice its real speed, or most of it would be dropped as stale.
             pause_s = max(next_at - time.monotonic(), 0)
             time.sleep(pause_s)

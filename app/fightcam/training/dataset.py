@@ -7,6 +7,7 @@ from pathlib import Path
 
 from fightcam.detection.detector import LABELS
 from fightcam.errors import DataError
+from fightcam.ownership import camera_of
 from fightcam.sources.file import find_videos
 
 
@@ -39,13 +40,13 @@ def load_clips(source: Path, sets: Collection[str] = ()) -> list[Clip]:
 
 
 def _from_folders(root: Path) -> list[Clip]:
-    """A subfolder of fight/ or normal/ is a scene. A clip outside any is a scene of its own."""
+    """A subfolder of fight/ or normal/ is a scene. So is the camera of exported clips, or else each clip."""
     clips = []
     for folder in sorted(root.iterdir()):
         if (label := folder.name.lower()) in LABELS:
             for path in find_videos(folder):
                 scene, *below = path.relative_to(folder).parts
-                scene = scene if below else f"{label}/{scene}"
+                scene = scene if below else camera_of(path) or f"{label}/{scene}"
                 clips.append(Clip(path, label == "fight", root.resolve().name, scene))
     return clips
 

@@ -10,7 +10,7 @@ from av.container import OutputContainer
 
 from fightcam.frames import Image
 
-_TICK_S = Fraction(1, 90_000)
+TICK_S = Fraction(1, 90_000)
 _LONE_FRAME_TICKS = 9_000
 
 
@@ -36,14 +36,14 @@ class Encoder:
         if self._stream is None:
             self._size, self._first_s = (bgr.shape[1], bgr.shape[0]), time_s
             self._stream = self._add_stream(*self._size)
-        tick = round((time_s - self._first_s) / _TICK_S)
+        tick = round((time_s - self._first_s) / TICK_S)
         if tick <= self._last_tick:  # the source's clock stood still or was reset
             tick = self._last_tick + self._step_ticks
-            self._first_s = time_s - float(tick * _TICK_S)
+            self._first_s = time_s - float(tick * TICK_S)
         if self._last_tick >= 0:
             self._step_ticks = tick - self._last_tick
         frame = av.VideoFrame.from_ndarray(self._planes(bgr), "yuv420p")
-        frame.pts, frame.time_base, self._last_tick = tick, _TICK_S, tick
+        frame.pts, frame.time_base, self._last_tick = tick, TICK_S, tick
         for packet in self._stream.encode(frame):
             packet.duration = self._step_ticks  # only the last one's counts; the rest follow from the times
             self._container.mux(packet)
@@ -51,7 +51,7 @@ class Encoder:
     def _add_stream(self, width: int, height: int) -> av.VideoStream:
         stream = self._container.add_stream("libx264", rate=10, options=self._options)
         stream.width, stream.height = width + width % 2, height + height % 2
-        stream.time_base = stream.codec_context.time_base = _TICK_S
+        stream.time_base = stream.codec_context.time_base = TICK_S
         stream.codec_context.thread_count = 1
         return stream
 

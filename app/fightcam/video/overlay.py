@@ -35,6 +35,16 @@ def draw_overlay(
     return bgr
 
 
+def with_caption(bgr: Image, text: str) -> Image:
+    """A new picture, with a strip below, so that the text hides nothing."""
+    width = bgr.shape[1]
+    scale = min(width / 900, 0.96 * width / cv2.getTextSize(text, _FONT, 1, 1)[0][0])
+    strip = np.zeros((2 * round(22 * scale) + 2, width, 3), np.uint8)
+    corner = (round(0.02 * width), round(32 * scale))
+    cv2.putText(strip, text, corner, _FONT, scale, _WHITE, max(1, round(1.5 * scale)), cv2.LINE_AA)
+    return np.vstack([bgr, strip])
+
+
 def _draw_heat(bgr: Image, heat: Floats) -> None:
     """The blend is worked out on the small grid, which leaves one multiplication and one sum a pixel."""
     size = (bgr.shape[1], bgr.shape[0])

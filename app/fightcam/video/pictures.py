@@ -31,9 +31,9 @@ def snapshot(frame: Frame, masks: Sequence[Polygon]) -> bytes:
     return to_jpeg(masked_picture(frame, masks, _SNAPSHOT_SIDE))
 
 
-def masked_again(jpeg: bytes, masks: Sequence[Polygon]) -> bytes | None:
-    """An older snapshot under today's masks too; None if it is damaged."""
+def masked_again(jpeg: bytes, masks: Sequence[Polygon], degrees: int = 0) -> bytes | None:
+    """An older snapshot under today's masks too, turned clockwise first; None if it is damaged."""
     if not jpeg or (decoded := cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR)) is None:
         return None
-    picture = np.asarray(decoded, np.uint8)
+    picture = np.rot90(np.asarray(decoded, np.uint8), -degrees // 90)
     return snapshot(Frame(picture[..., 0], 0.0, picture.copy), masks)

@@ -2,7 +2,7 @@
 
 import os
 import secrets
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
@@ -19,10 +19,12 @@ from fightcam.video.h264 import Encoder
 class VideoWriter:
     """H.264 at the frames' own times. `path` is replaced only when the `with` block ends without an error."""
 
-    def __init__(self, path: Path | str, *, preset: str = "veryfast", signature: str = SIGNATURE) -> None:
+    def __init__(
+        self, path: Path | str, *, preset: str = "veryfast", tags: Mapping[str, str] | None = None
+    ) -> None:
         self._path = Path(path)
         self._preset = preset
-        self._signature = signature
+        self._tags = {"comment": SIGNATURE, **(tags or {})}
 
     def __enter__(self) -> Self:
         self._target = self._path.resolve()
@@ -32,7 +34,7 @@ class VideoWriter:
         with self._as_video_error():
             self._partial.touch(exist_ok=False)
             self._container = av.open(str(self._partial), "w", "mp4", options={"movflags": "+faststart"})
-            self._container.metadata["comment"] = self._signature
+            self._container.metadata.update(self._tags)
         self._encoder = Encoder(self._container, {"preset": self._preset})
         return self
 

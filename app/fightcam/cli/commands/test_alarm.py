@@ -9,7 +9,7 @@ from fightcam.config.loader import load_config
 from fightcam.config.schema import Config
 from fightcam.errors import FightcamError
 from fightcam.outputs.registry import NO_OUTPUT, outputs_set
-from fightcam.service.test_alarm import raise_test_alarm
+from fightcam.service.test_alarm import outcome_in_words, raise_test_alarm
 
 
 @click.command()
@@ -27,9 +27,8 @@ def command(config_path: Path | None, name: str | None) -> None:
     failures = raise_test_alarm(config, [camera.name for camera in cameras])
     for camera in cameras:
         prefix = f"{camera.name}: " if config.cameras else ""
-        for output in outputs_set(camera):
-            outcome = failures[camera.name].get(output.key, output.confirmation(camera))
-            click.echo(f"{prefix}{output.title}: {outcome}")
+        for title, outcome, _ in outcome_in_words(camera, failures[camera.name]):
+            click.echo(f"{prefix}{title}: {outcome}")
         if not outputs_set(camera):
             click.echo(prefix + NO_OUTPUT)
     if any(failures.values()):

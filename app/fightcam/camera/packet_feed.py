@@ -1,0 +1,56 @@
+"""Brings a network camera's own packets to the recorder: those that are decoded, or its main stream's."""
+
+import threading
+from collections.abc import Callable
+from contextlib import closing
+
+from fightcam.errors import FightcamError, LoginRefused
+from fightcam.evidence.recorder import Recorder
+from fightcam.health import Health
+from fightcam.sources.live import Source
+from fightcam.sources.rtsp import Packets
+
+_RETRY_S = 5.0
+_LOGIN_RETRY_S = 2100.0  # or the camera may lock out the stream that is watched as well
+
+
+class PacketFeed:
+    """For the loop's thread."""
+
+    def __init__(self, recorder: Recorder, health: Health) -> None:
+        self._recorder, self._health = recorder, health
+        self._main_stream: Callable[[], Packets] | None = None
+        self._stopping = threading.Event()
+
+    def follow(self, source: Source, has_picture: bool) -> None:
+        """The main stream is open only while it would be recorded, and once the login has worked."""
+        if source.tap:
+            source.tap.listener = self._recorder.add_packet
+        wanted = source.main_stream if self._recorder.is_active else None
+        if wanted is not self._main_stream:
+            self.close()
+            if wanted and has_picture:
+                self._main_stream, self._stopping = wanted, threading.Event()
+                arguments = (wanted, self._stopping)
+                threading.Thread(target=self._read, args=arguments, name="main-stream", daemon=True).start()
+
+    def close(self) -> None:
+        self._stopping.set()
+        self._main_stream = None
+        self._health.report("main_stream", None)
+
+    def _read(self, open_stream: Callable[[], Packets], stopping: threading.Event) -> None:
+        while not stopping.is_set():
+            try:
+                with closing(open_stream()) as packets:
+                    for packet in packets:
+                        if stopping.is_set():
+                            return
+                        self._health.report("main_stream", None)
+                        self._recorder.add_packet(packet)
+            except FightcamError as error:
+                if not stopping.is_set():
+                    self._health.report(
+                        "main_stream", f"Clips come from the small stream. Main stream: {error}"
+                    )
+                stopping.wait(_LOGIN_RETRY_S if isinstance(error, LoginRefused) else _RETRY_S)

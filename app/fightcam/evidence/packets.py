@@ -1,0 +1,67 @@
+"""Pictures while they are compressed: as the camera sent them, or as JPEGs."""
+
+from collections import deque
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import av
+
+from fightcam.frames import Frame, Packet
+from fightcam.sources.decoding import SIZE_LIMIT, to_frame, turned
+from fightcam.video.pictures import to_jpeg
+
+_COPYABLE = ("h264", "hevc")
+
+
+class Format(NamedTuple):
+    codec: str
+    width: int
+    height: int
+
+
+def as_packet(frame: Frame) -> Packet:
+    return Packet(to_jpeg(frame.bgr()), frame.time_s, is_key=True, codec="mjpeg")
+
+
+def copyable_format(key: Packet) -> Format | None:
+    """None if the packets from this key frame on cannot go into an MP4 as they are."""
+    if key.codec not in _COPYABLE or key.rotation:
+        return None
+    decoder = _decoder(key.codec)
+    try:
+        pictures = decoder.decode(av.Packet(key.data)) + decoder.decode(None)
+    except av.FFmpegError:
+        return None
+    if not pictures or decoder.has_b_frames:  # a packet has only the time of its arrival
+        return None
+    return Format(key.codec, pictures[0].width, pictures[0].height)
+
+
+class Decoder:
+    """Upright frames. It starts at a key frame, and passes over damaged packets."""
+
+    def __init__(self) -> None:
+        self._codec: str | None = None
+        self._times_s: deque[float] = deque(maxlen=17)
+
+    def push(self, packet: Packet) -> Iterator[Frame]:
+        if packet.codec != self._codec:
+            if not packet.is_key:
+                return
+            self._codec, self._decoder = packet.codec, _decoder(packet.codec)
+            self._times_s.clear()
+        try:
+            pictures = self._decoder.decode(av.Packet(packet.data))
+        except av.FFmpegError:
+            return
+        self._times_s.append(packet.time_s)
+        for picture in pictures:
+            time_s = self._times_s.popleft() if self._times_s else packet.time_s
+            yield turned(to_frame(picture, time_s), packet.rotation)
+
+
+def _decoder(codec: str) -> av.VideoCodecContext:
+    decoder = av.CodecContext.create(codec, "r")
+    assert isinstance(decoder, av.VideoCodecContext)
+    decoder.options, decoder.thread_count = dict(SIZE_LIMIT), 1
+    return decoder

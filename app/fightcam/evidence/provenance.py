@@ -1,0 +1,25 @@
+"""What is known of an event's snapshot and clip from the moment when they were recorded."""
+
+from datetime import datetime
+from typing import Literal
+
+from pydantic import BaseModel
+
+
+class Provenance(BaseModel):
+    """Events of format 1 have none of it."""
+
+    begins: datetime | None = None
+    """The time of the clip's first frame."""
+
+    masks: tuple[tuple[tuple[float, float], ...], ...] = ()
+    """Those that cover every frame."""
+
+    rotation: int | None = None
+    snapshot_sha256: str | None = None
+    clip_sha256: str | None = None
+    own_packets: bool = False
+    rescued: bool = False
+    """The recording was cut off, as by a power cut."""
+
+    removed: Literal["expired", "deleted"] | None = None

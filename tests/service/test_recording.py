@@ -1,0 +1,128 @@
+"""What a clip is made of: a network camera's own packets, its main stream, or masked frames."""
+
+from fractions import Fraction
+
+import av
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from fightcam.evidence.clips import GrowingClip, finish_clip
+from fightcam.evidence.pre_roll import PreRoll
+from fightcam.files import sha256_of
+from fightcam.frames import Packet
+from fightcam.sources.file import read_video
+from support.camera import Camera, Scene
+from support.rtsp import RtspCamera
+from support.waiting import free_port, wait_for
+
+ON = {"enabled": True, "pre_roll_s": 1, "post_roll_s": 0.5, "min_free_mb": 5}
+RIGHT_HALF = [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]
+
+
+def record(camera):
+    camera.watch(70)
+    event_id = camera.fight().id
+    store = camera.service.store
+    return wait_for(lambda: (event := store.get(event_id)) and event.provenance.clip_sha256 and event)
+
+
+def encoded(count, codec="libx264", size=(160, 120), from_s=0.0, **options):
+    encoder, scene = av.CodecContext.create(codec, "w"), Scene()
+    (encoder.width, encoder.height), encoder.pix_fmt, encoder.time_base = size, "yuv420p", Fraction(1, 20)
+    encoder.options = {"g": "10", "x265-params": "log-level=0"} | (options or {"tune": "zerolatency"})
+    pictures = [av.VideoFrame.from_ndarray(scene.draw(*size), "bgr24") for _ in range(count)]
+    packets = [packet for picture in (*pictures, None) for packet in encoder.encode(picture)]
+    name = {"libx264": "h264", "libx265": "hevc"}[codec]
+    return [Packet(bytes(one), from_s + i / 20, one.is_keyframe, name) for i, one in enumerate(packets)]
+
+
+@pytest.mark.parametrize(
+    ("settings", "masks", "shape", "own_packets"),
+    [
+        ({}, [], (480, 800), True),
+        ({}, [RIGHT_HALF], (480, 800), False),
+        ({"rotation": 90}, [], (800, 480), False),
+    ],
+)
+def test_a_clip_has_the_streams_rate_and_size(tmp_path, settings, masks, shape, own_packets):
+    scene = Scene()
+
+    def draw(width, height):
+        return np.ascontiguousarray(np.rot90(scene.draw(*shape[::-1]), settings.get("rotation", 0) // 90))
+
+    with RtspCamera(draw, size=(800, 480)) as server:
+        sections = {"camera": {"source": f"rtsp://{server.address}"} | settings, "privacy": {"masks": masks}}
+        with Camera(tmp_path, scene=scene, evidence=ON, **sections) as camera:
+            event = record(camera)
+    frames = list(read_video(event.clip))
+    assert {frame.gray.shape for frame in frames} == {shape}
+    assert np.median(np.diff([frame.time_s for frame in frames])) == pytest.approx(0.05, abs=0.015)
+    assert event.provenance.own_packets == own_packets and event.provenance.clip_sha256 == sha256_of(
+        event.clip
+    )
+    assert all((frame.bgr()[:, -100:].max() < 16) == bool(masks) for frame in frames)
+    assert any(frame.gray[4, 4] > 128 for frame in frames)
+
+
+def test_clips_come_from_the_main_stream_or_else_from_the_small_one(tmp_path):
+    scene = Scene()
+    with RtspCamera(scene.draw) as small, RtspCamera(scene.draw, size=(800, 600)) as main:
+        settings = {"source": f"rtsp://{small.address}", "main_stream": f"rtsp://{main.address}"}
+        with Camera(tmp_path, scene=scene, camera=settings) as camera:
+            camera.watch(20)
+            assert main.plays == 0
+            camera.edit(evidence=ON)
+            wait_for(lambda: main.plays)
+            camera.watch(40)
+            large = record(camera)
+            camera.edit(camera=settings | {"main_stream": f"rtsp://me:secret@127.0.0.1:{free_port()}/main"})
+            assert "secret" not in wait_for(lambda: camera.problems.get("main_stream"))
+            stand_in = record(camera)
+    assert large.provenance.own_packets and next(read_video(large.clip)).gray.shape == (600, 800)
+    assert next(read_video(stand_in.clip)).gray.shape == (240, 320)
+
+
+@pytest.mark.parametrize(
+    ("codec", "options", "is_copy"),
+    [("libx264", {}, True), ("libx265", {}, True), ("libx264", {"bf": "2"}, False)],
+)
+def test_packets_are_stored_as_they_came(tmp_path, codec, options, is_copy):
+    clip, packets = GrowingClip(tmp_path / "a.part"), encoded(30, codec, **options)
+    for packet in packets:
+        clip.write(packet)
+    clip.close()
+    finish_clip(clip.path)
+    content = (tmp_path / "a.mp4").read_bytes()
+    assert clip.is_copy == is_copy == all(packet.data[-20:] in content for packet in packets)
+    assert len(list(read_video(tmp_path / "a.mp4"))) >= (30 if is_copy else 28)
+
+
+@pytest.mark.parametrize("copied", [1, 20])
+@pytest.mark.parametrize(("size", "masks"), [((160, 120), [RIGHT_HALF]), ((320, 240), [])])
+def test_a_copy_goes_on_under_a_new_mask_or_size(tmp_path, copied, size, masks):
+    clip = GrowingClip(tmp_path / "a.part")
+    for packet in encoded(copied):
+        clip.write(packet)
+    for packet in encoded(20, size=size, from_s=1):
+        clip.write(packet, masks)
+    clip.close()
+    finish_clip(clip.path)
+    frames = list(read_video(tmp_path / "a.mp4"))
+    assert [path.name for path in tmp_path.iterdir()] == ["a.mp4"] and len(frames) >= copied + 19
+    assert all((frame.bgr()[:, -60:].max() < 16) == bool(masks) for frame in frames)
+
+
+@given(
+    st.lists(st.tuples(st.booleans(), st.integers(1, 50)), max_size=80), st.integers(1, 600), st.floats(0, 80)
+)
+def test_a_pre_roll_fits_and_can_always_be_decoded(stream, most_bytes, needed_s):
+    pre_roll = PreRoll()
+    for index, (is_key, size) in enumerate(stream):
+        pre_roll.add(Packet(bytes(size), index, is_key, "h264"))
+    pre_roll.trim(needed_s, most_bytes)
+    held = pre_roll.since(0)
+    assert sum(len(packet.data) for packet in held) <= most_bytes
+    times = {packet.time_s for packet in held}
+    assert all(packet.is_key or packet.time_s - 1 in times for packet in held)
