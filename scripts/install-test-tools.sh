@@ -2,7 +2,7 @@
 # Installs the Debian packages that the tests run against, if any is missing.
 set -eu
 
-packages="mosquitto openssl ffmpeg chromium mpv shellcheck systemd fdisk parted dosfstools mtools e2fsprogs xz-utils"
+packages="mosquitto openssl ffmpeg chromium firefox-esr mpv shellcheck systemd fdisk parted dosfstools mtools e2fsprogs xz-utils"
 if [ "$(uname -m)" = x86_64 ]; then
     packages="$packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
 fi
@@ -17,6 +17,19 @@ if ! command -v apt-get >/dev/null; then
     exit 0
 fi
 
+as_root=""
+[ "$(id -u)" = 0 ] || as_root=sudo
+
+# Only unpacked: installed, these two would start as servers that are open to the network.
+if [ ! -e .venv/servers ]; then
+    $as_root apt-get update -qq
+    downloads=$(mktemp -d)
+    (cd "$downloads" && apt-get download -qq prometheus caddy)
+    for archive in "$downloads"/*.deb; do dpkg-deb -x "$archive" "$downloads/servers"; done
+    mv "$downloads/servers" .venv/servers
+    rm -r "$downloads"
+fi
+
 missing=""
 for package in $packages; do
     dpkg-query -W -f '${Status}' "$package" 2>/dev/null | grep -q 'ok installed' || missing="$missing $package"
@@ -24,8 +37,6 @@ done
 [ -n "$missing" ] || exit 0
 
 echo "Installing for the tests:$missing" >&2
-as_root=""
-[ "$(id -u)" = 0 ] || as_root=sudo
 $as_root apt-get update -qq
 # shellcheck disable=SC2086  # one word for each package
 $as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends $missing

@@ -5,8 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fightcam.config.cut_off import Version, why_cut_off
-from fightcam.config.edit import Tuning, save_tuning
+from fightcam.config.edit import Edit, save_tuning
 from fightcam.config.loader import ConfigError, load_config, parse_config
+from fightcam.config.tuning import Tuning
 
 SITE = """\
 camera: {username: viewer, password: shared}
@@ -91,7 +92,7 @@ def test_the_page_saves_for_one_camera_alone(tmp_path_factory, edits):
     path.write_text(SITE)
     expected = {name: Tuning.of(camera) for name, camera in load_config(path).cameras.items()}
     for name, values in edits:
-        expected[name] = save_tuning(path, values, expected[name].revision, name)
+        expected[name] = save_tuning(path, Edit(base=expected[name].model_dump(), values=values), name)
         assert expected[name] == Tuning(**values)
     assert {name: Tuning.of(camera) for name, camera in load_config(path).cameras.items()} == expected
     assert "# the Pi's own" in path.read_text()

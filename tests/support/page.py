@@ -4,11 +4,12 @@ import socket
 import threading
 import time
 from collections import deque
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cache
 from itertools import count, islice
 
 import numpy as np
+import requests
 
 from fightcam.camera.setup import Factories
 from fightcam.detection.assessment import Assessment
@@ -20,7 +21,7 @@ from fightcam.sources.live import Source
 from fightcam.web.server import PageServer
 from support.waiting import free_port, wait_for
 
-PASSWORD = "correct horse ñ"
+PASSWORD = "correct horse ñ=1"
 MQTT_PASSWORD = "broker-secret"
 MODEL_THRESHOLD = 0.8
 SETTINGS = """\
@@ -84,6 +85,11 @@ class PageCamera:
         assert old in self.path.read_text()
         self.path.write_text(self.path.read_text().replace(old, new))
 
+    def accepts(self, password):
+        with suppress(requests.ConnectionError), requests.Session() as session:
+            session.trust_env = False
+            return session.get(f"{self.url}metrics", auth=("any", password)).ok
+
     def queue(self, *scores):
         self._scores.extend(scores)
 
@@ -93,11 +99,11 @@ class PageCamera:
 
     def fight(self):
         """Returns the stored event, once its clip is finished."""
-        known = len(self.service.store.recent())
+        known = [event.id for event in self.service.store.recent(1)]
         self.play(*[0.1] * 30, *[0.9] * 10)
-        wait_for(lambda: len(self.service.store.recent()) > known)
+        wait_for(lambda: [event.id for event in self.service.store.recent(1)] != known)
         return wait_for(
-            lambda: [event for event in self.service.store.recent(1) if event.end and event.clip]
+            lambda: [one for one in self.service.store.recent(1) if one.end and one.provenance.clip_sha256]
         )[0]
 
     def _frames(self):

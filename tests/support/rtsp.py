@@ -39,11 +39,12 @@ class RtspCamera(socketserver.ThreadingTCPServer):
         stamp_s=lambda index: index / _FPS,
         burst=1,
         packets=None,
+        size=(320, 240),
     ):
         super().__init__(("127.0.0.1", 0), _Session)
         self.draw, self.login = draw, login
         self.challenge, self.udp_only, self.stamp_s, self.burst = challenge, udp_only, stamp_s, burst
-        self.packets = packets
+        self.packets, self.size = packets, size
         self.plays = self.wrong_logins = 0
         self.session = None
         """The newest. Set its `stalled`, `frozen` or `ticks`."""
@@ -106,7 +107,7 @@ class _Session(socketserver.StreamRequestHandler):
 
     def _play(self):
         encoder = av.CodecContext.create("libx264", "w")
-        encoder.width, encoder.height, encoder.pix_fmt = 320, 240, "yuv420p"
+        (encoder.width, encoder.height), encoder.pix_fmt = self.server.size, "yuv420p"
         encoder.time_base, encoder.thread_count = Fraction(1, _FPS), 1
         encoder.options = {"preset": "ultrafast", "tune": "zerolatency", "g": "10"}
         picture, index, stamp_s = None, 0, self.server.stamp_s

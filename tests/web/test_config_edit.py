@@ -5,8 +5,9 @@ import pytest
 from hypothesis import assume, given, settings
 from hypothesis import strategies as st
 
-from fightcam.config.edit import EditConflictError, EditError, Tuning, save_tuning
+from fightcam.config.edit import Edit, EditConflictError, EditError, save_tuning
 from fightcam.config.loader import ConfigError, load_config
+from fightcam.config.tuning import Tuning
 from fightcam.detection.zones import Site
 
 LEFT = [[0.0, 0.0], [0.5, 0.0], [0.5, 1.0]]
@@ -51,9 +52,12 @@ FILES = [
 ]
 
 
-def save(path, **changes):
-    before = Tuning.of(load_config(path))
-    return save_tuning(path, before.model_dump() | changes, before.revision)
+def save(path, base=None, renames=(), overwrite=False, **changes):
+    base = base or Tuning.of(load_config(path))
+    edit = Edit(
+        base=base.model_dump(), values=base.model_dump() | changes, renames=dict(renames), overwrite=overwrite
+    )
+    return save_tuning(path, edit)
 
 
 @pytest.fixture
@@ -95,6 +99,7 @@ def test_bom_line_ends_permissions_and_links_survive(path):
     [
         ({"threshold": 1.5}, "threshold"),
         ({"threshold": float("nan")}, "threshold"),
+        ({"threshold": 1}, "no alert would ever be raised"),
         ({"threshold": True}, "threshold"),
         ({"masks": [[[0, 0], [1, 1]]]}, "masks"),
         ({"ignore": [[[0, 0], [0.5, 0.5], [1, 1]]]}, "one line"),
@@ -109,18 +114,36 @@ def test_bad_values_are_refused_and_change_nothing(path, changes, message):
     assert path.read_text() == COMMENTED
 
 
-def test_a_hand_edit_is_kept_or_reported(path):
+def test_changes_to_different_settings_are_merged(path):
     loaded = Tuning.of(load_config(path))
-    path.write_text(COMMENTED.replace("name: door", "name: gate"))
-    saved = save_tuning(path, loaded.model_dump() | {"threshold": 0.5}, loaded.revision)
-    assert load_config(path).name == "gate"
+    by_hand = COMMENTED.replace("0.80", "0.9").replace("queue: ", "line: ").replace(f"- {LEFT}", "")
+    path.write_text(by_hand)
+    corner = [[0.0, 0.0], [0.1, 0.0], [0.1, 0.1]]
+    saved = save(
+        path, loaded, masks=[LEFT], ignore=[*loaded.ignore, corner], zones=loaded.zones | {"a": WIDE}
+    )
+    assert saved == Tuning.of(load_config(path))
+    assert (saved.threshold, set(saved.zones), len(saved.masks)) == (0.9, {"line", "bar #2", "a"}, 1)
+    assert saved.model_dump(mode="json")["ignore"] == [RIGHT, corner]
 
+
+def test_a_change_to_the_same_setting_is_reported_and_can_be_insisted_on(path):
+    loaded = Tuning.of(load_config(path))
     path.write_text(COMMENTED.replace("0.80", "0.9"))
-    with pytest.raises(EditConflictError):
-        save_tuning(path, saved.model_dump(), saved.revision)
+    with pytest.raises(EditConflictError, match="the threshold"):
+        save(path, loaded, threshold=0.5, masks=[LEFT])
+    assert save(path, loaded, overwrite=True, threshold=0.5, masks=[LEFT]).threshold == 0.5
     path.write_text("nmae: door")
     with pytest.raises(ConfigError, match="nmae"):
-        save_tuning(path, saved.model_dump(), saved.revision)
+        save(path, loaded)
+
+
+@pytest.mark.parametrize("renames", [{"queue": "line"}, {"queue": "bar #2", "bar #2": "queue"}])
+def test_a_renamed_zone_keeps_its_place_and_comments(path, renames):
+    zones = {renames.get(name, name): one for name, one in load_config(path).detection.zones.items()}
+    save(path, renames=renames, zones=zones)
+    names = {"queue:": "line:"} if len(renames) == 1 else {"queue:": '"bar #2":', '"bar #2":': "queue:"}
+    assert path.read_text() == re.sub("|".join(names), lambda found: names[found[0]], COMMENTED)
 
 
 @pytest.mark.parametrize("key", ["ignore", "masks"])
@@ -139,7 +162,7 @@ names = st.sampled_from(
 changes = st.fixed_dictionaries(
     {},
     optional={
-        "threshold": st.none() | st.floats(0.01, 1),
+        "threshold": st.none() | st.floats(0.01, 0.999),
         "zones": st.dictionaries(names, polygons, max_size=3),
         "ignore": st.lists(polygons, max_size=3),
         "masks": st.lists(polygons, max_size=3),

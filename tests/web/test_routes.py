@@ -10,40 +10,22 @@ from prometheus_client.parser import text_string_to_metric_families
 from fightcam.sources.file import read_video
 from fightcam.training.dataset import load_clips
 from fightcam.web.access import FAILURES_PER_ADDRESS
-from fightcam.web.app import create_app
 from support.page import MQTT_PASSWORD, PASSWORD
 from support.waiting import wait_for
 
 SQUARE = [[0.3, 0.4], [0.7, 0.4], [0.7, 0.9], [0.3, 0.9]]
 
 
-@pytest.fixture
-def app(camera):
-    return create_app(camera.service, PASSWORD)
-
-
-@pytest.fixture
-def owner(app):
-    client = app.test_client()
-    client.post("/login", data={"password": PASSWORD})
-    page = client.get("/").text
-    client.environ_base["HTTP_X_CSRF_TOKEN"] = re.search(r'"csrf-token" content="(.+?)"', page)[1]
-    return client
-
-
 def private_routes(app, event_id="20260101-000000-00000000"):
-    urls = app.url_map.bind("localhost")
     for rule in app.url_map.iter_rules():
         if rule.rule != "/login" and rule.endpoint != "static":
             (method,) = rule.methods - {"HEAD", "OPTIONS"}
-            for kind in ("snapshot", "clip") if "kind" in rule.arguments else (None,):
-                values = {"event_id": event_id, "kind": kind}
-                yield method, urls.build(rule.endpoint, {name: values[name] for name in rule.arguments})
+            yield method, re.sub("<.*?>", event_id, rule.rule)
 
 
 def save(owner, **changes):
     settings = owner.get("/api/settings").json
-    edit = {"values": settings["values"] | changes, "revision": settings["revision"]}
+    edit = {"values": settings["values"] | changes, "base": settings["values"]}
     return owner.put("/api/settings", json=edit)
 
 
@@ -126,7 +108,9 @@ def test_bad_requests_get_a_reason_and_change_nothing(owner, camera):
         (owner.put("/api/armed", data="{"), 400),
         (owner.put("/api/settings", data="[" * 100_000), 400),
         (owner.put("/api/settings", data=" " * 200_000), 413),
-        (owner.put("/api/settings", json={"values": {}, "revision": "old"}), 409),
+        (owner.put("/api/settings", json={"values": {}}), 400),
+        (owner.get("/api/events?until=soon"), 409),
+        (owner.get("/api/events?before=" + "9" * 30), 400),
         (save(owner, threshold=2), 422),
         (owner.get("/api/what-if?threshold=nan"), 400),
         (owner.put("/api/events/nothing/label", json={"label": "fight"}), 404),

@@ -28,6 +28,12 @@ def _clashes(one: Config, other: Config) -> Iterator[tuple[Location, str]]:
     source = one.camera.source
     if source == other.camera.source and (source == "picamera" or source.startswith("/dev/")):
         yield ("camera", "source"), "needs a source of its own; this one is taken by"
+    if (
+        one.camera.main_stream
+        and one.camera.main_stream == other.camera.main_stream
+        and source != other.camera.source
+    ):
+        yield ("camera", "main_stream"), "must show this camera's view, but is also that of"
     same_line = one.gpio.pin is not None and (one.gpio.chip, one.gpio.pin) == (
         other.gpio.chip,
         other.gpio.pin,

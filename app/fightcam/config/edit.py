@@ -1,21 +1,20 @@
 """Saves what the page can tune into the YAML file, and changes nothing else in it."""
 
 import codecs
-import hashlib
 import re
 import threading
 from pathlib import Path
-from typing import Any, Self
+from typing import Any
 
-from pydantic import Field, ValidationError
+from pydantic import BaseModel, ValidationError
 from ruamel.yaml.error import YAMLError
 
 from fightcam.config.conflicts import BLIND_ZONE
-from fightcam.config.fields import Corners, Number, Section
 from fightcam.config.loader import ConfigError, parse_config, read_config_text
 from fightcam.config.mistakes import explain, key_name
 from fightcam.config.schema import Config
-from fightcam.config.splice import NOTHING, Patch, apply_patch
+from fightcam.config.splice import NOTHING, Patch, apply_patch, rename_keys
+from fightcam.config.tuning import Tuning
 from fightcam.detection.zones import Site
 from fightcam.errors import FightcamError
 from fightcam.files import write_atomically
@@ -31,61 +30,57 @@ class EditConflictError(EditError):
     """Someone else changed the same settings first."""
 
 
-class Tuning(Section):
-    """The settings that the page edits. Their limits are the schema's, checked on saving."""
+class Edit(BaseModel):
+    base: dict[str, Any]
+    """What the owner started from."""
 
-    threshold: Number | None = Field()
-    zones: dict[str, Corners]
-    ignore: tuple[Corners, ...]
-    masks: tuple[Corners, ...]
+    values: dict[str, Any]
+    renames: dict[str, str] = {}
+    """Of zones, from the old name to the new."""
 
-    @classmethod
-    def of(cls, config: Config) -> Self:
-        detection = config.detection
-        return cls(
-            threshold=detection.threshold,
-            zones=detection.zones,
-            ignore=detection.ignore,
-            masks=config.privacy.masks,
-        )
-
-    @property
-    def revision(self) -> str:
-        return hashlib.sha256(self.model_dump_json().encode()).hexdigest()[:16]
-
-    def applied_to(self, config: Config) -> Config:
-        """Raises ValidationError for what the schema refuses."""
-        changes = self.model_dump(exclude={"masks"})
-        detection = config.detection.model_validate(config.detection.model_dump() | changes)
-        privacy = config.privacy.model_validate(config.privacy.model_dump() | {"masks": self.masks})
-        return config.model_copy(update={"detection": detection, "privacy": privacy})
+    overwrite: bool = False
+    """Save it even where someone else has changed the same setting."""
 
 
-def save_tuning(path: Path, values: Any, revision: str, camera: str | None = None) -> Tuning:
-    """`revision` is that of the settings that the user started from. Raises ConfigError for a bad file."""
+def save_tuning(path: Path, edit: Edit, camera: str | None = None) -> Tuning:
+    """Changes that others have made meanwhile stay. Raises ConfigError for a bad file."""
     with _saving:
         typed = read_config_text(path)
         config = parse_config(typed, path, strict=False)
         own = config.of_camera(camera if config.cameras else None)
         before = Tuning.of(own)
-        if before.revision != revision:
-            raise EditConflictError("these settings have been changed elsewhere since you loaded them")
         try:
-            after = Tuning.model_validate(values)
+            after, clashes = Tuning.model_validate(edit.values).merged(
+                Tuning.model_validate(edit.base), before
+            )
             wanted = after.applied_to(own)
         except ValidationError as failure:
             error = failure.errors()[0]
             raise EditError(f"{key_name(error['loc']) or 'settings'}: {explain(error)}") from None
+        if clashes and not edit.overwrite:
+            raise EditConflictError(f"{' and '.join(clashes)} has been changed elsewhere since you loaded it")
+        if after.threshold == 1 != before.threshold:
+            raise EditError("no score reaches a threshold of 1, so no alert would ever be raised")
         if blind := Site(after.zones, after.ignore).blind_zones():
             raise EditError(f"the zone {blind[0]!r} {BLIND_ZONE}")
         if after != before:
+            place = ("cameras", own.name) if config.cameras else ()
+            defaults = Tuning.of(config if config.cameras else Config())
+            renames = _possible(edit.renames, before, after) if before.zones != defaults.zones else {}
+            zones = {renames.get(name, name): corners for name, corners in before.zones.items()}
+            patch = _patch(before.model_copy(update={"zones": zones}), after, defaults)
             if config.cameras:
-                patch: Patch = {"cameras": {own.name: _patch(before, after, Tuning.of(config))}}
+                patch = {"cameras": {own.name: patch}} if patch else {}
                 wanted = config.model_copy(update={"cameras": config.cameras | {own.name: wanted}})
-            else:
-                patch = _patch(before, after, Tuning.of(Config()))
-            _write(path, typed, _edited(typed, patch, path, wanted))
+            text = rename_keys(re.sub(r"\r\n?", "\n", typed), (*place, "detection", "zones"), renames)
+            _write(path, typed, _edited(text, patch, path, wanted))
         return after
+
+
+def _possible(renames: dict[str, str], before: Tuning, after: Tuning) -> dict[str, str]:
+    """None, if two zones would share a name for a moment."""
+    renames = {old: new for old, new in renames.items() if old in before.zones and new in after.zones}
+    return renames if len({renames.get(name, name) for name in before.zones}) == len(before.zones) else {}
 
 
 def _patch(before: Tuning, after: Tuning, defaults: Tuning) -> Patch:
@@ -109,7 +104,7 @@ def _patch(before: Tuning, after: Tuning, defaults: Tuning) -> Patch:
 def _edited(typed: str, patch: Patch, path: Path, wanted: Config) -> str:
     """The new text is read back as the camera would read it, so a wrong splice is never saved."""
     try:
-        text = apply_patch(re.sub(r"\r\n?", "\n", typed), patch)
+        text = apply_patch(typed, patch)
         if parse_config(text, path, strict=False) == wanted:
             return text
     except (ConfigError, YAMLError, IndexError, ValueError):

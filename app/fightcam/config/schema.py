@@ -62,6 +62,12 @@ class CameraConfig(SectionWithPassword):
         description="picamera, demo (a simulated scene, repeated), a USB camera such as /dev/video0, "
         "an rtsp:// address, or a video file (played in real time, then fightcam exits).",
     )
+    main_stream: str | None = Field(
+        default=None,
+        repr=False,
+        description="The rtsp:// address of the same camera's full-size stream. Clips are recorded from it.",
+        examples=["rtsp://192.168.1.20/stream1"],
+    )
     username: str | None = Field(default=None, description="The RTSP camera's user.", examples=["viewer"])
     password: SecretStr | None = _password("The RTSP camera's password.", variable)
     width: Integer = Field(
@@ -110,6 +116,14 @@ class CameraConfig(SectionWithPassword):
                 "must be picamera, demo, a device under /dev, an rtsp:// address or a video file"
             )
         return str(path)
+
+    @field_validator("main_stream")
+    @classmethod
+    def _beside_a_substream(cls, address: str | None, info: ValidationInfo) -> str | None:
+        source = info.data.get("source", RTSP)
+        if address is not None and not (address.startswith(RTSP) and source.startswith(RTSP)):
+            raise ValueError("must be an rtsp:// address, and so must the source")
+        return address
 
 
 class DetectionConfig(Section):
@@ -314,7 +328,7 @@ class ArmingConfig(Section):
     )
     timezone: str | None = Field(
         default=None,
-        description="The schedule's time zone. By default, the system's.",
+        description="The time zone of the schedule, of messages and of the page. By default, the system's.",
         examples=["Europe/Madrid"],
     )
 
@@ -444,6 +458,15 @@ class Config(Section):
         if name not in cameras:
             raise FightcamError(f"name one of these cameras: {', '.join(cameras)}")
         return cameras[name]
+
+    def of_event(self, camera: str) -> "Config":
+        """The top level stands in for a camera that has been renamed or removed."""
+        return self.cameras.get(camera, self)
+
+    @property
+    def time_zone(self) -> ZoneInfo | None:
+        """None is the system's."""
+        return ZoneInfo(self.arming.timezone) if self.arming.timezone else None
 
     @property
     def media_path(self) -> Path:

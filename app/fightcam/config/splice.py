@@ -38,6 +38,21 @@ def apply_patch(text: str, patch: Patch) -> str:
     return ended
 
 
+def rename_keys(text: str, place: Sequence[str], names: Mapping[str, str]) -> str:
+    """In the mapping that the keys of `place` lead to. Values and comments stay where they are."""
+    node = YAML(typ="base", pure=True).compose(text) if names else None
+    for step in place:
+        node = {key.value: value for key, value in _entries(node)}.get(step)
+    for key, _ in reversed(_entries(node)):
+        if key.value in names:
+            text = text[: key.start_mark.index] + _key(names[key.value]) + text[key.end_mark.index :]
+    return text
+
+
+def _entries(node: Node | None) -> list[tuple[Node, Node]]:
+    return node.value if isinstance(node, MappingNode) else []
+
+
 class _Editor:
     def __init__(self, text: str, root: MappingNode) -> None:
         self._text = text

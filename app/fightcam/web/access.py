@@ -74,6 +74,10 @@ class Access:
             session = self._sessions.get(token)
         return session if session and self._clock() < session.expires_s else None
 
+    def close_all(self) -> None:
+        with self._lock:
+            self._sessions.clear()
+
     def close_session(self, session: Session) -> None:
         with self._lock:
             self._sessions.pop(session.token, None)

@@ -7,6 +7,7 @@ from werkzeug.exceptions import HTTPException
 from fightcam.errors import FightcamError
 from fightcam.service.supervisor import Service
 from fightcam.web.access import Access
+from fightcam.web.downloads import download_routes
 from fightcam.web.live import live_routes
 from fightcam.web.login import login_routes
 from fightcam.web.metrics import metrics_routes
@@ -25,13 +26,13 @@ _HEADERS = {
 }
 
 
-def create_app(service: Service, password: str) -> Flask:
+def create_app(service: Service, access: Access) -> Flask:
     app = Flask(__package__)
     app.config["MAX_CONTENT_LENGTH"] = MAX_REQUEST_BYTES
     app.json.sort_keys = False  # type: ignore[attr-defined]
     # Cookies ignore ports, so cameras behind one proxy or tunnel need a name each.
-    app.register_blueprint(login_routes(Access(password), f"fightcam-{service.config.name}"))
-    for routes in (live_routes, tune_routes, review_routes, metrics_routes):
+    app.register_blueprint(login_routes(access, f"fightcam-{service.config.name}"))
+    for routes in (live_routes, tune_routes, review_routes, download_routes, metrics_routes):
         app.register_blueprint(routes(service))
 
     @app.get("/")

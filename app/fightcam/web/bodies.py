@@ -1,5 +1,6 @@
-"""Reads a request's JSON, and which camera it is about."""
+"""Reads a request's JSON and query, and which camera or event it is about."""
 
+from collections.abc import Callable
 from typing import TypeVar
 
 from flask import abort, request
@@ -7,6 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from fightcam.camera.camera import Camera
 from fightcam.config.mistakes import key_name
+from fightcam.evidence.store import StoredEvent
 from fightcam.service.supervisor import Service
 
 Body = TypeVar("Body", bound=BaseModel)
@@ -16,9 +18,22 @@ def asked_camera(service: Service) -> Camera:
     return service.camera(request.args.get("camera"))
 
 
+def asked_event(service: Service, event_id: str) -> StoredEvent:
+    service.store.require_folder()
+    return service.store.get(event_id) or abort(404, "There is no such event any more.")
+
+
 def read_body(kind: type[Body]) -> Body:
+    return _checked(lambda: kind.model_validate_json(request.get_data(), strict=True))
+
+
+def read_query(kind: type[Body]) -> Body:
+    return _checked(lambda: kind.model_validate({key: text for key, text in request.args.items() if text}))
+
+
+def _checked(read: Callable[[], Body]) -> Body:
     try:
-        return kind.model_validate_json(request.get_data(), strict=True)
+        return read()
     except ValidationError as failure:
         error = failure.errors()[0]
         abort(400, f"{key_name(error['loc']) or 'request'}: {error['msg']}")

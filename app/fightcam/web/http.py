@@ -8,6 +8,7 @@ from cheroot import wsgi
 from fightcam.config.schema import WebConfig
 from fightcam.errors import FightcamError
 from fightcam.service.supervisor import Service
+from fightcam.web.access import Access
 from fightcam.web.app import MAX_REQUEST_BYTES, create_app
 
 log = logging.getLogger(__name__)
@@ -23,12 +24,14 @@ class Server(wsgi.Server):
     max_request_header_size = _MAX_HEADER_BYTES
     max_request_body_size = MAX_REQUEST_BYTES
     keep_alive_conn_limit = 32
+    access: Access
 
     def error_log(self, msg: str = "", level: int = logging.INFO, traceback: bool = False) -> None:
         log.log(level if level >= logging.ERROR else logging.DEBUG, "web: %s", msg, exc_info=traceback)
 
     def close(self) -> None:
-        """The port closes at once, but `stop` then waits for any slow download."""
+        """The port closes at once, but `stop` then waits for any slow request."""
+        self.access.close_all()
         stopping = threading.Thread(target=self.stop, daemon=True)
         stopping.start()
         stopping.join(_STOP_S)
@@ -36,9 +39,10 @@ class Server(wsgi.Server):
 
 def start_server(service: Service, config: WebConfig, password: str) -> Server:
     """For a daemon thread: the server's threads take after it, so none of them can delay the exit."""
+    access = Access(password)
     server = Server(
         (config.host, config.port),
-        create_app(service, password),
+        create_app(service, access),
         numthreads=_THREADS,
         server_name="fightcam",
         request_queue_size=_MAX_WAITING_CONNECTIONS,
@@ -46,6 +50,7 @@ def start_server(service: Service, config: WebConfig, password: str) -> Server:
         timeout=_STALLED_S,
         shutdown_timeout=_STOP_S,
     )
+    server.access = access
     try:
         server.prepare()
     except OSError as error:

@@ -10,11 +10,15 @@ from weakref import WeakKeyDictionary
 from flask import Blueprint, Response, abort, request
 from pydantic import BaseModel, Field
 
+from fightcam.camera.alerts import TEST_ALARM_S
 from fightcam.camera.camera import Camera, View
 from fightcam.camera.commands import LONGEST_SNOOZE_MIN
 from fightcam.camera.status import Status
 from fightcam.frames import Image, Polygon
+from fightcam.outputs.registry import NO_OUTPUT
+from fightcam.service.control import digest
 from fightcam.service.supervisor import Service
+from fightcam.service.test_alarm import await_outcome, outcome_in_words
 from fightcam.video.overlay import draw_overlay
 from fightcam.video.pictures import to_jpeg
 from fightcam.web.bodies import asked_camera, read_body
@@ -102,7 +106,7 @@ def live_routes(service: Service) -> Blueprint:
         view = asked_camera(service).view(_THUMBNAIL_SIDE, with_heat=False)
         if view is None:
             abort(503, "There is no picture from the camera.")
-        return Response(to_jpeg(view.picture), mimetype="image/jpeg")
+        return Response(to_jpeg(view.picture), mimetype="image/jpeg", headers={"X-Picture": _tag(view)})
 
     @routes.get("/cameras")
     def cameras() -> dict[str, Any]:
@@ -119,7 +123,6 @@ def live_routes(service: Service) -> Blueprint:
             "threshold": status.rules.threshold,
             "scores": peaks(times, scores, times[-1] - _TRACE_S, times[-1]) if seeing else [],
             "span_s": _TRACE_S,
-            "warnings": status.warnings,
             "facts": _facts(status),
         }
 
@@ -140,7 +143,12 @@ def live_routes(service: Service) -> Blueprint:
 
     @routes.post("/test-alarm")
     def test_alarm() -> dict[str, Any]:
-        return {"id": asked_camera(service).test_alarm().id}
+        """It answers once each output has confirmed the alert, or has failed."""
+        camera = asked_camera(service)
+        name, event = camera.config.name, camera.test_alarm()
+        time.sleep(TEST_ALARM_S)
+        failures = await_outcome(lambda: {name: digest(camera.status())}, [name])
+        return {"id": event.id, "outputs": outcome_in_words(camera.config, failures[name])}
 
     return routes
 
@@ -155,7 +163,7 @@ def _brief(status: Status) -> dict[str, Any]:
         "alerting": status.fight is not None,
         "testing": status.fight is not None and status.fight.test,
         "acknowledged": status.acknowledged,
-        "problems": list(status.problems.values()),
+        "problems": [*status.problems.values(), *[NO_OUTPUT] * (not status.outputs)],
     }
 
 

@@ -1,10 +1,15 @@
 """The login, and the guard that stands before every route."""
 
+import errno
 import ipaddress
 import logging
+from collections.abc import Iterable, Iterator
+from typing import Any
+from urllib.parse import urlencode
 
 from flask import Blueprint, Response, abort, g, jsonify, make_response, redirect, render_template, request
 from flask.typing import ResponseReturnValue
+from werkzeug.wsgi import ClosingIterator
 
 from fightcam.web.access import SESSION_S, Access, TooManyAttemptsError, same_secret
 
@@ -28,17 +33,32 @@ def login_routes(access: Access, cookie_name: str) -> Blueprint:
         if g.session is None:
             if request.endpoint == "metrics.scrape":
                 return check_scraper()
-            return redirect("login") if request.path == "/" else abort(401, "Log in first.")
+            return redirect(_with_camera("login")) if request.path == "/" else abort(401, "Log in first.")
         if changes_something and not same_secret(
             request.headers.get("X-CSRF-Token", ""), g.session.csrf_token
         ):
             abort(403, "This page is out of date. Reload it.")
         return None
 
+    @routes.after_app_request
+    def tie_to_session(response: Response) -> Response:
+        """A long download ends with the session: at logout, or when the password is changed."""
+        if response.is_streamed and (session := g.get("session")):
+            chunks = response.response
+            closers = [chunks.close] if hasattr(chunks, "close") else []
+            response.response = ClosingIterator(while_open(chunks, session.token), closers)
+        return response
+
+    def while_open(chunks: Iterable[Any], token: str) -> Iterator[Any]:
+        for chunk in chunks:
+            if access.find_session(token) is None:
+                raise ConnectionAbortedError(errno.ECONNABORTED, "The session has ended.")
+            yield chunk
+
     def check_scraper() -> ResponseReturnValue | None:
-        given = request.authorization
+        given = _scrapers_password()
         try:
-            if given and check_password(given.password or given.token or ""):
+            if given is not None and check_password(given):
                 return None
         except TooManyAttemptsError as error:
             return jsonify(error=str(error)), 429, {"Retry-After": str(error.wait_s)}
@@ -61,7 +81,7 @@ def login_routes(access: Access, cookie_name: str) -> Blueprint:
                 return render_template("login.html", error="That is not the password."), 403
         except TooManyAttemptsError as error:
             return render_template("login.html", error=str(error)), 429, {"Retry-After": str(error.wait_s)}
-        response = make_response(redirect("./", 303))
+        response = make_response(redirect(_with_camera("./"), 303))
         response.set_cookie(
             cookie_name,
             access.open_session().token,
@@ -80,6 +100,19 @@ def login_routes(access: Access, cookie_name: str) -> Blueprint:
         return response
 
     return routes
+
+
+def _with_camera(path: str) -> str:
+    camera = request.args.get("camera")
+    return f"{path}?{urlencode({'camera': camera})}" if camera else path
+
+
+def _scrapers_password() -> str | None:
+    """Werkzeug takes a token with = for a list of parameters, and WSGI gives a header's bytes as Latin-1."""
+    scheme, _, token = request.headers.get("Authorization", "").partition(" ")
+    if scheme.lower() == "bearer":
+        return token.encode("latin-1").decode(errors="replace")
+    return request.authorization.password if request.authorization else None
 
 
 def _is_cross_site() -> bool:

@@ -1,111 +1,127 @@
-"""The Review view: stored events, their snapshots and clips, marks, and the export."""
+"""The Review view: finding stored events, marking them and deleting them."""
 
-import threading
-from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
-from typing import Any
+from datetime import tzinfo
+from typing import Annotated, Any
 
-from flask import Blueprint, Response, abort, request, send_file
-from pydantic import BaseModel
-from werkzeug.exceptions import NotFound
+from flask import Blueprint, abort, request
+from pydantic import BaseModel, Field
 
-from fightcam.evidence.store import EventStore, Label, StoredEvent
+from fightcam.config.schema import Config
+from fightcam.evidence.copies import Copies
+from fightcam.evidence.retention import goes_if_marked
+from fightcam.evidence.selection import Mark, Selection, span_of
+from fightcam.evidence.store import Label, StoredEvent
 from fightcam.service.supervisor import Service
-from fightcam.web.archive import training_archive
-from fightcam.web.bodies import read_body
+from fightcam.web.bodies import asked_event, read_body, read_query
 
 _PAGE = 24
-_LAST_NUMBER = 2**63 - 1
+_MOST_LISTED = 240
+
+_Number = Annotated[int, Field(ge=0, lt=2**63)]
+
+
+class _Query(BaseModel):
+    source: str | None = None
+    """The camera. `camera` is the one that Live and Tune show."""
+
+    zone: str | None = None
+    mark: Mark | None = None
+    until: str | None = None
+    before: _Number | None = None
+    down_to: _Number | None = None
+    """The oldest that the page lists already. It gets all from there on, so its list has no gap."""
+
+    def selection(self, config: Config) -> Selection:
+        until_s = span_of(self.until, self.time_zone(config))[1] if self.until else None
+        return Selection(self.source, self.zone, self.mark, until_s=until_s, before_number=self.before)
+
+    def time_zone(self, config: Config) -> tzinfo | None:
+        return config.of_event(self.source or "").time_zone
 
 
 class _Mark(BaseModel):
     label: Label | None
+    confirmed: bool = False
 
 
 def review_routes(service: Service) -> Blueprint:
     routes = Blueprint("review", __name__, url_prefix="/api")
-    exporting = threading.Lock()
-
-    def find(event_id: str) -> StoredEvent:
-        store = service.store
-        return _confined(store.get(event_id) or abort(404, "There is no such event any more."), store)
 
     @routes.get("/events")
     def events() -> dict[str, Any]:
-        store, shown = service.store, request.args.get("show", "")
-        before = min(max(request.args.get("before", _LAST_NUMBER, type=int), 0), _LAST_NUMBER)
-        marked = store.marked()
-        if shown == "unmarked":
-            found = [event for event in store.recent(_PAGE + 1 + len(marked), before) if event.label is None]
-        elif shown:
-            found = [event for event in marked if event.label == shown and event.number < before]
-        else:
-            found = store.recent(_PAGE + 1, before)
+        store, config, query = service.store, service.config, read_query(_Query)
+        store.require_folder()
+        selection = query.selection(config)
+        found = (
+            store.recent(_MOST_LISTED, replace(selection, first_number=query.down_to))
+            if query.down_to
+            else []
+        )
+        if len(found) < _PAGE:
+            found = store.recent(_PAGE, selection)
+        recording = any(camera.evidence.enabled for camera in config.all_cameras.values())
+        marked = store.ids(Selection(mark="marked"))
         return {
-            "events": [_summary(_confined(event, store)) for event in found[:_PAGE]],
-            "more": len(found) > _PAGE,
-            "marked_clips": sum(event.clip is not None for event in marked),
-            "recording": any(camera.config.evidence.enabled for camera in service.cameras.values()),
+            "events": [_summary(event, config) for event in found],
+            "more": bool(found and store.recent(1, replace(selection, before_number=found[-1].number))),
+            "most": _MOST_LISTED,
+            "marked_clips": sum(store.has_clip(event_id) for event_id in marked),
+            "recording": recording,
+        }
+
+    @routes.get("/calendar")
+    def calendar() -> dict[str, Any]:
+        store, config, query = service.store, service.config, read_query(_Query)
+        days = store.days(replace(query.selection(config), until_s=None), query.time_zone(config))
+        places = store.places()
+        return {
+            "days": [(day.isoformat(), count) for day, count in sorted(days.items(), reverse=True)],
+            "cameras": sorted({camera for camera, _ in places}),
+            "zones": sorted({zone for camera, zone in places if zone and query.source in (None, camera)}),
         }
 
     @routes.get("/events/<event_id>")
     def event(event_id: str) -> dict[str, Any]:
-        return _summary(find(event_id)) | {"trace": service.store.trace(event_id)}
-
-    @routes.get("/events/<event_id>/<any(snapshot, clip):kind>")
-    def media(event_id: str, kind: str) -> Response:
-        path = getattr(find(event_id), kind)
-        if path is not None:
-            with suppress(OSError):  # retention has just removed it, or its disk has gone
-                return send_file(path.absolute())
-        raise NotFound(f"This event has no {kind}.")
+        found = asked_event(service, event_id)
+        begins = Copies(found, service.config).begins.isoformat()
+        return _summary(found, service.config) | {"trace": service.store.trace(event_id), "begins": begins}
 
     @routes.put("/events/<event_id>/label")
-    def mark(event_id: str) -> dict[str, Any]:
-        label = read_body(_Mark).label
-        if find(event_id).start.test:
+    def mark(event_id: str) -> Any:
+        new, old, store = read_body(_Mark), asked_event(service, event_id), service.store
+        if old.start.test:
             abort(409, "A test alarm cannot be marked.")
-        service.store.mark(event_id, label)
-        return _summary(find(event_id))
+        weaker = old.label not in (None, new.label) and not new.confirmed
+        if weaker and goes_if_marked(store, service.config.evidence, event_id, new.label):
+            return {
+                "confirm": "Only its mark keeps this clip. Without it, the clip and snapshot are deleted."
+            }
+        store.mark(event_id, new.label)
+        return event(event_id)
 
-    @routes.get("/export")
-    def export() -> Response:
-        store = service.store
-        clips = [event for event in (_confined(event, store) for event in store.marked()) if event.clip]
-        if not clips:
-            abort(404, "No marked event has a clip.")
-        headers = {"Content-Disposition": f'attachment; filename="{service.config.name}-marked.zip"'}
-        response = Response(training_archive(clips), mimetype="application/zip", headers=headers)
-        if not exporting.acquire(blocking=False):  # each one encodes video beside the detector
-            abort(409, "Another export is running. Try again when it is done.")
-        response.call_on_close(exporting.release)
-        return response
+    @routes.delete("/events/<event_id>")
+    @routes.delete("/events/<event_id>/pictures")
+    def delete(event_id: str) -> dict[str, Any]:
+        service.store.delete(asked_event(service, event_id), only_pictures=request.path.endswith("/pictures"))
+        return {}
 
     return routes
 
 
-def _confined(event: StoredEvent, store: EventStore) -> StoredEvent:
-    """A link among the clips could lead anywhere, so it counts as missing."""
-
-    def inside(path: Path | None) -> Path | None:
-        return path if path and path.resolve().parent == store.media.resolve() else None
-
-    return replace(event, snapshot=inside(event.snapshot), clip=inside(event.clip))
-
-
-def _summary(event: StoredEvent) -> dict[str, Any]:
-    start = event.start.model_dump(
-        mode="json", include={"camera", "time", "threshold", "test", "simulated", "clock_synced"}
-    )
+def _summary(event: StoredEvent, config: Config) -> dict[str, Any]:
+    """Times are the site's, wherever the phone is."""
+    copies = Copies(event, config)
     return {
         "id": event.id,
         "number": event.number,
-        **start,
+        "time": copies.alerted.isoformat(),
+        **event.start.model_dump(include={"camera", "threshold", "test", "simulated", "clock_synced"}),
         **event.latest.model_dump(include={"score", "zone", "duration_s"}),
         "ended": event.end is not None,
         "label": event.label,
-        "acknowledged": event.acknowledged and event.acknowledged.isoformat(),
+        "acknowledged": event.acknowledged
+        and event.acknowledged.astimezone(copies.alerted.tzinfo).isoformat(),
         "snapshot": event.snapshot is not None,
-        "clip": event.clip is not None,
+        "clip": event.clip_state,
     }

@@ -4,18 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 from flask import Blueprint, abort, request
-from pydantic import BaseModel
 
-from fightcam.config.edit import EditConflictError, Tuning, save_tuning
+from fightcam.config.edit import Edit, EditConflictError, save_tuning
+from fightcam.config.tuning import Tuning
 from fightcam.errors import FightcamError
 from fightcam.service.supervisor import Service
 from fightcam.web.bodies import asked_camera, read_body
 from fightcam.web.scores import alert_times, peaks
-
-
-class _Edit(BaseModel):
-    values: dict[str, Any]
-    revision: str
 
 
 def tune_routes(service: Service) -> Blueprint:
@@ -27,8 +22,8 @@ def tune_routes(service: Service) -> Blueprint:
         tuning, status, path = Tuning.of(camera.config), camera.status(), service.config_path
         return {
             "values": tuning.model_dump(),
-            "revision": tuning.revision,
             "file": path and path.name,
+            "file_problem": status.problems.get("config"),
             "model_threshold": status.model_threshold,
             "commanded_threshold": status.rules.threshold if status.threshold_source == "command" else None,
         }
@@ -38,11 +33,11 @@ def tune_routes(service: Service) -> Blueprint:
         if service.config_path is None:
             abort(409, "Not saved: fightcam was started without a YAML file. Start it with --config.")
         camera = asked_camera(service)
-        edit, old_threshold = read_body(_Edit), camera.config.detection.threshold
+        edit, old_threshold = read_body(Edit), camera.config.detection.threshold
         try:
-            saved = save_tuning(service.config_path, edit.values, edit.revision, camera.config.name)
+            saved = save_tuning(service.config_path, edit, camera.config.name)
         except EditConflictError as error:
-            abort(409, f"Not saved: {error}. Discard your changes to load the new ones.")
+            abort(412, f"Not saved: {error}. Save again to put yours in its place, or discard your changes.")
         except FightcamError as error:
             abort(422, f"Not saved: {error}")
         try:

@@ -1,15 +1,10 @@
-"""Marked clips as a ZIP file, made while it is sent, so that neither memory nor disk limits its size."""
+"""A ZIP file that is made while it is sent, so that neither memory nor disk limits its size."""
 
 import io
-import tempfile
+import time
 import zipfile
 from collections.abc import Iterable, Iterator
-from pathlib import Path
-from typing import Any
-
-from fightcam.errors import FightcamError
-from fightcam.evidence.export import export_marked
-from fightcam.evidence.store import StoredEvent
+from typing import Any, BinaryIO
 
 _CHUNK_BYTES = 65_536
 
@@ -29,22 +24,15 @@ class _Pipe(io.RawIOBase):
         return taken
 
 
-def training_archive(events: Iterable[StoredEvent]) -> Iterator[bytes]:
-    """Holds fight/ and normal/. Clips that cannot be read are named in skipped.txt."""
-    pipe, skipped = _Pipe(), []
+def zipped(files: Iterable[tuple[str, BinaryIO]]) -> Iterator[bytes]:
+    """It closes each file."""
+    pipe, now = _Pipe(), max(time.localtime()[:6], (1980, 1, 1, 0, 0, 0))
     with zipfile.ZipFile(pipe, "w") as archive:
-        for event in events:
-            with tempfile.TemporaryDirectory() as folder:
-                try:
-                    (path,) = export_marked([event], Path(folder))
-                except (FightcamError, OSError) as error:
-                    skipped.append(f"{event.id}: {error}\n")
-                    continue
-                entry = zipfile.ZipInfo.from_file(path, path.relative_to(folder), strict_timestamps=False)
-                with path.open("rb") as source, archive.open(entry, "w") as target:
-                    while chunk := source.read(_CHUNK_BYTES):
-                        target.write(chunk)
-                        yield pipe.take()
-        if skipped:
-            archive.writestr(zipfile.ZipInfo("skipped.txt"), "".join(skipped))
+        for name, source in files:
+            entry = zipfile.ZipInfo(name, now)
+            entry.external_attr = 0o644 << 16
+            with source, archive.open(entry, "w") as target:
+                while chunk := source.read(_CHUNK_BYTES):
+                    target.write(chunk)
+                    yield pipe.take()
     yield pipe.take()

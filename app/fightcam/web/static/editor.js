@@ -1,8 +1,10 @@
-// Draws and reshapes polygons over the picture, by touch or mouse. Corners are fractions of the picture.
+// Draws and reshapes polygons over the picture, by touch, mouse or keyboard. Corners are fractions of the picture.
 
 const MAX_CORNERS = 64;
 const DRAG_PX = 8;
 const REACH_PX = 18;
+const LONGEST_LABEL = 20;
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 const clamp = (value, low = 0, high = 1) => Math.min(high, Math.max(low, value));
 const rounded = (point) => point.map((value) => Number(clamp(value).toFixed(3)));
@@ -23,6 +25,8 @@ export class Editor {
   #svg;
   #onChange;
   #gesture = null;
+  /** The one that the keyboard moves; undefined for the whole shape. */
+  #corner;
 
   constructor(svg, onChange) {
     this.#svg = svg;
@@ -31,6 +35,7 @@ export class Editor {
     svg.addEventListener("pointermove", (event) => this.#move(event));
     svg.addEventListener("pointerup", (event) => this.#release(event));
     svg.addEventListener("pointercancel", () => (this.#gesture = null));
+    svg.addEventListener("keydown", (event) => this.#key(event));
     new ResizeObserver(() => this.draw()).observe(svg);
   }
 
@@ -42,6 +47,7 @@ export class Editor {
   select(shape) {
     this.selected = shape;
     this.draft = null;
+    this.#corner = undefined;
     this.#changed();
   }
 
@@ -76,7 +82,8 @@ export class Editor {
     const group = svgElement("g", { class: `${shape.kind} ${active ? "selected" : ""}` }, outline);
     if (shape.name && shape !== this.draft) {
       const [x, y] = [0, 1].map((axis) => points.reduce((sum, point) => sum + point[axis], 0) / points.length);
-      group.append(svgElement("text", { x, y }, shape.name));
+      const label = shape.name.length > LONGEST_LABEL ? `${shape.name.slice(0, LONGEST_LABEL)}…` : shape.name;
+      group.append(svgElement("text", { x, y }, label));
     }
     if (shape === this.selected && points.length < MAX_CORNERS) {
       points.forEach(([x, y], index) => {
@@ -88,10 +95,36 @@ export class Editor {
     }
     if (active) {
       points.forEach(([cx, cy], corner) => {
-        group.append(Object.assign(svgElement("circle", { class: "corner", cx, cy, r: 7 }), { shape, corner }));
+        const r = corner === this.#corner ? 12 : 7;
+        group.append(Object.assign(svgElement("circle", { class: "corner", cx, cy, r }), { shape, corner }));
       });
     }
     return group;
+  }
+
+  #key(event) {
+    const { key, shiftKey } = event;
+    const [shape, corner] = [this.selected, this.#corner];
+    const corners = shape?.corners;
+    if (key === "Escape") this.select(null);
+    else if (key === "Enter" && this.draft) {
+      if (this.draft.corners.length < 3) this.draft.corners = [[0.4, 0.4], [0.6, 0.4], [0.6, 0.6], [0.4, 0.6]];
+      this.finish();
+    } else if (!shape) return;
+    else if (key === " ") this.#corner = corner === corners.length - 1 ? undefined : (corner ?? -1) + 1;
+    else if (key in ARROWS) {
+      const start = corners[corner ?? 0];
+      const point = start.map((value, axis) => value + ARROWS[key][axis] * (shiftKey ? 0.1 : 0.01));
+      shape.corners = reshaped({ before: corners, start, corner }, rounded(point));
+    } else if (key === "+" && corners.length < MAX_CORNERS) {
+      const [from, to] = [corners[corner ?? 0], corners[((corner ?? 0) + 1) % corners.length]];
+      this.#corner = (corner ?? 0) + 1;
+      shape.corners = corners.toSpliced(this.#corner, 0, rounded(from.map((value, axis) => (value + to[axis]) / 2)));
+    } else if (key === "Delete" && corner !== undefined && corners.length > 3) {
+      [shape.corners, this.#corner] = [corners.toSpliced(corner, 1), undefined];
+    } else return;
+    event.preventDefault();
+    this.#changed();
   }
 
   #press(event) {

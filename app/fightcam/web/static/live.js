@@ -1,30 +1,33 @@
 // The Live view: picture, score, arming and health.
 
-import { api, byId, duration, element, reporting, toast } from "./page.js";
+import { byId, confirmed, duration, element, reporting } from "./page.js";
 import { showPictures } from "./picture.js";
+import { api } from "./requests.js";
 import { drawTrace } from "./trace.js";
 
-let armed;
+const TEST_MS = 30000;
+
 let shownHealth;
 
 export function openLive(signal) {
+  byId("test-outcome").replaceChildren();
   showPictures(byId("live-picture"), signal, 100);
 }
 
 /** `state` is null while the camera cannot be reached. */
 export function showState(state) {
-  byId("arm").disabled = !state;
+  byId("arm").disabled = !state || state.armed;
+  byId("disarm").disabled = !state || !(state.armed || state.snoozed);
   byId("score").value = state?.score?.toFixed(2) ?? "–";
   if (!state) {
     byId("arming").textContent = "Unknown until the camera answers.";
     showHealth(["This page cannot reach the camera. It keeps trying."], []);
     return;
   }
-  armed = state.armed;
   byId("acknowledge").hidden = state.acknowledged !== false;
   byId("arming").textContent = state.arming;
-  Object.assign(byId("arm"), { textContent: armed ? "Disarm" : "Arm", className: armed ? "" : "primary" });
-  showHealth([...state.problems, ...state.warnings], state.facts);
+  byId("arm").className = state.armed ? "" : "primary";
+  showHealth(state.problems, state.facts);
   drawTrace(byId("live-trace"), {
     scores: state.scores,
     threshold: state.threshold,
@@ -44,14 +47,23 @@ function showHealth(problems, facts) {
   );
 }
 
-byId("arm").onclick = reporting(async () => showState(await api("armed", "PUT", { armed: !armed })));
+async function testAlarm() {
+  const text = "It switches the relay and sends an alert that is marked as a test.";
+  if (!(await confirmed("Raise a test alarm?", text, "Raise it"))) return;
+  const show = (...notes) =>
+    byId("test-outcome").replaceChildren(...notes.map(([className, words]) => element("li", { className }, words)));
+  show(["warn", "Waiting for the outputs to confirm the test."]);
+  const { outputs } = await api("test-alarm", "POST", undefined, TEST_MS).finally(() => show());
+  const notes = outputs.map(([title, outcome, isWell]) => [isWell ? "good" : "bad", `${title}: ${outcome}`]);
+  show(...(notes.length ? notes : [["bad", "The test reached nobody: no alert output is set."]]));
+}
+
+for (const [id, armed] of Object.entries({ arm: true, disarm: false })) {
+  byId(id).onclick = reporting(async () => showState(await api("armed", "PUT", { armed })));
+}
 byId("acknowledge").onclick = reporting(async () => showState(await api("acknowledge", "POST")));
 byId("snooze").onclick = () => byId("choose-snooze").showModal();
 for (const button of byId("snooze-lengths").children) {
   button.onclick = reporting(async () => showState(await api("snooze", "PUT", { minutes: Number(button.value) })));
 }
-byId("test").onclick = () => byId("confirm-test").showModal();
-byId("raise-test").onclick = reporting(async () => {
-  await api("test-alarm", "POST");
-  toast("Test alarm raised.");
-});
+byId("test").onclick = reporting(testAlarm);

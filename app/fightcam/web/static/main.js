@@ -1,14 +1,20 @@
-// Switches between the views, and keeps the header up to date.
+// Switches between the views, and keeps the header and the banners up to date.
 
+import { openEvent } from "./event.js";
 import { openLive, showState } from "./live.js";
 import { openOverview, showCameras } from "./overview.js";
-import { api, byId, poll, reporting, stateWords } from "./page.js";
-import { openEvent, openReview } from "./review.js";
+import { byId, element, poll, reporting, stateWords } from "./page.js";
+import { showFaultOn } from "./picture.js";
+import { api, logOut } from "./requests.js";
+import { openReview, reviewAddress } from "./review.js";
 import { openTune } from "./tune.js";
 
 const VIEWS = { overview: openOverview, live: openLive, tune: openTune, review: openReview };
+const SILENT_MS = 2500;
 const overviewLink = document.querySelector('nav a[href="#overview"]');
 let leave = new AbortController();
+let answeredAt = performance.now();
+let shownView;
 
 function showStatus(text, tone) {
   const pill = byId("status");
@@ -20,51 +26,65 @@ function showName(name) {
   document.title = `${name} · fightcam`;
 }
 
+/** In Tune a banner would move the picture under the owner's finger, so there they are only on the picture. */
+function showFaults(problems) {
+  const banner = Object.assign(byId("faults"), { hidden: !problems.length || shownView === "tune" });
+  if (banner.textContent !== problems.join("")) banner.replaceChildren(...problems.map((text) => element("li", {}, text)));
+  for (const label of document.querySelectorAll(".columns .on-picture")) showFaultOn(label, problems);
+}
+
 async function refresh(view) {
   const { cameras } = await api("cameras");
+  const state = view === "overview" || (view === "review" && cameras.length > 1) ? null : await api("state");
+  answeredAt = performance.now();
   overviewLink.hidden = cameras.length < 2;
   const forgotten = cameras.filter((camera) => camera.left_disarmed).map(({ name }) => name);
   const textContent = `Disarmed, with no schedule to arm it again: ${forgotten.join(", ")}`;
   Object.assign(byId("left-disarmed"), { hidden: !forgotten.length, textContent });
-  if (view === "overview" || (view === "review" && cameras.length > 1)) {
-    const words = cameras.map(stateWords);
-    showName("All cameras");
-    document.body.classList.remove("fighting");
-    showStatus(...(words.find(([, tone]) => tone === "bad") ?? words.find(([, tone]) => tone === "warn") ?? words[0]));
-    showCameras(cameras);
+  document.body.classList.toggle("fighting", state?.alerting ?? false);
+  showName(state?.name ?? "All cameras");
+  if (state) {
+    showStatus(...stateWords(state));
+    showFaults(state.problems);
+    showState(state);
     return;
   }
-  const state = await api("state");
-  showName(state.name);
-  document.body.classList.toggle("fighting", state.alerting);
-  showStatus(...stateWords(state));
-  showState(state);
+  const words = cameras.map(stateWords);
+  const having = (problem) => cameras.filter(({ problems }) => problems.includes(problem)).map(({ name }) => name);
+  showStatus(...(words.find(([, tone]) => tone === "bad") ?? words.find(([, tone]) => tone === "warn") ?? words[0]));
+  showFaults([...new Set(cameras.flatMap(({ problems }) => problems))].map((one) => `${having(one).join(", ")}: ${one}`));
+  showCameras(cameras);
+}
+
+function showSilence() {
+  document.body.classList.remove("fighting");
+  showStatus("No connection", "bad");
+  showFaults([]);
+  showState(null);
+  showCameras(null);
 }
 
 function route() {
-  const [wanted, eventId] = location.hash.slice(1).split("/");
+  const [wanted, detail] = location.hash.slice(1).split("/");
   const first = overviewLink.hidden ? "live" : "overview";
   const view = wanted === "event" ? "review" : Object.hasOwn(VIEWS, wanted) ? wanted : first;
+  const fromList = shownView === "review";
+  shownView = view;
   for (const name of Object.keys(VIEWS)) {
     byId(`${name}-view`).hidden = name !== view;
     document.querySelector(`nav a[href="#${name}"]`).ariaCurrent = name === view;
   }
-  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
   leave.abort();
   leave = new AbortController();
-  VIEWS[view](leave.signal);
-  if (wanted === "event") reporting(openEvent)(eventId);
-  poll(leave.signal, { live: 500, overview: 1000 }[view] ?? 2000, () => refresh(view), () => {
-    document.body.classList.remove("fighting");
-    showStatus("No connection", "bad");
-    showState(null);
-    showCameras(null);
-  });
+  for (const dialog of document.querySelectorAll("dialog")) dialog.close();
+  VIEWS[view](leave.signal, wanted === "event" ? undefined : (detail ?? ""));
+  if (wanted === "event") {
+    openEvent(leave.signal, detail, () => (fromList ? history.back() : location.replace(reviewAddress())));
+  }
+  poll(leave.signal, view === "live" ? 500 : 1000, () => refresh(view), showSilence);
+  poll(leave.signal, 200, () => void (performance.now() - answeredAt > SILENT_MS && showSilence()));
 }
 
-byId("logout").onclick = reporting(async () => {
-  await api("logout", "POST");
-  location.reload();
-});
+byId("logout").onclick = reporting(logOut);
 addEventListener("hashchange", route);
 route();

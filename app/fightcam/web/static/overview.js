@@ -1,12 +1,17 @@
 // The overview: a card for each camera.
 
-import { api, byId, element, poll, reporting, request, stateWords } from "./page.js";
+import { byId, element, poll, reporting, stateWords } from "./page.js";
+import { LivePicture, showFaultOn } from "./picture.js";
+import { api } from "./requests.js";
 
 const PICTURE_MS = 1000;
 const cards = new Map();
 
 export function openOverview(signal) {
-  poll(signal, PICTURE_MS, () => Promise.all([...cards].map(([name, card]) => showPicture(name, card))));
+  poll(signal, PICTURE_MS, async () => {
+    await Promise.all([...cards].map(([name, { picture }]) => picture.fetch(`api/thumbnail?camera=${name}`)));
+  });
+  poll(signal, 200, () => cards.forEach(({ picture }) => picture.showAge()));
 }
 
 /** `cameras` is null while the device cannot be reached. */
@@ -26,7 +31,7 @@ export function showCameras(cameras) {
     const [words, tone] = stateWords(state);
     Object.assign(pill, { textContent: words, className: `pill ${tone}` });
     item.classList.toggle("fighting", state.alerting);
-    problems.textContent = state.problems.join(" ");
+    showFaultOn(problems, state.problems);
     acknowledge.hidden = state.acknowledged !== false;
   }
 }
@@ -34,27 +39,15 @@ export function showCameras(cameras) {
 function newCard(name) {
   const canvas = element("canvas", { width: 400, height: 300, role: "img", ariaLabel: `Picture from ${name}` });
   const notice = element("p", { className: "no-picture" }, "Waiting for the camera");
-  const [pill, problems] = [element("span"), element("p", { className: "hint" })];
+  const [pill, problems] = [element("span"), element("p", { className: "on-picture", hidden: true })];
   const onclick = reporting(() => api(`acknowledge?camera=${name}`, "POST"));
   const acknowledge = element("button", { className: "primary", onclick }, "Acknowledge");
   const link = element(
     "a",
     { href: `?camera=${name}#live` },
-    element("div", { className: "picture" }, canvas, notice),
+    element("div", { className: "picture" }, canvas, notice, problems),
     element("div", { className: "row" }, element("h2", {}, name), pill),
   );
-  const item = element("li", { className: "card" }, link, problems, acknowledge);
-  return { item, canvas, notice, pill, problems, acknowledge };
-}
-
-async function showPicture(name, { canvas, notice }) {
-  try {
-    const picture = await createImageBitmap(await (await request(`api/thumbnail?camera=${name}`)).blob());
-    Object.assign(canvas, { width: picture.width, height: picture.height });
-    canvas.getContext("2d").drawImage(picture, 0, 0);
-    picture.close();
-    notice.hidden = true;
-  } catch (error) {
-    Object.assign(notice, { hidden: false, textContent: error.message });
-  }
+  const item = element("li", { className: "card" }, link, acknowledge);
+  return { item, picture: new LivePicture(canvas), pill, problems, acknowledge };
 }

@@ -1,9 +1,7 @@
 // What every view uses. Text reaches the page through text nodes only, never as HTML.
 
-const csrfToken = document.querySelector("meta[name=csrf-token]").content;
-const TIMEOUT_MS = 10000;
-/** The one that Live and Tune show. Without it, the first. */
-const camera = new URLSearchParams(location.search).get("camera");
+const DOUBLE_TAP_MS = 500;
+const SAME_SPOT_PX = 24;
 
 export const byId = (id) => document.getElementById(id);
 
@@ -12,27 +10,6 @@ export function element(tag, properties = {}, ...children) {
   node.append(...children);
   return node;
 }
-
-export async function request(path, method = "GET", body = undefined) {
-  const address = new URL(path, location);
-  if (camera && !address.searchParams.has("camera")) address.searchParams.set("camera", camera);
-  const response = await fetch(address, {
-    method,
-    body: JSON.stringify(body),
-    headers: { "Content-Type": "application/json", "X-CSRF-Token": csrfToken },
-    signal: AbortSignal.timeout(TIMEOUT_MS),
-  }).catch(() => {
-    throw new Error("The camera does not answer.");
-  });
-  if (response.status === 401) location.reload();
-  if (!response.ok) {
-    const { error } = await response.json().catch(() => ({}));
-    throw new Error(error ?? `The camera answered with error ${response.status}.`);
-  }
-  return response;
-}
-
-export const api = async (path, method, body) => (await request(`api/${path}`, method, body)).json();
 
 /**
  * Repeats `work` until `signal` aborts. It may return a longer interval for the next turn.
@@ -61,14 +38,37 @@ export function toast(message, tone = "good") {
   toastTimer = setTimeout(() => box.togglePopover(false), tone === "good" ? 3000 : 8000);
 }
 
-/** Wraps a handler so that its failure is shown. */
+/** Wraps a handler so that its failure is shown, and an older failure no longer is. */
 export const reporting = (action) => async (event) => {
+  if (byId("toast").className === "bad") byId("toast").togglePopover(false);
   try {
     await action(event);
   } catch (error) {
     toast(error.message, "bad");
   }
 };
+
+export function confirmed(title, text, yes) {
+  const dialog = Object.assign(byId("confirm"), { returnValue: "" });
+  for (const [tag, words] of Object.entries({ h2: title, p: text, button: yes })) dialog.querySelector(tag).textContent = words;
+  dialog.showModal();
+  return new Promise((resolve) => (dialog.onclose = () => resolve(dialog.returnValue === "yes")));
+}
+
+// Each button does the same when it is pressed twice. But the second half of a double tap must not reach
+// another button that the first half has brought under the finger.
+let lastTap = { timeStamp: -Infinity };
+addEventListener("click", (event) => {
+  const button = event.target.closest?.("button");
+  if (!event.detail || !button) return;
+  const { timeStamp, clientX, clientY } = event;
+  const soon = timeStamp - lastTap.timeStamp < DOUBLE_TAP_MS;
+  const near = Math.hypot(clientX - lastTap.clientX, clientY - lastTap.clientY) < SAME_SPOT_PX;
+  if (soon && near && button !== lastTap.button) {
+    event.preventDefault();
+    event.stopPropagation();
+  } else lastTap = { timeStamp, clientX, clientY, button };
+}, { capture: true });
 
 /** A camera's state in a word or two, and its tone. */
 export function stateWords(state) {

@@ -1,26 +1,64 @@
-// The live picture. The next one is asked for only when the last has arrived, so a slow link never lags.
+// Live pictures. The next one is asked for only when the last has arrived, so a slow link never lags.
 
-import { poll, request } from "./page.js";
+import { poll } from "./page.js";
+import { request } from "./requests.js";
 
-export function showPictures(canvas, signal, intervalMs) {
-  const notice = canvas.parentElement.querySelector(".no-picture");
-  let shown = "";
+const STALE_MS = 2200;
 
-  async function showNext() {
-    const response = await request(`api/picture?after=${shown}`);
-    if (response.status === 200) {
-      const picture = await createImageBitmap(await response.blob());
-      Object.assign(canvas, { width: picture.width, height: picture.height });
-      canvas.parentElement.style.setProperty("--aspect", picture.width / picture.height);
-      canvas.getContext("2d").drawImage(picture, 0, 0);
-      picture.close();
-      shown = response.headers.get("X-Picture");
-    }
-    notice.hidden = true;
-    return Number(response.headers.get("X-Step-Ms"));
+/** A canvas inside a .picture. It is dimmed, with the reason, unless its picture is a new one. */
+export class LivePicture {
+  #canvas;
+  #shown = "";
+  #shownAt = -Infinity;
+  #problem = "";
+
+  constructor(canvas) {
+    this.#canvas = canvas;
   }
 
-  poll(signal, intervalMs, showNext, (error) => {
-    Object.assign(notice, { hidden: false, textContent: error.message });
-  });
+  /** Returns the milliseconds that the camera asks viewers to wait. */
+  async fetch(path) {
+    try {
+      const response = await request(`${path}${path.includes("?") ? "&" : "?"}after=${this.#shown}`);
+      const tag = response.headers.get("X-Picture");
+      if (response.status === 200 && tag !== this.#shown) {
+        this.#draw(await createImageBitmap(await response.blob()));
+        [this.#shown, this.#shownAt] = [tag, performance.now()];
+      }
+      this.#problem = "";
+      return Number(response.headers.get("X-Step-Ms"));
+    } catch (error) {
+      this.#problem = error.message;
+      return 1000;
+    } finally {
+      this.showAge();
+    }
+  }
+
+  /** Call it often: a camera that stands still answers nothing at all. */
+  showAge() {
+    const ageMs = performance.now() - this.#shownAt;
+    const old = this.#shown ? `Not live: no new picture for ${Math.floor(ageMs / 1000)} s.` : "Waiting for the camera";
+    const textContent = this.#problem || (ageMs > STALE_MS ? old : "");
+    Object.assign(this.#canvas.parentElement.querySelector(".no-picture"), { textContent, hidden: !textContent });
+  }
+
+  #draw(picture) {
+    Object.assign(this.#canvas, { width: picture.width, height: picture.height });
+    this.#canvas.parentElement.style.setProperty("--aspect", picture.width / picture.height);
+    this.#canvas.getContext("2d").drawImage(picture, 0, 0);
+    picture.close();
+  }
+}
+
+export function showPictures(canvas, signal, intervalMs) {
+  const picture = new LivePicture(canvas);
+  poll(signal, intervalMs, () => picture.fetch("api/picture"));
+  poll(signal, 200, () => picture.showAge());
+}
+
+/** `label` is an .on-picture. */
+export function showFaultOn(label, problems) {
+  const more = problems.length > 1 ? ` (and ${problems.length - 1} more)` : "";
+  Object.assign(label, { hidden: !problems.length, textContent: `${problems[0]}${more}` });
 }

@@ -1,155 +1,140 @@
-// The Review view: stored events, and marking them.
+// The Review view: finding stored events. The filters are part of the page's address.
 
-import { api, byId, count, duration, element, poll, reporting } from "./page.js";
-import { drawTrace } from "./trace.js";
+import { facts, when } from "./event.js";
+import { byId, count, element, poll, reporting } from "./page.js";
+import { api } from "./requests.js";
 
 const MARKS = { fight: ["Fight", "bad"], false_alarm: ["False alarm", "good"] };
-const TRACE_STEPS = 200;
+const PAGE = 24;
+const form = byId("filters");
 
-/** The events on the page and their cards, by id. */
-const listed = new Map();
-/** The event in the dialog. */
-let opened = null;
-/** Rises whenever the list starts again, so that late answers are dropped. */
-let listing = 0;
+/** As in the address. Null until the first listing. */
+let filters = null;
+/** The list holds every match from `before` down to `down_to`, by their numbers. */
+let span = {};
+let listed = [];
+let most = Infinity;
+let days = new Map();
+/** Rises with each question, so that late answers are dropped. */
+let asked = 0;
+/** By what they show. */
+let items = new Map();
 
-export function openReview(signal) {
-  clear();
-  poll(signal, 4000, refresh, (error) => (byId("review-note").textContent = error.message));
+export const reviewAddress = () => (filters ? `#review/${filters}` : "#review");
+
+/** Without `wanted`, as under an event's dialog, the list stays as it is. */
+export function openReview(signal, wanted = filters ?? "") {
+  if (wanted !== filters) [filters, span, listed] = [wanted, {}, []];
+  let newest;
+  poll(signal, 4000, async () => {
+    await fetchEvents();
+    if (newest !== (newest = listed[0]?.id ?? null)) await fetchCalendar();
+  }, (error) => Object.assign(byId("review-note"), { textContent: error.message, className: "problem" }));
 }
 
-export const openEvent = (id) => showEvent(encodeURIComponent(id), true);
-
-function clear() {
-  listing++;
-  listed.clear();
-  byId("events").replaceChildren();
+function query(more = {}) {
+  const { day, time, ...rest } = Object.fromEntries(new URLSearchParams(filters));
+  return new URLSearchParams({ ...rest, until: day ? [day, time].filter(Boolean).join("T") : "", ...more });
 }
 
-async function refresh() {
-  await fetchEvents();
-  if (opened && !opened.clip) await showEvent(opened.id);
-}
-
-async function fetchEvents(before = "") {
-  const asked = listing;
-  const page = await api(`events?show=${byId("filter").value}&before=${before}`);
-  if (asked !== listing) return;
-  if (!listed.size || before) byId("older").hidden = !page.more;
-  page.events.forEach(list);
+async function fetchEvents() {
+  const turn = ++asked;
+  const page = await api(`events?${query(span)}`);
+  if (turn !== asked) return;
+  [listed, most, span.down_to] = [page.events, page.most, page.events.at(-1)?.number ?? ""];
+  showList();
+  byId("older").hidden = !page.more;
   byId("export").disabled = !page.marked_clips;
   byId("export").textContent = `Export ${page.marked_clips ? count(page.marked_clips, "marked clip") : "marked clips"}`;
-  byId("review-note").textContent = [
-    listed.size ? "" : "There are no events here yet.",
+  const textContent = [
+    listed.length ? "" : filters ? "There are no events that match." : "There are no events here yet.",
+    span.before ? "Newer events are not listed. Tap Review to return to them." : "",
     page.recording ? "" : "Snapshots and clips are not recorded. Set evidence.enabled: true in the YAML file for that.",
-    page.recording && listed.size ? "Open an event to mark it. Clips marked as fights are kept, and marked clips can train a model." : "",
-  ].join(" ");
+  ].join(" ").trim();
+  Object.assign(byId("review-note"), { textContent, className: "hint" });
 }
 
-function list(event) {
-  const known = listed.get(event.id);
-  if (JSON.stringify(known?.event) === JSON.stringify(event)) return;
-  const item = card(event);
-  if (known) known.item.replaceWith(item);
-  else byId("events").insertBefore(item, newestBelow(event.number)?.item ?? null);
-  listed.set(event.id, { event, item });
+async function fetchOlder() {
+  const { events } = await api(`events?${query({ before: span.down_to })}`);
+  const full = listed.length + PAGE > most;
+  span = full ? { before: span.down_to } : { ...span, down_to: events.at(-1)?.number ?? span.down_to };
+  await fetchEvents();
+  if (full) scrollTo(0, 0);
 }
 
-const newestFirst = () => [...listed.values()].sort((a, b) => b.event.number - a.event.number);
-const newestBelow = (number) => newestFirst().find(({ event }) => event.number < number);
-const when = (event) => new Date(event.time).toLocaleString([], { dateStyle: "medium", timeStyle: "medium" });
+async function fetchCalendar() {
+  const wanted = filters;
+  const calendar = await api(`calendar?${query()}`);
+  if (wanted !== filters) return;
+  days = new Map(calendar.days);
+  const chosen = new URLSearchParams(filters);
+  const plain = (names) => names.map((name) => [name, name]);
+  fill("day", "Latest", calendar.days.map(([day, number]) => [day, `${dayName(day)} (${number})`]), chosen);
+  fill("source", "All", plain(calendar.cameras), chosen);
+  fill("zone", "All", plain(calendar.zones), chosen);
+  for (const control of form.elements) {
+    if (control.name && control !== document.activeElement) control.value = chosen.get(control.name) ?? "";
+  }
+  form.elements.time.disabled = !chosen.has("day");
+  showList();
+}
 
-function facts(event) {
-  return [
-    event.camera,
-    !event.test && `Score ${event.score.toFixed(2)}`,
-    event.ended ? (event.duration_s === null ? "interrupted" : duration(event.duration_s)) : "going on",
-    event.zone,
-    event.acknowledged && `acknowledged at ${new Date(event.acknowledged).toLocaleTimeString()}`,
-    event.simulated && "simulated",
-    !event.clock_synced && "clock not synchronised",
-  ].filter(Boolean).join(" · ");
+function fill(name, none, options, chosen) {
+  const value = chosen.get(name) ?? "";
+  const all = [["", none], ...options];
+  if (!all.some(([known]) => known === value)) all.push([value, value]);
+  form.elements[name].replaceChildren(...all.map(([known, text]) => new Option(text, known, false, known === value)));
+}
+
+const dayName = (day) => new Date(`${day}T12:00Z`).toLocaleDateString([], { dateStyle: "medium", timeZone: "UTC" });
+
+/** Items that have not changed stay in place, with their pictures and the keyboard's focus. */
+function showList() {
+  const wanted = new Map();
+  const keep = (key, make) => wanted.set(key, items.get(key) ?? make());
+  listed.forEach((event, index) => {
+    const day = event.time.slice(0, 10);
+    const heading = [dayName(day), days.has(day) && count(days.get(day), "event")].filter(Boolean).join(" · ");
+    if (day !== listed[index - 1]?.time.slice(0, 10)) {
+      keep(heading + event.id, () => element("li", { className: "day" }, element("h2", {}, heading)));
+    }
+    keep(JSON.stringify(event), () => card(event));
+  });
+  for (const [key, item] of items) if (!wanted.has(key)) item.remove();
+  const list = byId("events");
+  [...wanted.values()].forEach((item, index) => list.children[index] === item || list.insertBefore(item, list.children[index] ?? null));
+  items = wanted;
 }
 
 function card(event) {
   const [mark, tone] = event.test ? ["Test", "zone"] : (MARKS[event.label] ?? ["Not marked", ""]);
-  const thumbnail = event.snapshot
-    ? element("img", { className: "thumbnail", loading: "lazy", alt: "", src: `api/events/${event.id}/snapshot` })
-    : element("span", { className: "thumbnail hint" }, "No picture");
+  const blank = element("span", { className: "thumbnail hint" }, "No picture");
+  const onerror = ({ target }) => target.replaceWith(blank);
+  const src = `api/events/${event.id}/snapshot`;
   const summary = element(
     "span",
     { className: "summary" },
-    element("span", {}, when(event)),
+    element("span", {}, when(event.time)),
     element("span", { className: "hint" }, facts(event)),
     element("span", { className: `pill ${tone}` }, mark),
   );
-  const open = reporting(() => showEvent(event.id, true));
-  return element("li", {}, element("button", { onclick: open }, thumbnail, summary));
+  const thumbnail = event.snapshot ? element("img", { className: "thumbnail", loading: "lazy", alt: "", src, onerror }) : blank;
+  const onclick = () => (location.hash = `event/${event.id}`);
+  return element("li", {}, element("button", { onclick }, thumbnail, summary));
 }
 
-async function showEvent(id, opening = false) {
-  const event = await api(`events/${id}`);
-  if (!opening && opened?.id !== id) return;
-  if (opening || opened.clip !== event.clip || opened.snapshot !== event.snapshot) {
-    byId("event-media").replaceChildren(...media(event));
-  }
-  opened = event;
-  byId("event-title").textContent = when(event);
-  byId("event-facts").textContent = facts(event);
-  byId("marks").hidden = event.test;
-  byId("event-trace").hidden = event.trace.length < 2;
-  showMark();
-  if (opening) byId("event").showModal();
-  if (event.trace.length >= 2) showTrace(event);
-}
-
-function media({ id, clip, snapshot }) {
-  const picture = `api/events/${id}/snapshot`;
-  if (!clip) return snapshot ? [element("img", { src: picture, alt: "The moment of the alert" })] : [];
-  const poster = snapshot ? { poster: picture } : {};
-  return [element("video", { ...poster, src: `api/events/${id}/clip`, controls: true, playsInline: true })];
-}
-
-function showTrace({ trace, threshold }) {
-  const [first, last] = [trace[0][0], trace.at(-1)[0]];
-  const scores = Array.from({ length: TRACE_STEPS + 1 }, () => null);
-  const step = (time) => Math.round(((time - first) / (last - first)) * TRACE_STEPS);
-  trace.slice(1).forEach(([time, score], index) => {
-    const [from, before] = [step(trace[index][0]), trace[index][1]];
-    for (let at = from; at <= step(time); at++) {
-      const between = before + (score - before) * ((at - from + 1) / (step(time) - from + 1));
-      scores[at] = Math.max(scores[at] ?? 0, between);
-    }
-  });
-  drawTrace(byId("event-trace"), {
-    scores,
-    threshold,
-    labels: [`${duration(-first)} before the alert`, `${duration(last)} after`],
-    alerts: [-first / (last - first)],
-  });
-}
-
-function showMark() {
-  for (const button of byId("marks").children) button.ariaPressed = button.dataset.mark === opened?.label;
-}
-
-for (const button of byId("marks").children) {
-  button.onclick = reporting(async () => {
-    const label = opened.label === button.dataset.mark ? null : button.dataset.mark;
-    const event = await api(`events/${opened.id}/label`, "PUT", { label });
-    if (opened?.id === event.id) opened.label = event.label;
-    showMark();
-    list(event);
-    await fetchEvents();
-  });
-}
-byId("event").onclose = () => {
-  opened = null;
-  byId("event-media").replaceChildren();
+form.onchange = () => {
+  const chosen = new URLSearchParams([...new FormData(form)].filter(([, value]) => value));
+  if (!chosen.has("day")) chosen.delete("time");
+  location.hash = `review/${chosen}`;
 };
-byId("filter").onchange = reporting(() => {
-  clear();
-  return fetchEvents();
+form.onsubmit = (event) => event.preventDefault();
+document.querySelector('nav a[href="#review"]').onclick = reporting(() => {
+  span = {};
+  if (location.hash === "#review") return fetchEvents();
 });
-byId("older").onclick = reporting(() => fetchEvents(newestFirst().at(-1).event.number));
-byId("export").onclick = () => element("a", { href: "api/export", download: "" }).click();
+byId("older").onclick = reporting(fetchOlder);
+byId("export").onclick = reporting(async () => {
+  await api("export/check");
+  element("a", { href: "api/export", download: "" }).click();
+});

@@ -1,8 +1,9 @@
 // The Tune view: zones, masks and the threshold. Nothing reaches the camera's file before Save.
 
 import { Editor } from "./editor.js";
-import { api, byId, count, decimal, duration, element, poll, reporting, toast } from "./page.js";
+import { byId, count, decimal, duration, element, poll, reporting, toast } from "./page.js";
 import { showPictures } from "./picture.js";
+import { api, guardWork } from "./requests.js";
 import { drawTrace } from "./trace.js";
 
 const KINDS = {
@@ -12,15 +13,23 @@ const KINDS = {
 };
 
 const editor = new Editor(byId("drawing"), showShapes);
-/** The camera's answer that the edits start from. */
+/** The camera's latest answer. */
 let saved = null;
-let savedEdits;
+/** The values that the edits start from, and the same as the editor holds them. */
+let base;
+let baseEdits;
 /** Null stands for the model's own. */
 let threshold = null;
 let previewing = false;
+let saving = false;
+/** Rises with each save, so that older answers are dropped. */
+let saves = 0;
+/** Each stays only as long as its cause. */
+const problems = { typed: "", link: "", save: "" };
+let clashed = false;
 
-const edits = () => JSON.stringify([threshold, editor.shapes]);
-const changed = () => saved !== null && edits() !== savedEdits;
+const edits = () => JSON.stringify([threshold, editor.shapes.map(({ kind, name, corners }) => [kind, name, corners])]);
+const changed = () => saved !== null && edits() !== baseEdits;
 const shownThreshold = () => threshold ?? saved.model_threshold;
 // The slider moves in log odds, which gives room to the thresholds near 1 where most cameras end up.
 const toSlider = (value) => Math.log(value / Math.max(1 - value, 1e-4));
@@ -28,16 +37,19 @@ const fromSlider = (position) => Number((1 / (1 + Math.exp(-position))).toFixed(
 
 export function openTune(signal) {
   showPictures(byId("tune-picture"), signal, 250);
-  poll(signal, 2000, refresh, (error) => showSaveState(error.message));
+  poll(signal, 2000, refresh, (error) => showProblem("link", error.message));
 }
 
 /** Follows the file while there is nothing to lose. */
 async function refresh() {
-  const known = saved;
+  const turn = saves;
   const settings = await api("settings");
-  if (saved !== known) return; // saved meanwhile
-  if (settings.revision !== saved?.revision && !changed() && !editor.draft) load(settings);
-  if (!changed()) showSaveState();
+  if (turn !== saves || saving) return;
+  if (settings.file_problem !== saved?.file_problem) problems.save = "";
+  saved = settings;
+  const isNew = JSON.stringify(settings.values) !== JSON.stringify(base);
+  if (base === undefined || (isNew && !changed() && !editor.draft && !problems.typed)) load(settings);
+  showProblem("link", "");
   const note = byId("threshold-note");
   note.hidden = settings.commanded_threshold === null;
   if (!note.hidden) {
@@ -45,49 +57,75 @@ async function refresh() {
       `An MQTT command has set the threshold to ${decimal(settings.commanded_threshold)}. ` +
       "Saving a new threshold here replaces it.";
   }
-  if (saved) await preview();
+  await preview();
 }
 
 function load(settings) {
   const { zones, ignore, masks } = structuredClone(settings.values);
-  const shapes = [
-    ...Object.entries(zones).map(([name, corners]) => ({ kind: "zone", name, corners })),
+  [saved, base, threshold] = [settings, settings.values, settings.values.threshold];
+  problems.typed = "";
+  editor.load([
+    ...Object.entries(zones).map(([name, corners]) => ({ kind: "zone", name, savedName: name, corners })),
     ...ignore.map((corners) => ({ kind: "ignore", corners })),
     ...masks.map((corners) => ({ kind: "privacy", corners })),
-  ];
-  saved = settings;
-  threshold = settings.values.threshold;
-  savedEdits = JSON.stringify([threshold, shapes]);
-  editor.load(shapes);
+  ]);
+  baseEdits = edits();
   showThreshold();
 }
 
 async function save() {
   const ofKind = (kind) => editor.shapes.filter((shape) => shape.kind === kind);
-  const zones = ofKind("zone").map(({ name, corners }) => [name.trim(), corners]);
-  const names = new Set(zones.map(([name]) => name));
-  const values = {
+  const zones = ofKind("zone").map((shape) => ({ shape, name: shape.name.trim() }));
+  const names = new Set(zones.map(({ name }) => name));
+  if (names.size < zones.length || names.has("")) return showProblem("save", "Not saved: give each zone a name of its own.");
+  const values = structuredClone({
     threshold,
-    zones: Object.fromEntries(zones),
+    zones: Object.fromEntries(zones.map(({ shape, name }) => [name, shape.corners])),
     ignore: ofKind("ignore").map((shape) => shape.corners),
     masks: ofKind("privacy").map((shape) => shape.corners),
-  };
+  });
+  const renamed = zones.filter(({ shape, name }) => (shape.savedName ?? name) !== name);
+  const renames = Object.fromEntries(renamed.map(({ shape, name }) => [shape.savedName, name]));
+  const sent = edits();
+  [saving, saves] = [true, saves + 1];
+  showSaveState();
   try {
-    if (names.size < zones.length || names.has("")) throw new Error("Not saved: give each zone a name of its own.");
-    byId("save").disabled = true;
-    load(await api("settings", "PUT", { values, revision: saved.revision }));
-    toast("Saved and applied.");
+    saved = await api("settings", "PUT", { base, values, renames, overwrite: clashed });
+    if (edits() === sent && !editor.draft) load(saved);
+    else {
+      // The owner has gone on meanwhile. Those changes now start from what was sent.
+      [base, baseEdits] = [values, sent];
+      for (const { shape, name } of zones) shape.savedName = name;
+    }
+    [problems.save, clashed] = ["", false];
+    toast(changed() ? "Saved and applied, but not what you changed since." : "Saved and applied.");
   } catch (error) {
-    showSaveState(error.message);
+    clashed = error.status === 412;
+    problems[error.status && error.status !== 401 ? "save" : "link"] = error.message;
   }
+  saving = false;
+  showSaveState();
 }
 
-function showSaveState(problem = "") {
+function showProblem(cause, text) {
+  problems[cause] = text;
+  showSaveState();
+}
+
+/** The owner has changed something, so the last refusal may no longer hold. */
+function showEdit() {
+  clashed = false;
+  showProblem("save", "");
+}
+
+function showSaveState() {
+  const broken = saved?.file_problem && `${saved.file} has a mistake, so these are not its settings. ${saved.file_problem}`;
+  const problem = problems.typed || problems.link || problems.save || broken;
   const source = saved?.file ? `These are the settings in ${saved.file}.` : "There is no YAML file to save to.";
-  const plain = changed() ? "You have unsaved changes." : source;
+  const plain = saving ? "Saving." : changed() ? "You have unsaved changes." : source;
   Object.assign(byId("save-state"), { textContent: problem || plain, className: problem ? "problem" : "" });
-  byId("save").disabled = !changed() || editor.draft !== null;
-  byId("discard").disabled = !changed();
+  byId("save").disabled = saving || !changed() || editor.draft !== null || problems.typed !== "";
+  byId("discard").disabled = saving || !(changed() || problems.typed);
   for (const control of [...byId("tools").children, byId("threshold"), byId("slider")]) {
     control.disabled = saved === null;
   }
@@ -97,11 +135,12 @@ function showSaveState(problem = "") {
 function showThreshold(source = null) {
   const value = shownThreshold();
   if (source !== byId("threshold")) byId("threshold").value = decimal(value);
+  problems.typed = "";
   if (source !== byId("slider")) byId("slider").value = toSlider(value);
   byId("slider").ariaValueText = decimal(value);
   byId("default-threshold").textContent = `Use the model's threshold, ${decimal(saved.model_threshold)}`;
   byId("default-threshold").disabled = threshold === null;
-  showSaveState();
+  showEdit();
 }
 
 /** One question at a time, however fast the slider moves; the last position is always answered. */
@@ -136,7 +175,7 @@ function showShapes() {
         ? "Tap a shape to change it."
         : "There are no zones or masks: the whole picture is watched and shown.";
   byId("shapes").replaceChildren(...shapes.map(shapeRow));
-  showSaveState();
+  showEdit();
 }
 
 function shapeRow(shape) {
@@ -144,17 +183,24 @@ function shapeRow(shape) {
   function rename({ target }) {
     shape.name = target.value;
     editor.draw();
-    showSaveState();
+    showEdit();
   }
   return element(
     "li",
     { className: shape === editor.selected ? "selected" : "" },
-    element("button", { className: `pill ${shape.kind}`, onclick: () => editor.select(shape) }, label),
+    element("button", { className: `pill ${shape.kind}`, onclick: () => atPicture(() => editor.select(shape)) }, label),
     shape.kind === "zone"
       ? element("input", { value: shape.name, maxLength: 64, ariaLabel: "Zone name", oninput: rename })
       : element("span", { className: "hint" }, effect),
     element("button", { className: "quiet", onclick: () => editor.remove(shape) }, "Remove"),
   );
+}
+
+/** The work goes on in the picture, which on a phone may be off the screen. */
+function atPicture(action) {
+  action();
+  byId("drawing").focus({ preventScroll: true });
+  byId("drawing").scrollIntoView({ block: "nearest" });
 }
 
 function unusedZoneName() {
@@ -171,19 +217,20 @@ function setThreshold(value, source = null) {
 
 for (const button of byId("tools").children) {
   const { kind } = button.dataset;
-  button.onclick = () => editor.begin(kind, kind === "zone" ? unusedZoneName() : undefined);
+  button.onclick = () => atPicture(() => editor.begin(kind, kind === "zone" ? unusedZoneName() : undefined));
 }
 byId("finish").onclick = () => editor.finish();
 byId("cancel").onclick = () => editor.select(null);
 byId("slider").oninput = reporting(({ target }) => setThreshold(fromSlider(target.valueAsNumber), target));
 byId("threshold").oninput = reporting(({ target }) => {
-  if (target.valueAsNumber > 0 && target.valueAsNumber <= 1) return setThreshold(target.valueAsNumber, target);
+  if (target.valueAsNumber > 0 && target.valueAsNumber < 1) return setThreshold(target.valueAsNumber, target);
+  threshold = base.threshold; // not a part of what is being typed
+  showProblem("typed", `The threshold must be above 0 and below 1, such as ${decimal(saved.model_threshold)}.`);
 });
-byId("threshold").onblur = () => showThreshold();
 byId("default-threshold").onclick = reporting(() => setThreshold(null));
 byId("save").onclick = save;
 byId("discard").onclick = reporting(async () => {
   load(await api("settings"));
   await preview();
 });
-addEventListener("beforeunload", (event) => changed() && event.preventDefault());
+guardWork(() => changed() || editor.draft?.corners.length > 0);

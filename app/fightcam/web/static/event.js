@@ -1,0 +1,160 @@
+// One event's dialog: its clip and scores, marking it, handing it over and deleting it.
+
+import { byId, confirmed, duration, element, poll, reporting, toast } from "./page.js";
+import { api, request } from "./requests.js";
+import { drawTrace } from "./trace.js";
+
+const CLIPS = {
+  recording: "still recording",
+  expired: "clip expired",
+  deleted: "pictures deleted",
+  missing: "clip missing",
+  none: "no clip",
+};
+const TRACE_STEPS = 200;
+const PREPARING_MS = 30 * 60000;
+const dialog = byId("event");
+
+let opened = null;
+let onLeave;
+
+/** The site's own time, as the camera gives it, wherever this phone is. */
+export function when(time, plusS = 0, dateStyle = "medium") {
+  const asIfUtc = new Date(Date.parse(`${time.replace(/[+-][\d:]+$/, "")}Z`) + 1000 * plusS);
+  return asIfUtc.toLocaleString([], { ...(dateStyle && { dateStyle }), timeStyle: "medium", timeZone: "UTC" });
+}
+
+export function facts(event) {
+  return [
+    event.camera,
+    !event.test && `Score ${event.score.toFixed(2)}`,
+    event.ended ? (event.duration_s === null ? "interrupted" : duration(event.duration_s)) : "going on",
+    event.zone,
+    CLIPS[event.clip],
+    event.acknowledged && `acknowledged at ${when(event.acknowledged, 0, null)}`,
+    event.simulated && "simulated",
+    !event.clock_synced && "clock not synchronised",
+  ].filter(Boolean).join(" · ");
+}
+
+/** Shows it until `signal` aborts. `leave` is called when the owner closes it, or it is gone. */
+export function openEvent(signal, id, leave) {
+  onLeave = leave;
+  signal.onabort = () => {
+    [opened, onLeave] = [null, null];
+    byId("event-media").replaceChildren();
+    dialog.close();
+  };
+  poll(signal, 3000, async () => {
+    const event = await api(`events/${encodeURIComponent(id)}`);
+    if (!signal.aborted) show(event);
+  }, (error) => {
+    toast(error.message, "bad");
+    if (error.status === 404) close();
+  });
+}
+
+function close() {
+  const leave = onLeave;
+  onLeave = null;
+  leave?.();
+}
+
+function show(event) {
+  if (opened?.clip !== event.clip || opened.snapshot !== event.snapshot) {
+    byId("event-state").textContent = "";
+    byId("event-media").replaceChildren(...media(event));
+  }
+  const isNew = opened === null;
+  opened = event;
+  byId("event-title").textContent = when(event.time);
+  byId("event-facts").textContent = facts(event);
+  byId("marks").hidden = event.test;
+  for (const button of byId("marks").children) {
+    if (button.dataset.mark) button.ariaPressed = button.dataset.mark === event.label;
+    else button.disabled = event.label === null;
+  }
+  byId("downloads").firstElementChild.disabled = event.clip !== "kept";
+  byId("delete-pictures").disabled = event.clip !== "kept" && !event.snapshot;
+  byId("event-trace").hidden = event.trace.length < 2;
+  if (isNew) dialog.showModal();
+  if (event.trace.length >= 2) showTrace(event);
+}
+
+function media({ id, camera, begins, clip, snapshot }) {
+  const picture = `api/events/${id}/snapshot`;
+  if (clip !== "kept") return snapshot ? [element("img", { src: picture, alt: "The moment of the alert" })] : [];
+  const poster = snapshot ? { poster: picture } : {};
+  const video = element("video", { ...poster, src: `api/events/${id}/clip`, controls: true, playsInline: true });
+  video.onerror = () => (byId("event-state").textContent = "The clip cannot be played. It may be damaged.");
+  // A text track, unlike an element over the video, also shows in full screen.
+  const track = Object.assign(video.addTextTrack("captions", "Camera and time"), { mode: "showing" });
+  video.onloadedmetadata = () => {
+    for (let at = -Number(/\.\d+/.exec(begins)?.[0] ?? 0); at <= video.duration; at++) {
+      const text = `${camera}  ${when(begins, at + 0.001)}`;
+      track.addCue(Object.assign(new VTTCue(Math.max(at, 0), at + 1, text), { line: 0 }));
+    }
+  };
+  return [video];
+}
+
+function showTrace({ trace, threshold }) {
+  const [first, last] = [trace[0][0], trace.at(-1)[0]];
+  const scores = Array.from({ length: TRACE_STEPS + 1 }, () => null);
+  const step = (time) => Math.round(((time - first) / (last - first)) * TRACE_STEPS);
+  trace.slice(1).forEach(([time, score], index) => {
+    const [from, before] = [step(trace[index][0]), trace[index][1]];
+    for (let at = from; at <= step(time); at++) {
+      const between = before + (score - before) * ((at - from + 1) / (step(time) - from + 1));
+      scores[at] = Math.max(scores[at] ?? 0, between);
+    }
+  });
+  drawTrace(byId("event-trace"), {
+    scores,
+    threshold,
+    labels: [`${duration(-first)} before the alert`, `${duration(last)} after`],
+    alerts: [-first / (last - first)],
+  });
+}
+
+async function mark(label) {
+  const path = `events/${opened.id}/label`;
+  let answer = await api(path, "PUT", { label });
+  if (answer.confirm) {
+    if (!(await confirmed("Lose this clip?", answer.confirm, "Change the mark"))) return;
+    answer = await api(path, "PUT", { label, confirmed: true });
+  }
+  if (opened?.id === answer.id) show(answer);
+}
+
+async function download(kind) {
+  byId("downloads").inert = true;
+  byId("event-state").textContent = "Preparing the download. A long clip may take minutes.";
+  try {
+    const response = await request(`api/events/${opened.id}/${kind}`, "GET", undefined, PREPARING_MS);
+    const [, name] = /filename="?([^";]+)/.exec(response.headers.get("Content-Disposition"));
+    const href = URL.createObjectURL(await response.blob());
+    element("a", { href, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(href), 60000);
+  } finally {
+    byId("downloads").inert = false;
+    byId("event-state").textContent = "";
+  }
+}
+
+async function remove(onlyPictures) {
+  const { id } = opened;
+  const [title, text] = onlyPictures
+    ? ["Delete its pictures?", "The clip and the snapshot go for good. The event stays in the list."]
+    : ["Delete this event?", "It goes for good, with its clip and snapshot and what was learnt from it."];
+  if (!(await confirmed(title, text, "Delete"))) return;
+  await api(`events/${id}${onlyPictures ? "/pictures" : ""}`, "DELETE");
+  if (onlyPictures) show(await api(`events/${id}`));
+  else close();
+}
+
+for (const button of byId("marks").children) button.onclick = reporting(() => mark(button.dataset.mark || null));
+for (const button of byId("downloads").children) button.onclick = reporting(() => download(button.dataset.download));
+byId("delete-pictures").onclick = reporting(() => remove(true));
+byId("delete-event").onclick = reporting(() => remove(false));
+dialog.onclose = () => dialog.open || opened === null || close();

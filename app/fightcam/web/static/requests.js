@@ -1,0 +1,77 @@
+// Asks the camera, and keeps the owner logged in.
+
+const TIMEOUT_MS = 10000;
+/** The one that Live and Tune show. Without it, the first. */
+const camera = new URLSearchParams(location.search).get("camera");
+const loginDialog = document.getElementById("log-in-again");
+const tokenOf = (page) => page.querySelector("meta[name=csrf-token]")?.content;
+const parsed = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
+let csrfToken = tokenOf(document);
+let hasUnsavedWork = () => false;
+
+/** While `test` is true, leaving asks first, and a lost session is renewed without a reload. */
+export function guardWork(test) {
+  hasUnsavedWork = test;
+  addEventListener("beforeunload", (event) => hasUnsavedWork() && event.preventDefault());
+}
+
+/** A failure is an Error in words for the owner, with the answer's `status` if there was one. */
+export async function request(path, method = "GET", body = undefined, timeoutMs = TIMEOUT_MS) {
+  const address = new URL(path, location);
+  if (camera && !address.searchParams.has("camera")) address.searchParams.set("camera", camera);
+  const send = () =>
+    fetch(address, {
+      method,
+      body: body instanceof Blob ? body : JSON.stringify(body),
+      headers: { "Content-Type": "application/json", "X-CSRF-Token": csrfToken },
+      signal: AbortSignal.timeout(timeoutMs),
+    }).catch(() => {
+      throw new Error("The camera does not answer.");
+    });
+  let response = await send();
+  if (response.status === 403 && (await renewToken())) response = await send();
+  if (response.status === 401) askForLogin();
+  else if (loginDialog.open) loginDialog.close();
+  if (!response.ok) {
+    const { error } = await response.json().catch(() => ({}));
+    const { status } = response;
+    throw Object.assign(new Error(error ?? `The camera answered with error ${status}.`), { status });
+  }
+  return response;
+}
+
+export const api = async (path, ...rest) => (await request(`api/${path}`, ...rest)).json();
+
+/** After a login in another tab. */
+async function renewToken() {
+  const old = csrfToken;
+  csrfToken = tokenOf(await parsed(await fetch("./"))) ?? old;
+  return csrfToken !== old;
+}
+
+function askForLogin() {
+  if (!hasUnsavedWork()) location.reload();
+  else if (!loginDialog.open) loginDialog.showModal();
+}
+
+export async function logOut() {
+  await api("logout", "POST");
+  hasUnsavedWork = () => false;
+  location.reload();
+}
+
+loginDialog.oncancel = (event) => event.preventDefault();
+loginDialog.querySelector("form").onsubmit = async (event) => {
+  event.preventDefault();
+  const { target: form } = event;
+  const problem = form.querySelector(".problem");
+  try {
+    const page = await parsed(await fetch("login", { method: "POST", body: new URLSearchParams(new FormData(form)) }));
+    problem.textContent = tokenOf(page) ? "" : page.querySelector(".problem").textContent;
+    csrfToken = tokenOf(page) ?? csrfToken;
+    if (tokenOf(page)) loginDialog.close();
+  } catch {
+    problem.textContent = "The camera does not answer.";
+  }
+  form.reset();
+};
