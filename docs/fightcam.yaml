@@ -14,6 +14,8 @@ camera:
   # picamera, demo (a simulated scene, repeated), a USB camera such as /dev/video0, an rtsp://
   # address, or a video file (played in real time, then fightcam exits).
   #source: picamera
+  # The rtsp:// address of the same camera's full-size stream. Clips are recorded from it.
+  #main_stream: "rtsp://192.168.1.20/stream1"
   # The RTSP camera's user.
   #username: viewer
   # The RTSP camera's password. It may instead come from password_file or the environment variable
@@ -132,7 +134,7 @@ arming:
   # Armed only in these stretches; with none, always. A command holds until the schedule next
   # changes. The schedule never disarms while the clock is unsynchronised.
   #schedule: [{days: [fri, sat], start: "22:30", end: "04:00"}]
-  # The schedule's time zone. By default, the system's.
+  # The time zone of the schedule, of messages and of the page. By default, the system's.
   #timezone: Europe/Madrid
 
 # The list of events, alerts that wait for the broker, and the effect of commands.
