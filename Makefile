@@ -28,6 +28,7 @@ setup: .venv/installed-dev
 
 model: .venv/installed-dev
 	$(FIGHTCAM) train $(CCTV) --output models/fight.tflite
+	$(BIN)/python scripts/build_ordinary.py "$(DATA)" models/ordinary.npz
 
 evaluate: .venv/installed-dev
 	$(FIGHTCAM) evaluate $(CCTV) --report reports/fight
@@ -42,6 +43,7 @@ evaluate-hockey: .venv/installed-dev
 # Uses the held-out models that `make evaluate` leaves in reports/fight.
 robustness: .venv/installed-dev
 	$(BIN)/python scripts/bench_robustness.py "$(DATA)" reports/fight
+	$(BIN)/python scripts/bench_learning.py "$(DATA)" reports/fight
 
 bench: .venv/installed-dev
 	$(BIN)/python scripts/bench.py --data "$(DATA)"

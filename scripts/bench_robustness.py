@@ -1,4 +1,4 @@
-"""Nuisances, cuts, other frame rates and codecs, and adaptation, on real footage.
+"""Nuisances, cuts, other frame rates and codecs, on real footage.
 
 Every clip is scored by the model of `fightcam evaluate` that had its scene held out, with the verifier at
 full size. Nuisances, cuts and the changes of rate and size are in gray.
@@ -26,14 +26,9 @@ from fightcam.detection.verifier.sizes import FULL
 from fightcam.frames import Frame
 from fightcam.motion.sampler import analysis_shape, resized
 from fightcam.progress import with_progress
-from fightcam.sources.file import read_video
+from fightcam.sources.file import read_video, with_lead_in
 from fightcam.training.dataset import Clip, load_clips
-from fightcam.training.fight.adaptation import adapt
 from fightcam.training.fight.embeddings import cached_embedding
-from fightcam.training.fight.fitting import Recipe
-from fightcam.training.fight.observing import with_lead_in
-from fightcam.training.fight.recordings import Recording, record
-from fightcam.training.fight.validation import try_model
 from fightcam.training.nuisances import NUISANCES
 
 Models = dict[str, Model]
@@ -179,30 +174,7 @@ def invariance(clips: Sequence[Clip], models: Models) -> None:
         click.echo(f"  {name:12}{middle:6.3f}{most:6.3f}{found[fights].sum():4}{found[~fights].sum():4}")
 
 
-def adaptation(clips: Sequence[Clip], models: Models) -> None:
-    """Adapts to five normal clips of a scene, then scores its other normal clips and the fold's fights."""
-    recordings = record(clips, Recipe().features, Recipe().showings)
-    normal: dict[str, list[Recording]] = defaultdict(list)
-    for recording in recordings:
-        if not recording.clip.is_fight:
-            normal[recording.clip.scene].append(recording)
-    click.echo(
-        "adaptation, before > after: other clips over 0.7; their alarms; fights caught in the same fold"
-    )
-    for scene, group in with_progress([item for item in normal.items() if len(item[1]) >= 10], "Adapting"):
-        base = models[scene]
-        group = [group[index] for index in np.random.default_rng(0).permutation(len(group))]
-        fights = [r for r in recordings if r.clip.is_fight and models[r.clip.scene] is base]
-        rows = []
-        for model in (base, adapt(base, group[:5])):
-            traces = [result.trace for result in try_model(group[5:], model)]
-            caught = sum(bool(result.episodes) for result in try_model(fights, model))
-            rows.append((sum(t.peak > 0.7 for t in traces), alarms(model, traces), caught))
-        figures = "; ".join(f"{before} > {after}" for before, after in zip(*rows, strict=True))
-        click.echo(f"  {scene:14}{figures} ({len(group) - 5} clips, {len(fights)} fights)")
-
-
-PARTS = {part.__name__: part for part in (nuisances, hidden, cuts, invariance, adaptation)}
+PARTS = {part.__name__: part for part in (nuisances, hidden, cuts, invariance)}
 
 
 @click.command(help=__doc__)

@@ -20,9 +20,9 @@ import click
 import cv2
 import numpy as np
 
-from fightcam.cli.detecting import ScanSettings
-from fightcam.detection.scanning import scan
 from fightcam.frames import Frame
+from fightcam.search.searcher import Searcher
+from fightcam.search.settings import ScanSettings
 from fightcam.sources.demo import demo_frames
 from fightcam.sources.file import read_video
 from fightcam.training.dataset import load_clips
@@ -79,12 +79,10 @@ def cpu_s(work: Callable[[], object]) -> float:
 
 
 def compare_with_decoding(name: str, path: Path, rounds: int) -> None:
-    settings = ScanSettings.load(None, None, None, None)
-    networks = settings.networks()
-    detectors = settings.detector(None), settings.detector(networks.line() if networks else None)
+    searchers = [Searcher(ScanSettings.load(None, None, None, verifier)) for verifier in ("off", "full")]
     works: list[Callable[[], object]] = [
         partial(decode, path),
-        *(lambda d=d: scan(read_video(path), d, settings.rules) for d in detectors),
+        *(partial(one.scan, path) for one in searchers),
     ]
     decoding, scanning, verifying = np.array([[cpu_s(work) for work in works] for _ in range(rounds)]).T
     ratios = scanning / decoding

@@ -1,10 +1,13 @@
 import os
+import shutil
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from playwright.sync_api import expect, sync_playwright
 
 from fightcam.detection.verifier.weights import fetch, network_folder
+from support.browsing import SCREENS
 from support.waiting import free_port
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
@@ -38,3 +41,30 @@ def no_network(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "empty-cache"))
     monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture(scope="module")
+def browser():
+    chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium)
+
+
+@pytest.fixture
+def screen():
+    return "phone"
+
+
+@pytest.fixture
+def look(screen):
+    """Set FIGHTCAM_SCREENSHOTS to a folder to keep a picture of each."""
+
+    def look(page, name):
+        assert page.evaluate("document.documentElement.scrollWidth") <= SCREENS[screen]["viewport"]["width"]
+        for dialog in page.locator("dialog[open]").all():
+            assert dialog.evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
+        if folder := os.environ.get("FIGHTCAM_SCREENSHOTS"):
+            page.screenshot(path=Path(folder) / f"{screen}-{name}.png")
+
+    return look

@@ -1,21 +1,24 @@
 """A network whose verdict a test chooses, and a model whose heads believe it."""
 
 import threading
+from functools import cache
 
 import numpy as np
 
 from fightcam.detection.detector import EXAMPLES, load_fight_model
 from fightcam.detection.verifier.candidates import Candidate, Look
 from fightcam.detection.verifier.head import Head, Prompts
-from fightcam.detection.verifier.sizes import EMBEDDING_WIDTH, FULL, SIZES, VIDEO
+from fightcam.detection.verifier.sizes import EMBEDDING_WIDTH, FULL, SIZES, VIDEO, VIDEO_WIDTH
 from fightcam.detection.zones import Site
 from fightcam.frames import Box
+from fightcam.motion.sampler import resized
+from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, demo_frames
 from fightcam.training.export import save_model
 from fightcam.training.fight.classifiers import Svm
 from fightcam.training.fight.fitting import Fitted
 
 _MOST = 4
-_AXES = np.eye(2, VIDEO.stop - VIDEO.start)
+_AXES = np.eye(2, VIDEO_WIDTH)
 HEAD = Head(
     *(np.zeros(1), np.ones(1), _AXES, np.ones(2), np.zeros(2), _MOST * _AXES[0], np.zeros(()), np.zeros(2)),
     Prompts(_AXES, _AXES),
@@ -42,6 +45,13 @@ def write_model(path):
     fitted = Fitted(shipped.card.features, Svm.from_model(shipped), shipped.array(EXAMPLES), None, HEADS)
     save_model(fitted.model(shipped.threshold), path)
     return path
+
+
+@cache
+def brawl_pictures():
+    frames = [(frame.time_s, resized(frame.gray, (240, 320))) for frame in list(demo_frames())[::2]]
+    brawl = [picture for time_s, picture in frames if BRAWL_START_S + 1 <= time_s < BRAWL_END_S - 1]
+    return brawl + brawl[-2:0:-1]
 
 
 class FakeNetwork:

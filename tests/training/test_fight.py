@@ -3,20 +3,20 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from fightcam.config.schema import Config
 from fightcam.detection.calibration import Trace
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.verifier.pool import NetworkPool
 from fightcam.detection.verifier.sizes import SIZES
 from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, FPS, demo_frames
-from fightcam.sources.file import read_video
+from fightcam.sources.file import read_video, with_lead_in
 from fightcam.training.dataset import Clip, load_clips
-from fightcam.training.fight.adaptation import adapt
+from fightcam.training.fight.adaptation import Adapter
 from fightcam.training.fight.classifiers import Svm, fit_svm_pipeline
 from fightcam.training.fight.embeddings import View
 from fightcam.training.fight.fitting import Fitted, Recipe
 from fightcam.training.fight.looks import Condition
 from fightcam.training.fight.mining import Examples
-from fightcam.training.fight.observing import with_lead_in
 from fightcam.training.fight.recordings import record
 from fightcam.training.fight.validation import cross_validate, try_model
 from support.command import fightcam, json_lines
@@ -118,13 +118,16 @@ def motion_peak(recording, model):
     return max(step.motion.score for step in recording.steps(model))
 
 
-def test_adapting_moves_the_scores_towards_the_owners_labels(folder, brawl):
-    base = load_fight_model()
+def test_without_the_verifier_adapting_moves_the_motion_stage_as_far_as_the_guard_allows(folder, brawl):
+    base, config = load_fight_model(), Config(detection={"verifier": "off"})
     (alarm,) = record([Clip(brawl, False, "", "")], base.card.features, 0)
-    assert motion_peak(alarm, adapt(base, [alarm])) < base.threshold < motion_peak(alarm, base)
+    adapter = Adapter(base, [alarm.clip], config)
+    adapted = adapter.adapt(0)
+    assert motion_peak(alarm, adapted) < motion_peak(alarm, base)
+    assert adapter.outcome(adapted).references >= 0.98 * adapter.outcome(base).references > 0
 
     *missed, unseen = record([clip for clip in load_clips(folder) if clip.is_fight], base.card.features, 0)
-    adapted = adapt(base, missed)
+    adapted = Adapter(base, [one.clip for one in missed], config).adapt(0)
     assert motion_peak(unseen, adapted) > motion_peak(unseen, base) + 0.1
     assert motion_peak(alarm, adapted) == pytest.approx(motion_peak(alarm, base), abs=0.02)
     assert adapted.threshold == base.threshold
@@ -132,9 +135,8 @@ def test_adapting_moves_the_scores_towards_the_owners_labels(folder, brawl):
 
 def test_adapting_teaches_the_verifier_a_fight_that_it_rejects(data_dir):
     base = load_fight_model()
-    missed = record([Clip(data_dir / "surveillance/fight/fi044.mp4", True, "", "")], base.card.features, 0)
-    caught = [len(try_model(missed, model)[0].episodes) for model in (base, adapt(base, missed))]
-    assert caught == [0, 1]
+    adapter = Adapter(base, [Clip(data_dir / "surveillance/fight/fi044.mp4", True, "", "")], Config())
+    assert [adapter.outcome(model).fights for model in (base, adapter.adapt(0))] == [0, 1]
 
 
 def test_evaluate_tries_a_model_and_leaves_the_folds_models_alone(folder, tmp_path):

@@ -1,28 +1,18 @@
 """The running camera with the real motion stage, and a network that does as the test says."""
 
 import time
-from functools import cache
 from itertools import count
 
 import pytest
 
 from fightcam.errors import NetworkError
 from fightcam.frames import Frame
-from fightcam.motion.sampler import resized
 from fightcam.service import verifier
-from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, demo_frames
 from fightcam.sources.live import Source
 from support.camera import Camera
 from support.gpio import FakeBoard
-from support.verifier import FakeNetwork, write_model
+from support.verifier import FakeNetwork, brawl_pictures, write_model
 from support.waiting import wait_for
-
-
-@cache
-def pictures():
-    frames = [(frame.time_s, resized(frame.gray, (240, 320))) for frame in list(demo_frames())[::2]]
-    brawl = [picture for time_s, picture in frames if BRAWL_START_S + 1 <= time_s < BRAWL_END_S - 1]
-    return brawl + brawl[-2:0:-1]
 
 
 class Street:
@@ -35,7 +25,7 @@ class Street:
     def _frames(self):
         for index in count():
             time.sleep(0.02)
-            yield Frame(pictures()[index % len(pictures()) if self.brawling else 0], index / 10)
+            yield Frame(brawl_pictures()[index % len(brawl_pictures()) if self.brawling else 0], index / 10)
 
 
 @pytest.fixture

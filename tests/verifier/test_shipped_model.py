@@ -9,8 +9,7 @@ from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules, find_episodes
 from fightcam.detection.verifier.pool import NetworkPool
 from fightcam.detection.verifier.sizes import FULL
-from fightcam.sources.file import read_video
-from fightcam.training.fight.observing import with_lead_in
+from fightcam.sources.file import read_video, with_lead_in
 from fightcam.training.nuisances import rain
 from support.command import fightcam, json_lines
 

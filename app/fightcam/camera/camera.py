@@ -17,6 +17,7 @@ from fightcam.camera.status import LEFT_DISARMED, OutputState, Status, health_pa
 from fightcam.config.schema import Config
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.verifier.network import Network
+from fightcam.detection.verifier.sizes import Size
 from fightcam.events import Event
 from fightcam.frames import Floats, Image
 from fightcam.health import Health
@@ -67,7 +68,9 @@ class Camera:
         """The source could not be closed, so an ordinary exit might hang too."""
 
         self._network = network
-        self._loop = Loop(setup, Wiring(setup.config, self.health, device, self._obey), saved, on_event)
+        self._journal = device.journal
+        wiring = Wiring(setup.config, self.health, device, self._obey)
+        self._loop = Loop(setup, wiring, saved, on_event, self._mode_of)
         self.scores = self._loop.reader.scores
         self._thread = threading.Thread(target=self._run, name=f"loop-{setup.config.name}", daemon=True)
         self._started_at = time.monotonic()
@@ -83,6 +86,19 @@ class Camera:
     @property
     def config(self) -> Config:
         return self.setup.config
+
+    @property
+    def threshold(self) -> float:
+        return self._loop.episodes.rules.threshold
+
+    @property
+    def verifier_size(self) -> Size | None:
+        return self._size_for(self.setup)
+
+    @property
+    def mode(self) -> str:
+        """What gives the scores. Looks can be rated anew by another model, but motion scores cannot."""
+        return self._mode_of(self.setup)
 
     @property
     def has_ended(self) -> bool:
@@ -172,6 +188,13 @@ class Camera:
     def forget_threshold_command(self) -> None:
         self._loop.requests.ask(partial(self._loop.commands.set_threshold, None))
 
+    def write_peaks(self) -> None:
+        """Those that wait for the hourly write."""
+        self._loop.requests.ask(self._loop.peaks.write)
+        written = threading.Event()
+        self._journal.update(lambda _: written.set())
+        written.wait(_STUCK_S)
+
     def test_alarm(self) -> Event:
         """Works while disarmed, and without a picture. Raises FightcamError during another alarm."""
         return self._loop.requests.ask(self._loop.begin_test)
@@ -198,6 +221,14 @@ class Camera:
                 self._state |= state
                 loop.alerts.set_state(state)
         return status
+
+    def _size_for(self, setup: Setup) -> Size | None:
+        network = None if setup.unverified else self._network()
+        return network.size if network else None
+
+    def _mode_of(self, setup: Setup) -> str:
+        size = self._size_for(setup)
+        return size.name if size else f"motion {setup.model_sha256 or setup.model_threshold}"
 
     def _run(self) -> None:
         self.report()  # so that the first `online` comes with the true state

@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
@@ -12,10 +13,12 @@ from fightcam.camera.alerts import TEST_ALARM_S, Alerts
 from fightcam.camera.commands import Commands
 from fightcam.camera.early_warning import EarlyWarning
 from fightcam.camera.packet_feed import PacketFeed
+from fightcam.camera.peak_log import PeakLog
 from fightcam.camera.reader import CameraHangs, CameraReader
 from fightcam.camera.requests import Requests
 from fightcam.camera.saved_commands import SavedCommands
 from fightcam.camera.setup import Setup
+from fightcam.camera.status import BLINDING
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.episodes import Episode, EpisodeRules, Episodes
 from fightcam.errors import FightcamError, VideoError
@@ -39,7 +42,12 @@ class Loop:
     """Other threads may read its attributes. They change it only through `requests` and `stopping`."""
 
     def __init__(
-        self, setup: Setup, wiring: Wiring, saved: SavedCommands, on_event: Callable[[Event], object]
+        self,
+        setup: Setup,
+        wiring: Wiring,
+        saved: SavedCommands,
+        on_event: Callable[[Event], object],
+        mode: Callable[[Setup], str],
     ) -> None:
         self.setup = setup
         self.requests = Requests()
@@ -55,6 +63,7 @@ class Loop:
         self.arming = self.commands.armed()
         self.alerts.simulated, setup.line.wanted = setup.source.simulated, not setup.unverified
         self.packets = PacketFeed(self.alerts.recorder, self._health)
+        self.peaks = PeakLog(setup.config, self._device, lambda: mode(self.setup))
         self._chores_at = 0.0
         self._test_ends_at = math.inf
         self._disarmed_s = -math.inf
@@ -76,6 +85,7 @@ class Loop:
         finally:
             self._end("stopped")
             self.packets.close()
+            self.peaks.write()
         if self.reader.capture.ended and self.reader.capture.error:
             raise VideoError(self.reader.capture.error)
 
@@ -88,6 +98,7 @@ class Loop:
         self.reader.detector, self.reader.config = new.detector, new.config.camera
         self.alerts.simulated, new.line.wanted = new.source.simulated, not new.unverified
         self.alerts.configure(new.config)
+        self.peaks.config = new.config
         self.early_warning.configure(new.config)
         self.commands.configure(new.config, new.threshold)
 
@@ -146,18 +157,23 @@ class Loop:
         look = assessment.look
         if not self.arming[0] or (look and look.from_s <= self._disarmed_s):
             return
+        self.peaks.push(assessment, self.episodes.rules, self.episodes.current is not None)
         if episode := self.episodes.push(assessment):
             if episode.end_s is None:
                 self.alerts.end("stopped")  # a real fight takes over from a test
                 frame = look.frame if look else self.reader.frame
                 self.alerts.begin(episode, self.episodes.rules.threshold, frame, self._trace(episode))
             else:
-                self.alerts.end("over", episode, self._trace(episode))
+                self._close(episode, "over")
 
     def _end(self, reason: EndReason) -> None:
-        episode = self.episodes.close()
-        self.alerts.end(reason, episode, self._trace(episode) if episode else None)
+        self._close(self.episodes.close(), reason)
         self.alerts.silence()
+
+    def _close(self, episode: Episode | None, reason: EndReason) -> None:
+        start = self.alerts.current if episode else None
+        self.alerts.end(reason, episode, self._trace(episode) if episode else None)
+        self.peaks.close_peak(start.id if start else None)
 
     def _trace(self, episode: Episode) -> ScoreCurve:
         rows = self.reader.scores.recent()
@@ -179,14 +195,13 @@ class Loop:
         if was_armed != self.arming[0]:
             self.alerts.recorder.set_paused(was_armed)
         self.packets.follow(self.setup.source, self.reader.frame is not None)
+        blind = self.reader.frame is None or not self._health.problems.keys().isdisjoint(BLINDING)
+        self.peaks.count("disarmed_s" if not self.arming[0] else "blind_s" if blind else "watched_s")
         if self._testing and now >= self._test_ends_at:
             self.alerts.end("over")
 
     def _rules(self) -> EpisodeRules:
-        config = self.setup.config.detection
-        return EpisodeRules(
-            self.commands.threshold, config.min_duration_s, config.release_s, config.cooldown_s
-        )
+        return replace(self.setup.config.detection.rules(1.0), threshold=self.commands.threshold)
 
     def _on_warning(self, warning: "PreFightWarning") -> None:
         def advise() -> None:

@@ -12,6 +12,8 @@ from fightcam.camera.picture_checks import MESSAGES, PictureChecks
 from fightcam.camera.scores import ScoreHistory
 from fightcam.config.schema import CameraConfig
 from fightcam.detection.assessment import ANALYSIS_HZ, MIN_USABLE_HZ, Assessment
+from fightcam.detection.verifier.head import Lesson
+from fightcam.detection.verifier.sizes import Size
 from fightcam.errors import FightcamError
 from fightcam.frames import Floats, Frame
 from fightcam.health import Health
@@ -40,6 +42,7 @@ class FightDetector(Protocol):
     def push(self, frame: Frame) -> Assessment | None: ...
     def finish(self) -> Iterator[Assessment]: ...
     def reset(self) -> None: ...
+    def teach(self, size: Size, lesson: Lesson) -> None: ...
     def heat(self) -> Floats: ...
 
 

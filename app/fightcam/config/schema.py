@@ -178,6 +178,11 @@ class DetectionConfig(Section):
         examples=[[[[0.8, 0.0], [1.0, 0.0], [1.0, 0.2], [0.8, 0.2]]]],
     )
 
+    def rules(self, model_threshold: float) -> EpisodeRules:
+        return EpisodeRules(
+            self.threshold or model_threshold, self.min_duration_s, self.release_s, self.cooldown_s
+        )
+
 
 class PrivacyConfig(Section):
     """What nobody may see."""
@@ -268,6 +273,10 @@ class NotifyConfig(Section):
         examples=["https://example.org/hook"],
     )
     send_snapshots: bool = Field(default=False, description="Attach a picture to each message about a fight.")
+    weekly_digest: bool = Field(
+        default=False,
+        description="Once a week: alerts, marks, hours blind or disarmed, and what awaits review.",
+    )
     heartbeat: WebAddress | None = Field(
         default=None,
         description="It is fetched once a minute, so that an outside monitor notices a dead device.",

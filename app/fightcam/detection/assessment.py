@@ -1,9 +1,10 @@
 """The detector's verdict on one analysed frame."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fightcam.frames import Box, Frame
+from fightcam.frames import Box, Floats, Frame
 
 ANALYSIS_HZ = 10.0
 """The detector analyses about this many frames a second, whatever the source delivers."""
@@ -17,7 +18,13 @@ class Sighting(NamedTuple):
 
     from_s: float
     to_s: float
-    frame: Frame | None = None
+    frames: Sequence[Frame] = ()
+    row: Floats | None = None
+    """What can be learnt from it, as `Head.evidence` takes it."""
+
+    @property
+    def frame(self) -> Frame | None:
+        return self.frames[-1] if self.frames else None
 
 
 @dataclass(frozen=True, slots=True)

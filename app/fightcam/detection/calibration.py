@@ -62,13 +62,6 @@ def count_alarms(traces: Iterable[Trace], rules: EpisodeRules) -> int:
     return sum(len(trace.episodes(rules)) for trace in traces if trace.peak >= rules.threshold)
 
 
-def raised_until(traces: Sequence[Trace], rules: EpisodeRules, most_alarms: float) -> EpisodeRules:
-    """The same rules, with the threshold raised just enough for this footage to give no more alarms."""
-    while count_alarms(traces, rules) > most_alarms and rules.threshold < HIGHEST_THRESHOLD:
-        rules = replace(rules, threshold=round(rules.threshold + 0.001, 3))
-    return rules
-
-
 def threshold_for_budget(traces: Sequence[Trace], rules: EpisodeRules, per_hour: float) -> float:
     """The threshold at which footage like this should raise `per_hour` alarms. `rules.threshold` is unused.
 

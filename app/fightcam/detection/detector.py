@@ -1,8 +1,8 @@
 """The one detector behind `run`, `scan`, `calibrate` and `evaluate`."""
 
+import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
 from pathlib import Path
 
 from fightcam.detection.assessment import Assessment
@@ -10,10 +10,10 @@ from fightcam.detection.model import Model, load_model, shipped_model_path
 from fightcam.detection.observers import known_definitions, make_observer
 from fightcam.detection.scorer import Scorer
 from fightcam.detection.verifier.candidates import Look, Proposer
-from fightcam.detection.verifier.head import read_heads
+from fightcam.detection.verifier.head import Lesson, read_heads
 from fightcam.detection.verifier.judge import Judge
 from fightcam.detection.verifier.lines import Line
-from fightcam.detection.verifier.sizes import FULL
+from fightcam.detection.verifier.sizes import FULL, Size
 from fightcam.detection.zones import Site
 from fightcam.errors import ModelError
 from fightcam.frames import Floats, Frame, Polygon
@@ -21,6 +21,8 @@ from fightcam.frames import Floats, Frame, Polygon
 LABELS = ("normal", "fight")
 EXAMPLES = "examples"
 """The model's array with one plainly normal row of features, then one of a plain fight."""
+
+_GAP_S = 4.0  # longer than the last looks take
 
 
 def load_fight_model(path: Path | None = None) -> Model:
@@ -56,9 +58,11 @@ class Detector:
         self._observer = make_observer(model.card.features, site)
         self._scorer = Scorer(model, site)
         self._proposer = Proposer()
-        self._judge = Judge(read_heads(model), line)
+        self._heads = read_heads(model)
+        self._judge = Judge(self._heads, line)
         self.has_heads = model.card.verifier is not None
         self._moving: deque[Frame] = deque(maxlen=FULL.frames)
+        self._last_s = math.inf
 
     def push(self, frame: Frame) -> Assessment | None:
         """None if the frame is not analysed: it came too soon after the last, or repeats it."""
@@ -73,20 +77,39 @@ class Detector:
                 look = Look(candidate, tuple(self._moving), self._site)
         return self._judge.push(step.motion, look)
 
+    def teach(self, size: Size, lesson: Lesson) -> None:
+        """In place of the lesson before. Any thread may call it."""
+        self._judge.heads = self._heads | {size: self._heads[size].taught(lesson)}
+
     def finish(self) -> Iterator[Assessment]:
         """What follows the last frame of footage, in steps of a tenth of a second, until looks are over."""
         return self._judge.finish()
 
-    def assess(self, frames: Iterable[Frame]) -> Iterator[Assessment]:
-        """The assessments of one piece of footage, from a fresh start."""
+    def bridge(self, time_s: float) -> Iterator[Assessment]:
+        """For footage, before each frame: after a long gap, what was under way before it comes to its end."""
+        gap_s, self._last_s = time_s - self._last_s, time_s
+        if gap_s > _GAP_S:
+            yield from self.finish()
+            self.reset()
+            self._last_s = time_s
+
+    def follow(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame | None, Assessment | None]]:
+        """Each frame of one piece of footage with its assessment, and the assessments that have no frame."""
         self.reset()
-        return chain(filter(None, map(self.push, frames)), self.finish())
+        for frame in frames:
+            yield from ((None, assessment) for assessment in self.bridge(frame.time_s))
+            yield frame, self.push(frame)
+        yield from ((None, assessment) for assessment in self.finish())
+
+    def assess(self, frames: Iterable[Frame]) -> Iterator[Assessment]:
+        return (assessment for _, assessment in self.follow(frames) if assessment)
 
     def reset(self) -> None:
         self._observer.reset()
         self._judge.reset()
         self._proposer = Proposer()
         self._moving.clear()
+        self._last_s = math.inf
 
     def heat(self) -> Floats:
         """Recent unsteady motion over the whole picture, from 0 to 1."""

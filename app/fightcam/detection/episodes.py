@@ -7,6 +7,7 @@ from fightcam.detection.assessment import Assessment
 from fightcam.frames import Box
 
 _TIME_SLACK_S = 1e-3  # timestamps are rounded by containers
+_LONGEST_STEP_S = 0.5  # beyond it the footage has a gap, in which the cooldown ran
 _GOES_ON_AT_ODDS = 1 / 6  # of the threshold's: looks at one fight differ widely
 
 
@@ -79,7 +80,7 @@ class Episodes:
                 if over or not self._held_back:
                     self.close()
             elif over:
-                self._released_s = now
+                self._released_s = min(now, self._last_high_s + self.rules.release_s + _LONGEST_STEP_S)
                 return self.close()
             return None
 

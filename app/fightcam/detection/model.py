@@ -89,6 +89,10 @@ class Model:
         self._interpreter.invoke()
         return self._interpreter.get_tensor(self._output)
 
+    @property
+    def array_names(self) -> list[str]:
+        return [name.removeprefix(ARRAY_PREFIX) for name in self._metadata if name.startswith(ARRAY_PREFIX)]
+
     def has_array(self, name: str) -> bool:
         return ARRAY_PREFIX + name in self._metadata
 

@@ -36,6 +36,7 @@ def score_of(margin: float) -> float:
 
 
 def margin_of(score: float) -> float:
+    score = min(max(score, 1e-12), 1 - 1e-12)
     return math.log(score / (1 - score)) / _STEEPNESS
 
 

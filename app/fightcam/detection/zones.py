@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fightcam.frames import Polygon
+from fightcam.frames import Box, Polygon
 
 _ZONE_MARGIN = 0.1  # of the picture's longer side: a fight on the edge of a zone is seen whole
 _FINE_GRID = (240, 320)
@@ -43,6 +43,19 @@ class Site:
                 shape
             )
         return hidden
+
+    def watches(self, box: Box | None) -> bool:
+        """Whether a fight in this box would count."""
+        if box is None:
+            return True
+        centre = (box.x + box.width / 2, box.y + box.height / 2)
+
+        def inside(polygons: Iterable[Polygon]) -> bool:
+            return any(
+                cv2.pointPolygonTest(np.array(one, np.float32), centre, False) >= 0 for one in polygons
+            )
+
+        return (not self.zones or inside(self.zones.values())) and not inside(self.ignore)
 
     def blind_zones(self) -> list[str]:
         ignored = polygon_mask(self.ignore, _FINE_GRID)

@@ -57,7 +57,7 @@ class Decoder:
         self._times_s.append(packet.time_s)
         for picture in pictures:
             time_s = self._times_s.popleft() if self._times_s else packet.time_s
-            yield turned(to_frame(picture, time_s), packet.rotation)
+            yield turned(to_frame(picture, time_s, self._decoder), packet.rotation)
 
 
 def _decoder(codec: str) -> av.VideoCodecContext:

@@ -33,6 +33,15 @@ UPDATE events SET ({", ".join(_LISTED)}) = ({", ".join(_LISTED.values())});
 CREATE INDEX listing ON events (number, time_s, camera, zone, label);
 ALTER TABLE outbox ADD camera TEXT;
 UPDATE outbox SET camera = json_extract(event, '$.camera') WHERE json_valid(event);
+CREATE TABLE peaks (
+    number INTEGER PRIMARY KEY AUTOINCREMENT, camera TEXT NOT NULL, mode TEXT NOT NULL, day INTEGER,
+    time_s REAL NOT NULL, score REAL NOT NULL, box TEXT NOT NULL, event_id TEXT UNIQUE,
+    label TEXT CHECK (label IN ('fight', 'false_alarm')), rotation INTEGER, looks BLOB NOT NULL, picture BLOB
+);
+CREATE TRIGGER forget AFTER DELETE ON events BEGIN DELETE FROM peaks WHERE event_id = old.id; END;
+CREATE TABLE days (camera TEXT, mode TEXT, day INTEGER, watched_s REAL, PRIMARY KEY (camera, mode, day));
+CREATE TABLE weeks (camera TEXT PRIMARY KEY, began_s REAL, watched_s REAL, blind_s REAL, disarmed_s REAL);
+CREATE TABLE lessons (number INTEGER PRIMARY KEY, camera TEXT, time_s REAL, marks TEXT);
 """,
 )
 STORE_VERSION = len(_STEPS)

@@ -11,7 +11,7 @@ from fightcam.events import Event
 
 MESSAGE_VERSION = 1
 
-NoticeKind = Literal["fault", "recovered", "reminder"]
+NoticeKind = Literal["fault", "recovered", "reminder", "digest"]
 
 
 class Message(BaseModel):

@@ -26,6 +26,7 @@ from fightcam.outputs.output import Device
 from fightcam.service import control
 from fightcam.service.config_file import ConfigFile, DeviceSetup
 from fightcam.service.heartbeat import Heartbeat
+from fightcam.service.learner import Learner
 from fightcam.service.notices import Notices
 from fightcam.service.status_file import StatusFile
 from fightcam.service.systemd import notify
@@ -66,6 +67,7 @@ class Service:
         self._notices, self._heartbeat = Notices(self._device), self._device.shared(Heartbeat)
         self._status_file = StatusFile(self.config_file.write_beside)
         self.cameras = {name: self._new_camera(setup) for name, setup in self._setup.cameras.items()}
+        self.learner = Learner(self._device, lambda: self.cameras)
         self._label_logs()
         self._changing = threading.Lock()
         """Over changes to the cameras, which the page's thread makes too."""
@@ -111,6 +113,7 @@ class Service:
         self._console.start()
         self._notices.start()
         self._start_verifier()
+        self.learner.start()
         with self._changing:
             self._running = True
             for camera in self.cameras.values():
@@ -132,7 +135,7 @@ class Service:
             self._polled_at = now
             self.config_file.poll()
         self._follow_file()
-        for part in (self._device, self._console, self._verifier):
+        for part in (self._device, self._console, self._verifier, self.learner):
             part.report_health()
         with self._changing:
             setup, statuses = self._setup, [self._report(camera) for camera in self.cameras.values()]
@@ -230,6 +233,7 @@ class Service:
             if isinstance(camera.error, CameraHangs):  # each restart would end before the minute is over
                 self._notices.tell_at_once(camera.config.name, str(camera.error))
         self._control.close()
+        self.learner.close()
         self._device.close()
         self._console.close()
         self.hangs |= not self._verifier.close()

@@ -1,6 +1,11 @@
 """Labelled clips, from a clips.csv or from fight/ and normal/ folders."""
 
+import atexit
 import csv
+import shutil
+import tempfile
+import zipfile
+import zlib
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -24,9 +29,11 @@ class Clip:
 
 
 def load_clips(source: Path, sets: Collection[str] = ()) -> list[Clip]:
-    """`source` is a CSV file, a folder that holds clips.csv, or a folder with fight/ and normal/."""
+    """`source` is a CSV file, a folder that holds clips.csv, a folder with fight/ and normal/, or a ZIP."""
     if not source.exists():
         raise DataError(f"{source}: no such file or folder")
+    if source.suffix.lower() == ".zip" and source.is_file():
+        source = _unpacked(source)
     table = source / "clips.csv" if source.is_dir() else source
     clips = _from_table(table) if table.is_file() else _from_folders(source)
     if not clips:
@@ -37,6 +44,23 @@ def load_clips(source: Path, sets: Collection[str] = ()) -> list[Clip]:
     if missing := set(sets) - present:
         raise DataError(f"{source}: no set named {min(missing)}; it has {', '.join(sorted(present))}")
     return [clip for clip in clips if not sets or clip.set in sets]
+
+
+def _unpacked(archive: Path) -> Path:
+    """The folder lasts as long as the process."""
+    folder = Path(tempfile.mkdtemp(), archive.stem)
+    atexit.register(shutil.rmtree, folder.parent)
+    try:
+        with zipfile.ZipFile(archive) as files:
+            if sum(entry.file_size for entry in files.infolist()) > shutil.disk_usage(folder.parent).free / 2:
+                raise DataError(
+                    f"{archive}: too large to unpack in {folder.parent.parent}; unpack it elsewhere"
+                )
+            folder.mkdir()
+            files.extractall(folder)
+    except (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError) as error:
+        raise DataError(f"{archive}: not a whole ZIP file ({error}); download it again") from error
+    return folder
 
 
 def _from_folders(root: Path) -> list[Clip]:

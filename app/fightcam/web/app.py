@@ -8,6 +8,7 @@ from fightcam.errors import FightcamError
 from fightcam.service.supervisor import Service
 from fightcam.web.access import Access
 from fightcam.web.downloads import download_routes
+from fightcam.web.learn import learn_routes
 from fightcam.web.live import live_routes
 from fightcam.web.login import login_routes
 from fightcam.web.metrics import metrics_routes
@@ -32,7 +33,7 @@ def create_app(service: Service, access: Access) -> Flask:
     app.json.sort_keys = False  # type: ignore[attr-defined]
     # Cookies ignore ports, so cameras behind one proxy or tunnel need a name each.
     app.register_blueprint(login_routes(access, f"fightcam-{service.config.name}"))
-    for routes in (live_routes, tune_routes, review_routes, download_routes, metrics_routes):
+    for routes in (live_routes, tune_routes, review_routes, download_routes, learn_routes, metrics_routes):
         app.register_blueprint(routes(service))
 
     @app.get("/")

@@ -98,12 +98,14 @@ def review_routes(service: Service) -> Blueprint:
                 "confirm": "Only its mark keeps this clip. Without it, the clip and snapshot are deleted."
             }
         store.mark(event_id, new.label)
+        service.learner.refresh()
         return event(event_id)
 
     @routes.delete("/events/<event_id>")
     @routes.delete("/events/<event_id>/pictures")
     def delete(event_id: str) -> dict[str, Any]:
         service.store.delete(asked_event(service, event_id), only_pictures=request.path.endswith("/pictures"))
+        service.learner.refresh()
         return {}
 
     return routes

@@ -1,37 +1,70 @@
 import json
 import logging
+import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, NamedTuple
 
 import click
 
-from fightcam.cli.detecting import ScanSettings, camera_option, config_option, model_option, verifier_option
-from fightcam.detection.assessment import MIN_USABLE_HZ
-from fightcam.detection.calibration import (
-    HIGHEST_THRESHOLD,
-    Trace,
-    count_alarms,
-    raised_until,
-    threshold_for_budget,
-)
+from fightcam.cli.detecting import camera_option, config_option, fps_option, model_option, verifier_option
+from fightcam.detection.assessment import MIN_USABLE_HZ, Assessment
+from fightcam.detection.episodes import EpisodeRules
+from fightcam.detection.verifier.head import read_heads
 from fightcam.detection.verifier.lines import Line
-from fightcam.detection.verifier.sizes import Choice
+from fightcam.detection.verifier.sizes import Choice, Size
 from fightcam.detection.verifier.weights import fetch
 from fightcam.errors import DataError, NetworkError, VideoError
-from fightcam.frames import Frame
+from fightcam.frames import Box, Frame
 from fightcam.health import Health
+from fightcam.learning.peaks import LOWEST_PEAK, Peak, PeakFinder
+from fightcam.learning.proposal import ENOUGH_ALARMS, Proposal, corners_of, propose
+from fightcam.learning.references import read_references
 from fightcam.progress import with_progress
+from fightcam.search.settings import ScanSettings
 from fightcam.service.verifier import Verifier
 from fightcam.sources.file import expand_folders
 from fightcam.sources.live import open_source
 
 log = logging.getLogger(__name__)
 
-_ENOUGH_ALARMS = 3
-"""No alarm in a time that the budget allows three for shows, with 95% confidence, that the budget is met."""
+
+class _Found(NamedTuple):
+    file: str
+    time_s: float
+    score: float
+    box: Box | None
+    label: str | None = None
+
+
+@dataclass(slots=True)
+class _Footage:
+    rules: EpisodeRules
+    peaks: list[_Found] = field(default_factory=list)
+    scored_s: float = 0.0
+    analysed: int = 0
+    skipped: list[str] = field(default_factory=list)
+
+    def watch(self, name: str, assessments: Iterable[Assessment]) -> None:
+        """What was seen before a fault counts."""
+        finder, last_s = PeakFinder(), None
+        try:
+            for one in assessments:
+                if one.ready and one.in_footage and last_s is not None:
+                    self.scored_s, self.analysed = self.scored_s + one.time_s - last_s, self.analysed + 1
+                last_s = one.time_s
+                self._note(name, finder.push(one, self.rules))
+        except VideoError as error:
+            self.skipped.append(str(error))
+            click.echo(click.format_filename(f"error: {error}"), err=True)
+        self._note(name, finder.close())
+
+    def _note(self, name: str, peak: Peak | None) -> None:
+        if peak:
+            self.peaks.append(_Found(name, peak.seen_s, peak.score, peak.box))
 
 
 @click.command()
@@ -40,6 +73,7 @@ _ENOUGH_ALARMS = 3
 @camera_option
 @model_option
 @verifier_option
+@fps_option
 @click.option(
     "--per-day",
     type=click.FloatRange(0.001, 10_000),
@@ -61,6 +95,7 @@ def command(
     camera: str | None,
     model: Path | None,
     verifier: Choice | None,
+    fps: float | None,
     per_day: float,
     minutes: float,
     as_json: bool,
@@ -71,73 +106,94 @@ def command(
     """
     if not (paths or config):
         raise click.UsageError("give videos, or --config to watch the camera")
-    settings = ScanSettings.load(config, camera, model, verifier)
-    rules = settings.rules
-    if paths:
-        files, networks = expand_folders(paths), settings.networks()
-        detector = settings.detector(networks.line() if networks else None)
-        traces = [
-            Trace.of(detector.assess(settings.frames(file))) for file in with_progress(files, "Watching")
-        ]
-    else:
-        traces = [_watch(settings, minutes)]
-    hours = sum(trace.scored_s for trace in traces) / 3600
-    if not hours:
+    settings = ScanSettings.load(config, camera, model, verifier, fps=fps)
+    footage, present = _Footage(settings.rules), settings.rules.threshold
+    size = _read_files(footage, settings, paths) if paths else _watch(footage, settings, minutes)
+    if not (hours := footage.scored_s / 3600):
         raise DataError("the footage is too short to tell: none of it could be scored")
-    if sum(len(trace.scores) for trace in traces) < 0.97 * MIN_USABLE_HZ * hours * 3600:
+    if footage.analysed < 0.97 * MIN_USABLE_HZ * footage.scored_s:
         log.warning("under %g new pictures a second: fights are missed at any threshold", MIN_USABLE_HZ)
-
-    needed_hours = _ENOUGH_ALARMS * 24 / per_day
-    enough = hours >= needed_hours
-    # Short footage can show that the threshold must rise, but never that it may fall.
-    lowest = threshold_for_budget(traces, rules, per_day / 24) if enough else rules.threshold
-    proposed = raised_until(traces, replace(rules, threshold=lowest), per_day / 24 * hours)
-    threshold, before, after = proposed.threshold, count_alarms(traces, rules), count_alarms(traces, proposed)
-    if as_json:
-        result = {
-            "threshold": threshold,
-            "too_short": not enough,
-            "hours": round(hours, 4),
-            "needed_hours": needed_hours,
-        }
-        click.echo(
-            json.dumps(
-                result | {"alarms": after, "present_threshold": rules.threshold, "present_alarms": before}
-            )
-        )
-        return
-    click.echo(
-        f"Scored {hours * 60:.1f} minutes. Alarms at the present threshold, {rules.threshold}: {before}."
+    references = read_references(settings.model, size, read_heads(settings.model))
+    lowest = min(LOWEST_PEAK, present)
+    proposal = propose(
+        footage.peaks, hours / 168, 7 * per_day, present, settings.model.threshold, references, lowest
     )
-    if enough:
-        click.echo(f"For {per_day:g} a day, this is proposed (alarms in this footage: {after}):")
+    before, after = proposal.trade(present), proposal.trade(proposal.threshold)
+    result = {
+        "threshold": proposal.threshold,
+        "too_short": proposal.too_short,
+        "hours": round(hours, 4),
+        "needed_hours": ENOUGH_ALARMS * 24 / per_day,
+        "alarms": after.alarms,
+        "present_threshold": present,
+        "present_alarms": before.alarms,
+        "reference_fights": {"total": references.total, "before": before.caught, "after": after.caught},
+        "found": [
+            {
+                "file": one.file,
+                "time_s": round(one.time_s, 1),
+                "score": round(one.score, 4),
+                "outlier": one in proposal.outliers,
+            }
+            for one in footage.peaks
+            if one.score >= min(present, proposal.threshold) or one in proposal.outliers
+        ],
+        "ignore": proposal.ignore and corners_of(proposal.ignore),
+        "skipped": footage.skipped,
+    }
+    click.echo(json.dumps(result) if as_json else "\n".join(_in_words(result, proposal, per_day)))
+    sys.exit(1 if footage.skipped else 0)
+
+
+def _in_words(result: dict[str, Any], proposal: Proposal[_Found], per_day: float) -> Iterator[str]:
+    present, references = result["present_threshold"], result["reference_fights"]
+    yield f"Scored {result['hours'] * 60:.1f} minutes. Alarms at the present threshold, {present}: {result['present_alarms']}."
+    for one in result["found"]:
+        note = "  (it may be a fight, so it does not set the threshold: look at it)" * one["outlier"]
+        yield click.format_filename(f"  {one['file']} at {one['time_s']} s, score {one['score']:.3f}{note}")
+    if proposal.uncured:
+        yield f"Alarms that a threshold cannot cure without losing too many fights: {len(proposal.uncured)}."
+        yield "If they are false, mark them on the page and learn from the marks, or use fightcam train --adapt."
+    if result["ignore"]:
+        yield f"They cluster. Try this in detection.ignore: {result['ignore']}"
+    if references["total"]:
+        yield "Reference fights caught, of {total}: {before} at present, {after} as proposed.".format(
+            **references
+        )
+    if proposal.too_short:
+        yield f"That is too short to tell: showing {per_day:g} a day takes {result['needed_hours']:.3g} hours of footage."
+        yield f"Until you have them, use this (alarms in this footage: {result['alarms']}):"
     else:
-        click.echo(
-            f"That is too short to tell: showing {per_day:g} a day takes {needed_hours:.3g} hours of footage."
-        )
-        click.echo(f"Until you have them, use at least this (alarms in this footage: {after}):")
-    click.echo(f"\ndetection:\n  threshold: {threshold}")
-    if threshold >= HIGHEST_THRESHOLD:
-        click.echo(
-            "\nSo high a threshold catches hardly any fight. Mask what moves, or use fightcam train --adapt."
-        )
+        yield f"For {per_day:g} a day, this is proposed (alarms in this footage: {result['alarms']}):"
+    yield f"\ndetection:\n  threshold: {proposal.threshold}"
 
 
-def _watch(settings: ScanSettings, minutes: float) -> Trace:
+def _read_files(footage: _Footage, settings: ScanSettings, paths: Iterable[Path]) -> Size | None:
+    networks = settings.networks()
+    detector = settings.detector(networks.line() if networks else None)
+    for file in with_progress(expand_folders(paths), "Watching"):
+        footage.watch(str(file), detector.assess(settings.frames(file)))
+    return networks.size if networks else None
+
+
+def _watch(footage: _Footage, settings: ScanSettings, minutes: float) -> Size | None:
     source = open_source(settings.config.camera)
     with (
-        _live_line("off" if source.simulated else settings.verifier) as line,
+        _live_line("off" if source.simulated else settings.verifier) as (line, size),
         closing(source.frames()) as frames,
     ):
         log.info("watching for %g minutes", minutes)
-        return Trace.of(filter(None, map(settings.detector(line).push, _until(frames, 60 * minutes))))
+        footage.watch(
+            source.name, filter(None, map(settings.detector(line).push, _until(frames, 60 * minutes)))
+        )
+        return size
 
 
 @contextmanager
-def _live_line(choice: Choice) -> Iterator[Line | None]:
+def _live_line(choice: Choice) -> Iterator[tuple[Line | None, Size | None]]:
     """The camera's own verifier. A threshold found without it would not fit the camera, so it must work."""
     if choice == "off":
-        yield None
+        yield None, None
         return
     fetch()
     with closing(Verifier(Health())) as verifier:
@@ -147,7 +203,7 @@ def _live_line(choice: Choice) -> Iterator[Line | None]:
             time.sleep(0.1)
         if verifier.network is None:
             raise NetworkError("the video network cannot be loaded")
-        yield verifier.line()
+        yield verifier.line(), verifier.network.size
 
 
 def _until(frames: Iterator[Frame], length_s: float) -> Iterator[Frame]:
@@ -157,7 +213,7 @@ def _until(frames: Iterator[Frame], length_s: float) -> Iterator[Frame]:
         for frame in frames:
             if frame.time_s - first.time_s > length_s:
                 return
-            yield frame
+            yield replace(frame, time_s=frame.time_s - first.time_s)
     except KeyboardInterrupt:
         log.info("stopped early")
     except VideoError as error:

@@ -17,6 +17,7 @@ from fightcam.evidence.export import drop_stale_exports, export_marked
 from fightcam.evidence.selection import MARKS, Mark, Selection, span_of
 from fightcam.evidence.store import EventStore, StoredEvent
 from fightcam.progress import with_progress
+from fightcam.spreadsheets import as_cell
 
 _COLUMNS = (
     *("id", "camera", "time", "duration_s", "score", "threshold", "box", "zone", "reason", "label"),
@@ -76,7 +77,7 @@ def command(
     elif form == "csv":
         writer = csv.writer(sys.stdout)
         writer.writerow(_COLUMNS)
-        writer.writerows(map(_cell, _record(event).values()) for event in events)
+        writer.writerows(map(as_cell, _record(event).values()) for event in events)
     else:
         line = None
         for line in (_line(event, config) for event in events):
@@ -108,11 +109,6 @@ def _record(event: StoredEvent) -> dict[str, Any]:
     fields |= {"label": event.label, "snapshot": event.snapshot, "clip": event.clip}
     fields["acknowledged"] = event.acknowledged and event.acknowledged.isoformat(timespec="seconds")
     return {name: str(fields[name]) if isinstance(fields[name], Path) else fields[name] for name in _COLUMNS}
-
-
-def _cell(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
-    return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value
 
 
 def _line(event: StoredEvent, config: Config) -> str:

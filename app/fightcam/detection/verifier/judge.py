@@ -4,12 +4,15 @@ import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
+import numpy as np
+
 from fightcam.detection.assessment import ANALYSIS_HZ, Assessment, Sighting
 from fightcam.detection.scorer import score_of
 from fightcam.detection.verifier.candidates import GATE, PROPOSE_EVERY_S, Look
 from fightcam.detection.verifier.head import Head
 from fightcam.detection.verifier.lines import Answer, Line
-from fightcam.detection.verifier.sizes import Size
+from fightcam.detection.verifier.sizes import VIDEO, Size
+from fightcam.frames import Floats
 
 _CARRIED = 0.4  # the share of the look before in the evidence
 _CARRIED_FOR_S = 1.2  # from its answer to the next look's last frame
@@ -25,6 +28,7 @@ class _Verdict:
 
     evidence: float
     answered_s: float
+    row: Floats
 
     @property
     def lapses_s(self) -> float:
@@ -36,7 +40,7 @@ class Judge:
     """Without heads, or while the line is not open, it passes on what the motion stage says."""
 
     def __init__(self, heads: Mapping[Size, Head], line: Line | None) -> None:
-        self._heads, self._line = heads, line if heads else None
+        self.heads, self._line = heads, line if heads else None
         self._verdict: _Verdict | None = None
         self._stands = False
         self._last_s = -math.inf
@@ -67,7 +71,7 @@ class Judge:
         if not (self._verdict and self._stands):
             return replace(motion, score=min(motion.score, score_of(GATE)))
         candidate, frames, _ = self._verdict.look
-        sighting = Sighting(candidate.times_s[0], candidate.time_s, frames[-1] if frames else None)
+        sighting = Sighting(candidate.times_s[0], candidate.time_s, frames, self._verdict.row)
         score = score_of(self._verdict.evidence)
         return replace(motion, score=score, box=candidate.box, zone=candidate.zone, ready=True, look=sighting)
 
@@ -81,9 +85,11 @@ class Judge:
             yield assessment
 
     def _weigh(self, answer: Answer, now_s: float) -> _Verdict:
-        candidate, before = answer.look.candidate, self._verdict
-        margin = self._heads[answer.size].margin(answer.embedding, candidate.suspicion)
+        candidate, before, head = answer.look.candidate, self._verdict, self.heads[answer.size]
+        margin = head.margin(answer.embedding, candidate.suspicion)
         evidence = margin - _UNCONFIRMED
         if before and candidate.time_s - before.answered_s <= _CARRIED_FOR_S:
             evidence = max(evidence, margin + _CARRIED * (before.margin - margin))
-        return _Verdict(answer.look, margin, evidence, now_s)
+        row = np.array([candidate.suspicion, evidence - margin, *answer.embedding[VIDEO]], np.float32)
+        evidence += float(head.shifts(head.rows(row[None]))[0])
+        return _Verdict(answer.look, margin, evidence, now_s, row)

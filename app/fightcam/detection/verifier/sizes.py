@@ -6,7 +6,8 @@ REPOSITORY = "microsoft/xclip-base-patch32"
 EMBEDDING_WIDTH = 768 + 512
 """The mean class token, then the video embedding."""
 
-VIDEO = slice(768, EMBEDDING_WIDTH)
+VIDEO_WIDTH = 512
+VIDEO = slice(-VIDEO_WIDTH, None)
 
 DEFINITION = {"network": REPOSITORY, "version": 1}
 """Stored with each head. Other crops or another conversion give other embeddings, and need a new version."""

@@ -1,121 +1,107 @@
-"""Fits a model to one site from a few of its clips, without the videos that it was trained on.
-
-The motion stage's SVM and each head gain narrow kernels on the rows that they get wrong. Their own centres
-serve as anchors: there, and above all on those that look like fights, they must not move.
-"""
+"""Fits a model to one site from a few of its clips, under the guard of its reference fights."""
 
 from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any, TypeVar
+from copy import copy
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
-import numpy as np
-from numpy.random import Generator
-from numpy.typing import NDArray
-from sklearn.linear_model import Ridge
-
-from fightcam.detection.detector import EXAMPLES
+from fightcam.config.schema import Config
+from fightcam.detection.detector import EXAMPLES, Detector
+from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.model import Model
-from fightcam.detection.scorer import APPEARANCE_WEIGHTS, margin_of
-from fightcam.detection.verifier.head import Head, read_heads
-from fightcam.detection.verifier.sizes import Size
-from fightcam.errors import DataError, ModelError
+from fightcam.detection.scorer import APPEARANCE_WEIGHTS
+from fightcam.detection.verifier.head import read_heads
+from fightcam.detection.verifier.lines import ModelledLine
+from fightcam.detection.verifier.sizes import FULL, SIZES, Size
+from fightcam.detection.verifier.weights import fetch
+from fightcam.errors import ModelError
+from fightcam.learning.lessons import Marks, fit_lesson
+from fightcam.learning.peaks import Peak, peaks_of
+from fightcam.learning.references import read_references, stored_references
+from fightcam.progress import with_progress
+from fightcam.sources.decoding import turned
+from fightcam.sources.file import read_video, with_lead_in
+from fightcam.training.dataset import Clip
 from fightcam.training.fight.classifiers import Svm
-from fightcam.training.fight.fitting import Fitted, margin_by
-from fightcam.training.fight.heads import look_examples
-from fightcam.training.fight.looks import Looks, look_at, propose
-from fightcam.training.fight.mining import Examples, mine
-from fightcam.training.fight.recordings import Recording
-
-Machine = TypeVar("Machine", Svm, Head)
-
-_NEW_CENTRES = 100
-_NEW_HEAD_CENTRES = 24
-_MOST_CENTRES = 800  # keeps the file under 1 MB
-_NARROWER = 2.0
-_CLEARANCES = [(normal, 0.3) for normal in (-0.2, -0.7, -1.3, -2.0)]
-"""Where normal and fight rows belong, in margins from the threshold. Each further one costs more fights."""
-
-_HEAD_CLEARANCE = (-0.3, 0.4)
-_ANCHOR_WEIGHT = {False: 0.3, True: 2.0}  # in all, against 0.5 for each class of the owner's rows
-_RIDGE = 1e-4
+from fightcam.training.fight.embeddings import cached_embedding
+from fightcam.training.fight.fitting import Fitted
+from fightcam.training.fight.motion_adaptation import adapted_motion
+from fightcam.training.fight.observing import Viewpoint
+from fightcam.training.fight.recordings import record
 
 
-def adapt(base: Model, recordings: Sequence[Recording]) -> Model:
-    if not base.has_array("svm_centres"):
-        raise ModelError(f"{base.name}: only an SVM model can be adapted")
-    svm, rng, limit = Svm.from_model(base), np.random.default_rng(0), margin_of(base.threshold)
-    if len(svm.centres) + _NEW_CENTRES > _MOST_CENTRES:
-        raise ModelError(
-            f"{base.name}: adapted too often; adapt the shipped model with all your clips at once"
-        )
-    examples = mine(recordings, margin_by(base), rng)
-    if not len(examples.features):
-        raise DataError("nothing moves in these clips, so there is nothing to learn from")
+class Outcome(NamedTuple):
+    alarms: list[tuple[Clip, Peak]]
+    """In the normal clips."""
 
-    margins = base.predict(examples.features)[:, 0] - limit
-    fightlike = svm.kernel(svm.centres.astype(np.float32)) @ svm.weights + svm.bias > 0
-    rows = replace(examples, features=svm.standardised(examples.features))
-    appearance = base.array(APPEARANCE_WEIGHTS) if base.has_array(APPEARANCE_WEIGHTS) else None
-    normal = [recording for recording in recordings if not recording.clip.is_fight]
-    for clearance in _CLEARANCES:
-        patched = _patched(svm, rows, _shortfall(examples, margins, clearance), fightlike, _NEW_CENTRES, rng)
-        fitted = Fitted(base.card.features, patched, base.array(EXAMPLES), appearance, read_heads(base))
-        model = fitted.model()
-        if all(step.motion.score < base.threshold for one in normal for step in one.steps(model)):
-            break
-
-    if fitted.heads:
-        looks = list(look_at({r.clip: propose(r, model) for r in recordings}).values())
-        if any(one.candidates for one in looks):
-            heads = {size: _adapted(head, looks, size, limit, rng) for size, head in fitted.heads.items()}
-            fitted = replace(fitted, heads=heads)
-    details = base.card.details | {
-        "adapted_clips": base.card.details.get("adapted_clips", 0) + len(recordings)
-    }
-    return fitted.model(base.threshold, details)
+    fights: int
+    references: int
+    all_references: int
 
 
-def _adapted(head: Head, looks: Sequence[Looks], size: Size, limit: float, rng: Generator) -> Head:
-    examples, suspicions = look_examples(looks, size)
-    shortfall = _shortfall(examples, head.margins(examples.features, suspicions) - limit, _HEAD_CLEARANCE)
-    anchors = head.centres.astype(np.float64)
-    learnt = head.kernel(anchors) @ head.weights + anchors @ head.slopes
-    rows = replace(examples, features=head.rows(examples.features).astype(np.float32))
-    return _patched(head, rows, shortfall, learnt > np.median(learnt), _NEW_HEAD_CENTRES, rng)
+@dataclass(frozen=True, slots=True)
+class Adapter:
+    """Of a model with heads it teaches those, as the camera would. Otherwise it moves the motion stage."""
 
+    base: Model
+    clips: Sequence[Clip]
+    config: Config
+    """The camera's: its rotation, zones, ignored areas, threshold and verifier."""
 
-def _shortfall(examples: Examples, margins: NDArray[Any], clearance: tuple[float, float]) -> NDArray[Any]:
-    """How far each row must move, if it is not yet clear of the threshold on its own side."""
-    normal, fight = clearance
-    return np.where(examples.is_fight, np.maximum(fight - margins, 0), np.minimum(normal - margins, 0))
+    @property
+    def size(self) -> Size | None:
+        """That of the outcome."""
+        choice = self.config.detection.verifier
+        return None if self.base.card.verifier is None or choice == "off" else SIZES.get(choice, FULL)
 
+    @property
+    def rules(self) -> EpisodeRules:
+        return self.config.detection.rules(self.base.threshold)
 
-def _patched(
-    machine: Machine,
-    rows: Examples,
-    shortfall: NDArray[Any],
-    fightlike: NDArray[np.bool_],
-    most: int,
-    rng: Generator,
-) -> Machine:
-    """`rows` are in the machine's own space, and `fightlike` is about its centres."""
-    if not (wrong := int(np.count_nonzero(shortfall))):
-        return machine
-    need = np.abs(shortfall) * rows.weights
-    centres = rows.features[rng.choice(len(need), min(wrong, most), replace=False, p=need / need.sum())]
-    gammas = np.full(len(centres), _NARROWER * machine.gammas.min())
-    patch = replace(machine, centres=centres.astype(np.float16), gammas=gammas)
+    def adapt(self, showings: int) -> Model:
+        base, heads = self.base, read_heads(self.base)
+        if not base.has_array("svm_centres"):
+            raise ModelError(f"{base.name}: only an SVM model can be adapted")
+        appearance = base.array(APPEARANCE_WEIGHTS) if base.has_array(APPEARANCE_WEIGHTS) else None
+        parts = (Svm.from_model(base), base.array(EXAMPLES), appearance, heads, stored_references(base))
+        fitted = Fitted(base.card.features, *parts)
+        if self.size is None:
+            detection = self.config.detection
+            viewpoint = Viewpoint(detection.zones, detection.ignore, self.config.camera.rotation)
+            recordings = record(self.clips, base.card.features, showings, viewpoint)
+            fitted = adapted_motion(base, fitted, recordings, self.rules.threshold)
+        else:
+            fetch()
+            for size, head in heads.items():
+                references, marks = read_references(base, size, heads), self._marks(size)
+                heads[size] = head.taught(
+                    fit_lesson(head, references, marks, self.rules.threshold, base.threshold)
+                )
+        count = base.card.details.get("adapted_clips", 0) + len(self.clips)
+        return fitted.model(base.threshold, base.card.details | {"adapted_clips": count})
 
-    anchors = machine.centres.astype(np.float32)
-    anchor_weights = np.where(fightlike, _ANCHOR_WEIGHT[True], _ANCHOR_WEIGHT[False])
-    ridge = Ridge(_RIDGE, fit_intercept=False).fit(
-        patch.kernel(np.concatenate([rows.features, anchors])).astype(np.float64),
-        np.concatenate([shortfall, np.zeros(len(anchors))]),
-        np.concatenate([rows.weights, anchor_weights / np.bincount(fightlike)[fightlike.astype(int)]]),
-    )
-    return replace(
-        machine,
-        centres=np.concatenate([machine.centres, patch.centres]),
-        gammas=np.concatenate([machine.gammas, gammas]),
-        weights=np.concatenate([machine.weights, ridge.coef_]),
-    )
+    def outcome(self, model: Model) -> Outcome:
+        threshold, references = self.rules.threshold, read_references(model, self.size, read_heads(model))
+        raised = [(clip, peak) for clip, peak in self._peaks(model, self.size) if peak.score >= threshold]
+        alarms = [(clip, peak) for clip, peak in raised if not clip.is_fight]
+        fights = len({clip for clip, _ in raised if clip.is_fight})
+        return Outcome(alarms, fights, references.caught(threshold), references.total)
+
+    def _marks(self, size: Size) -> Marks:
+        peaks = sorted(self._peaks(self.base, size), key=lambda one: one[1].score)
+        fights = {clip: peak.looks for clip, peak in peaks if clip.is_fight}
+        return Marks([peak.looks for clip, peak in peaks if not clip.is_fight], list(fights.values()))
+
+    def _peaks(self, model: Model, size: Size | None) -> list[tuple[Clip, Peak]]:
+        line = size and ModelledLine(size, lambda look: cached_embedding(size, look.pictures(size)))
+        detection, found = self.config.detection, []
+        detector = Detector(copy(model), detection.zones, detection.ignore, line=line)
+        for clip in with_progress(self.clips, "Looking"):
+            frames = (
+                turned(frame, self.config.camera.rotation) for frame in with_lead_in(read_video(clip.path))
+            )
+            scored = (
+                one if one.look or size is None else replace(one, score=0) for one in detector.assess(frames)
+            )
+            found += [(clip, peak) for peak in peaks_of(scored, self.rules, lowest=1e-9)]
+        return found

@@ -19,8 +19,7 @@ from fightcam.detection.zones import Site
 from fightcam.files import cache_folder, write_atomically
 from fightcam.frames import Floats, Frame, Image
 from fightcam.progress import with_progress
-from fightcam.sources.file import read_video
-from fightcam.training.fight.observing import with_lead_in
+from fightcam.sources.file import read_video, with_lead_in
 from fightcam.training.fight.wear import worn
 
 _network = cache(Network)

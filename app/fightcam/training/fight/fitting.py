@@ -25,6 +25,7 @@ from fightcam.training.export import build_model
 from fightcam.training.fight.classifiers import CLASSIFIERS, Classifier, fit_linear
 from fightcam.training.fight.mining import Margin, balanced, mine
 from fightcam.training.fight.recordings import Recording, record
+from fightcam.training.fight.safety import ENOUGH_NORMAL_S, with_ordinary
 
 LEAST_SCENES_FOR_LOOKS = 8
 """Of each label. With fewer, whatever judges appearance would learn the rooms."""
@@ -59,11 +60,17 @@ class Fitted:
     examples: Floats
     appearance: NDArray[np.float32] | None
     heads: Mapping[Size, Head] = field(default_factory=dict)
+    references: Mapping[str, Any] = field(default_factory=dict)
 
     def model(self, threshold: float | None = None, details: Mapping[str, Any] | None = None) -> Model:
         graph = Graph(self.features["count"])
         output, known = self.classifier.add_to(graph), self.classifier.margin(self.examples)
-        arrays = {EXAMPLES: self.examples, **self.classifier.arrays(), **head_arrays(self.heads)}
+        arrays = {
+            EXAMPLES: self.examples,
+            **self.classifier.arrays(),
+            **head_arrays(self.heads),
+            **self.references,
+        }
         if self.appearance is not None:
             arrays[APPEARANCE_WEIGHTS] = self.appearance
         card = Card(
@@ -95,8 +102,11 @@ def fit(recordings: Sequence[Recording], recipe: Recipe) -> Fitted:
         if not found.any():
             raise DataError(f"nothing moves in the {label} clips left for training; add clips of more scenes")
     margin = fit_linear(examples)
+    normal_s = sum(one.arrays["times_s"][-1] for one in recordings if not one.clip.is_fight)
     for _ in range(2):
         examples = mine(recordings, margin, rng)
+        if normal_s < ENOUGH_NORMAL_S and recipe.features["name"] == "tiles":
+            examples = with_ordinary(examples)
         classifier = CLASSIFIERS[recipe.classifier].fit(examples, rng)
         margins = classifier.margin(examples.features)
         fitted = Fitted(

@@ -3,7 +3,6 @@
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
-from importlib import resources
 from typing import Any
 
 import numpy as np
@@ -12,7 +11,7 @@ from sklearn.cluster import KMeans
 from sklearn.linear_model import Ridge
 from sklearn.svm import SVC
 
-from fightcam.detection.verifier.head import Head, Prompts, unit_rows
+from fightcam.detection.verifier.head import Head, shipped_prompts, unit_rows
 from fightcam.detection.verifier.sizes import VIDEO, Size
 from fightcam.frames import Floats
 from fightcam.training.fight.looks import Looks
@@ -59,7 +58,7 @@ def fit_head(looks: Sequence[Looks], size: Size) -> Head:
     centres = np.concatenate([_clustered(support[side], abs(pulls[side])) for side in (pulls > 0, pulls < 0)])
     shares, unknown = np.array([_PROMPT_SHARE, _SUSPICION_SHARE]), np.zeros(0)
     gammas = np.full(len(centres), _GAMMA)
-    head = Head(mean, scale, centres, gammas, unknown, unknown, unknown, shares, _shipped_prompts())
+    head = Head(mean, scale, centres, gammas, unknown, unknown, unknown, shares, shipped_prompts())
     ridge = Ridge(_RIDGE).fit(np.hstack([head.kernel(rows), rows]), svm.decision_function(kernel))
     weights, slopes = np.split(ridge.coef_, [len(centres)])
     return replace(head, weights=weights, slopes=slopes, bias=np.array(ridge.intercept_))
@@ -77,8 +76,3 @@ def _clustered(rows: NDArray[Any], weights: NDArray[Any]) -> NDArray[np.float16]
     if len(np.unique(rows, axis=0)) > _CENTRES:
         rows = KMeans(_CENTRES, n_init=1, random_state=0).fit(rows, sample_weight=weights).cluster_centers_
     return np.unique(rows.astype(np.float16), axis=0)
-
-
-def _shipped_prompts() -> Prompts:
-    with (resources.files("fightcam.models") / "prompts.npz").open("rb") as file, np.load(file) as arrays:
-        return Prompts(**arrays)

@@ -1,26 +1,24 @@
 """Runs the detector's observer over a clip, as it is or augmented, and packs what it saw into arrays."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fightcam.detection import appearance
-from fightcam.detection.assessment import ANALYSIS_HZ
 from fightcam.detection.observers import make_observer
 from fightcam.detection.zones import Site
-from fightcam.frames import Floats, Frame
-from fightcam.motion.sampler import analysis_shape, resized
-from fightcam.sources.file import read_video, video_duration_s
+from fightcam.frames import Floats, Frame, Polygon
+from fightcam.motion.sampler import analysis_shape, blanked, resized
+from fightcam.sources.decoding import turned
+from fightcam.sources.file import read_video, video_duration_s, with_lead_in
 from fightcam.training.augment import augmented
 from fightcam.training.cache import Arrays
-
-LEAD_IN_S = 0.5
-"""Every clip, fight or normal, starts with its first frame held this long, which covers the warm-up."""
 
 _EXCERPT_S = 12.0
 _TAKE_EVERY = {"plain": 2, "augmented": 4}  # neighbouring windows are nearly the same
@@ -41,19 +39,21 @@ class Take:
         return cls(arrays["features"][rows], times_s[rows].astype(np.float32))
 
 
-def with_lead_in(frames: Iterable[Frame]) -> Iterator[Frame]:
-    frames = iter(frames)
-    first = next(frames)
-    steps = range(-round(LEAD_IN_S * ANALYSIS_HZ), 0)
-    return chain(
-        (replace(first, time_s=first.time_s + step / ANALYSIS_HZ) for step in steps), [first], frames
-    )
+class Viewpoint(NamedTuple):
+    """What a camera's settings do to its pictures."""
+
+    zones: Mapping[str, Polygon] = {}
+    ignore: Sequence[Polygon] = ()
+    rotation: int = 0
+
+    def frames(self, path: Path) -> Iterator[Frame]:
+        return (turned(frame, self.rotation) for frame in read_video(path))
 
 
-def _observe(definition: Mapping[str, Any], frames: Iterable[Frame], look: bool) -> Arrays:
+def _observe(definition: Mapping[str, Any], frames: Iterable[Frame], look: bool, site: Site) -> Arrays:
     features, places, looks = [np.zeros((0, definition["count"]), np.float32)], [], []
     steps = []
-    for seen in filter(None, map(make_observer(definition, Site()).push, with_lead_in(frames))):
+    for seen in filter(None, map(make_observer(definition, site).push, with_lead_in(frames))):
         steps.append((seen.time_s, len(seen.features), seen.fresh, look and seen.look is not None))
         features.append(seen.features.copy())
         if seen.places is not None:
@@ -68,13 +68,17 @@ def _observe(definition: Mapping[str, Any], frames: Iterable[Frame], look: bool)
     }
 
 
-def observe_plain(definition: Mapping[str, Any], path: Path) -> Arrays:
-    return _observe(definition, read_video(path), look=True)
+def observe_plain(definition: Mapping[str, Any], view: Viewpoint, path: Path) -> Arrays:
+    return _observe(definition, view.frames(path), True, Site(view.zones, view.ignore))
 
 
-def observe_augmented(definition: Mapping[str, Any], showings: int, path: Path) -> Arrays:
+def observe_augmented(definition: Mapping[str, Any], showings: int, view: Viewpoint, path: Path) -> Arrays:
     """Every second showing has a nuisance. The dice are seeded by the picture, never by the file's name."""
-    frames = read_video(path)
+    frames = view.frames(path)
+    if view.zones or view.ignore:  # before it is mirrored or zoomed
+        site = Site(view.zones, view.ignore)
+        hidden = cache(site.hidden)
+        frames = (Frame(blanked(frame.gray, hidden(frame.gray.shape)), frame.time_s) for frame in frames)
     first = next(frames)
     rng = np.random.default_rng(zlib.crc32(first.gray.tobytes()))
     starts_s = rng.uniform(0, max(0, (video_duration_s(path) or 0) - _EXCERPT_S), showings)
@@ -88,6 +92,6 @@ def observe_augmented(definition: Mapping[str, Any], showings: int, path: Path) 
     arrays: Arrays = {}
     for showing, excerpt in enumerate(excerpts):
         shown = list(augmented(excerpt, rng, troubled=showing % 2 == 1)) or [first]
-        take = Take.of(_observe(definition, shown, look=False), "augmented")
+        take = Take.of(_observe(definition, shown, False, Site()), "augmented")
         arrays |= {f"features{showing}": take.features, f"times_s{showing}": take.times_s}
     return arrays

@@ -15,7 +15,9 @@ from fightcam.training import augment, nuisances
 from fightcam.training.cache import Arrays, cached_features, code_digest
 from fightcam.training.dataset import Clip
 from fightcam.training.fight import observing
-from fightcam.training.fight.observing import Take
+from fightcam.training.fight.observing import Take, Viewpoint
+
+_AS_IT_IS = Viewpoint()
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,15 +51,20 @@ class Recording:
         ]
 
 
-def record(clips: Sequence[Clip], definition: Mapping[str, Any], showings: int) -> list[Recording]:
+def record(
+    clips: Sequence[Clip], definition: Mapping[str, Any], showings: int, view: Viewpoint = _AS_IT_IS
+) -> list[Recording]:
     """Runs the observer over each clip and over `showings` augmented versions of it, or reads the cache."""
-    paths, key = [clip.path for clip in clips], {"recording": code_digest(observing), **definition}
-    plain = cached_features(paths, partial(observing.observe_plain, definition), key, "Observing")
+    paths, key = (
+        [clip.path for clip in clips],
+        {"recording": code_digest(observing), "view": view, **definition},
+    )
+    plain = cached_features(paths, partial(observing.observe_plain, definition, view), key, "Observing")
     recordings = [
         Recording(clip, arrays, [Take.of(arrays, "plain")]) for clip, arrays in zip(clips, plain, strict=True)
     ]
     if showings:
-        extract = partial(observing.observe_augmented, definition, showings)
+        extract = partial(observing.observe_augmented, definition, showings, view)
         key |= {"showings": showings, "augmentation": code_digest(augment, nuisances)}
         extra = cached_features(paths, extract, key, "Augmenting")
         for recording, arrays in zip(recordings, extra, strict=True):

@@ -1,5 +1,6 @@
 """Scores footage with models that never saw its scene, and chooses thresholds from those scores."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -9,11 +10,11 @@ import numpy as np
 from sklearn.metrics import roc_curve
 
 from fightcam.detection.assessment import Assessment
-from fightcam.detection.calibration import Trace, threshold_for_budget
+from fightcam.detection.calibration import HIGHEST_THRESHOLD, Trace, count_alarms, threshold_for_budget
 from fightcam.detection.detector import LABELS
 from fightcam.detection.episodes import Episode, EpisodeRules
 from fightcam.detection.model import Model
-from fightcam.detection.scorer import Step, margin_of
+from fightcam.detection.scorer import Step, margin_of, score_of
 from fightcam.detection.verifier.head import Head, read_heads
 from fightcam.detection.verifier.sizes import SIZES, Size
 from fightcam.errors import DataError
@@ -24,6 +25,8 @@ from fightcam.training.fight.fitting import Recipe
 from fightcam.training.fight.fold_models import FoldModels
 from fightcam.training.fight.looks import USUAL, Condition, Looks, look_at, propose
 from fightcam.training.fight.recordings import Recording
+from fightcam.training.fight.reference_fights import Tried, reference_fights
+from fightcam.training.fight.safety import ENOUGH_NORMAL_S, safe_head_margin, safe_margin
 
 FOLDS = 10
 
@@ -123,14 +126,19 @@ def _calibrated(
         if fold not in without:
             fitted = models.without(without | {fold})
             model = fitted.model()
-            inner += [(models.looks[r.clip], r.steps(model), fitted.heads) for r in part]
-    normal = [row for row in inner if not row[0].clip.is_fight]
+            inner += [Tried(r, models.looks[r.clip], r.steps(model), fitted.heads) for r in part]
+    normal = [row[1:] for row in inner if not row.looks.clip.is_fight]
     ordinary = [
         Trace.of(step.motion for step in steps)
         for looks, steps, _ in normal
         if looks.clip.set in (recipe.ordinary_sets or [looks.clip.set])
     ]
     threshold = _threshold(ordinary, recipe.alarms_per_hour)
+    fitted = models.without(without)
+    normal_s = sum(Trace.of(step.motion for step in steps).scored_s for _, steps, _ in normal)
+    if too_little := normal_s < ENOUGH_NORMAL_S:
+        safe = math.ceil(1000 * score_of(max(safe_margin(fitted.model()), 0))) / 1000
+        threshold = max(threshold, min(safe, HIGHEST_THRESHOLD))
 
     shifts = {}
     for size in SIZES.values() if models.has_heads else ():
@@ -141,14 +149,23 @@ def _calibrated(
             )
             for condition in (Condition(View(size, gray)) for gray in (False, True))
         )
-        shifts[size] = margin_of(threshold) - margin_of(own)
+        safe = safe_head_margin(fitted.heads[size], size) if too_little else -math.inf
+        shifts[size] = margin_of(threshold) - max(margin_of(own), safe)
 
     def shifted(heads: Mapping[Size, Head]) -> dict[Size, Head]:
         return {size: replace(head, bias=head.bias + shifts[size]) for size, head in heads.items()}
 
-    fitted = models.without(without)
-    scored = [(looks.clip, Trace.of(looks.replay(steps, shifted(heads)))) for looks, steps, heads in inner]
-    return replace(fitted, heads=shifted(fitted.heads)).model(threshold, details), scored
+    inner = [one._replace(heads=shifted(one.heads)) for one in inner]
+    scored = [(looks.clip, Trace.of(looks.replay(steps, heads))) for _, looks, steps, heads in inner]
+    rules, heads = EpisodeRules(threshold), shifted(fitted.heads)
+    held_out = {
+        "normal_minutes": round(normal_s / 60, 1),
+        "false_alarms": count_alarms((trace for clip, trace in scored if not clip.is_fight), rules),
+        "fights": sum(clip.is_fight for clip, _ in scored),
+        "caught": sum(bool(trace.episodes(rules)) for clip, trace in scored if clip.is_fight),
+    }
+    fitted = replace(fitted, heads=heads, references=reference_fights(inner, fitted.model(), heads))
+    return fitted.model(threshold, {**details, "at_threshold": held_out}), scored
 
 
 def _threshold(normal: Sequence[Trace], per_hour: float) -> float:

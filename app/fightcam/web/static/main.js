@@ -1,6 +1,7 @@
 // Switches between the views, and keeps the header and the banners up to date.
 
 import { openEvent } from "./event.js";
+import { openLearn } from "./learn.js";
 import { openLive, showState } from "./live.js";
 import { openOverview, showCameras } from "./overview.js";
 import { byId, element, poll, reporting, stateWords } from "./page.js";
@@ -9,7 +10,7 @@ import { api, logOut } from "./requests.js";
 import { openReview, reviewAddress } from "./review.js";
 import { openTune } from "./tune.js";
 
-const VIEWS = { overview: openOverview, live: openLive, tune: openTune, review: openReview };
+const VIEWS = { overview: openOverview, live: openLive, tune: openTune, review: openReview, learn: openLearn };
 const SILENT_MS = 2500;
 const overviewLink = document.querySelector('nav a[href="#overview"]');
 let leave = new AbortController();

@@ -1,7 +1,7 @@
 // Asks the camera, and keeps the owner logged in.
 
 const TIMEOUT_MS = 10000;
-/** The one that Live and Tune show. Without it, the first. */
+/** The one that Live, Tune and Learn show. Without it, the first. */
 const camera = new URLSearchParams(location.search).get("camera");
 const loginDialog = document.getElementById("log-in-again");
 const tokenOf = (page) => page.querySelector("meta[name=csrf-token]")?.content;
@@ -15,12 +15,16 @@ export function guardWork(test) {
   addEventListener("beforeunload", (event) => hasUnsavedWork() && event.preventDefault());
 }
 
-/** A failure is an Error in words for the owner, with the answer's `status` if there was one. */
-export async function request(path, method = "GET", body = undefined, timeoutMs = TIMEOUT_MS) {
+export function addressOf(path) {
   const address = new URL(path, location);
   if (camera && !address.searchParams.has("camera")) address.searchParams.set("camera", camera);
+  return address;
+}
+
+/** A failure is an Error in words for the owner, with the answer's `status` if there was one. */
+export async function request(path, method = "GET", body = undefined, timeoutMs = TIMEOUT_MS) {
   const send = () =>
-    fetch(address, {
+    fetch(addressOf(path), {
       method,
       body: body instanceof Blob ? body : JSON.stringify(body),
       headers: { "Content-Type": "application/json", "X-CSRF-Token": csrfToken },

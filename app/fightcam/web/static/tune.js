@@ -27,6 +27,7 @@ let saves = 0;
 /** Each stays only as long as its cause. */
 const problems = { typed: "", link: "", save: "" };
 let clashed = false;
+let suggestion = null;
 
 const edits = () => JSON.stringify([threshold, editor.shapes.map(({ kind, name, corners }) => [kind, name, corners])]);
 const changed = () => saved !== null && edits() !== baseEdits;
@@ -40,6 +41,12 @@ export function openTune(signal) {
   poll(signal, 2000, refresh, (error) => showProblem("link", error.message));
 }
 
+/** Shows it as a new shape. It counts only once the owner saves it. */
+export function suggestIgnore(corners) {
+  suggestion = corners;
+  location.hash = "tune";
+}
+
 /** Follows the file while there is nothing to lose. */
 async function refresh() {
   const turn = saves;
@@ -49,6 +56,8 @@ async function refresh() {
   saved = settings;
   const isNew = JSON.stringify(settings.values) !== JSON.stringify(base);
   if (base === undefined || (isNew && !changed() && !editor.draft && !problems.typed)) load(settings);
+  if (suggestion) editor.load([...editor.shapes, { kind: "ignore", corners: suggestion }]);
+  suggestion = null;
   showProblem("link", "");
   const note = byId("threshold-note");
   note.hidden = settings.commanded_threshold === null;

@@ -1,0 +1,207 @@
+"""What events.db holds for fitting to the site: score peaks with their embeddings, time watched, lessons."""
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from fightcam.detection.verifier.head import LOOK_COLUMNS
+from fightcam.evidence.store import EventStore, Label
+from fightcam.frames import Box, Floats
+
+KEPT_DAYS = 28
+MOST_PEAKS = 300
+"""For each camera, beside those of events and those that are marked."""
+
+MOST_PICTURES = 12
+_MOST_MARKED = 200
+_MOST_LESSONS = 20
+_DAY_S = 86400
+_TODAY = f"(SELECT CAST(elapsed_s / {_DAY_S} AS INTEGER) FROM age)"
+_RECENT = f"day > {_TODAY} - {KEPT_DAYS}"
+_LABEL = "coalesce(events.label, peaks.label)"
+_JOINED = "peaks LEFT JOIN events ON events.id = peaks.event_id WHERE peaks.camera = ?1 AND mode = ?2"
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class StoredPeak:
+    time_s: float
+    """By the wall clock."""
+
+    score: float
+    looks: Floats
+    box: Box | None = None
+    event_id: str | None = None
+    label: Label | None = None
+    number: int = 0
+    counts: bool = True
+    """Whether it lies in the time that is known to have been watched. An uploaded clip does not."""
+
+    has_picture: bool = False
+
+
+class Spell(NamedTuple):
+    """How a camera has spent its time."""
+
+    watched_s: float = 0.0
+    blind_s: float = 0.0
+    disarmed_s: float = 0.0
+
+
+class Picture(NamedTuple):
+    jpeg: bytes
+    rotation: int
+
+
+class PeakStore:
+    """Of one camera. A `mode` names what gave the scores; those of two modes cannot be compared.
+
+    Days are counted as the store counts age, so a wrong clock loses nothing.
+    """
+
+    def __init__(self, store: EventStore, camera: str) -> None:
+        self._db, self._camera = store.database, camera
+
+    def add(self, mode: str, peaks: Sequence[tuple[StoredPeak, Picture | None]], spell: Spell) -> None:
+        camera = self._camera
+        with self._db.transaction() as db:
+            for peak, picture in peaks:
+                db.execute(
+                    "INSERT INTO peaks (camera, mode, day, time_s, score, looks, box, event_id, label, picture, "
+                    f"rotation) VALUES (?, ?, CASE WHEN ? THEN {_TODAY} END, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    (
+                        *(camera, mode, peak.counts, peak.time_s, peak.score),
+                        *(
+                            peak.looks.astype("<f2").tobytes(),
+                            json.dumps(peak.box),
+                            peak.event_id,
+                            peak.label,
+                        ),
+                        *(picture or (None, None)),
+                    ),
+                )
+            db.execute(
+                f"INSERT INTO days VALUES (?, ?, {_TODAY}, ?) ON CONFLICT DO UPDATE SET watched_s = watched_s + ?3",
+                (camera, mode, spell.watched_s),
+            )
+            db.execute(
+                "INSERT INTO weeks SELECT ?, elapsed_s - ?2 - ?3 - ?4, ?2, ?3, ?4 FROM age WHERE 1 ON CONFLICT DO "
+                "UPDATE SET watched_s = watched_s + ?2, blind_s = blind_s + ?3, disarmed_s = disarmed_s + ?4",
+                (camera, *spell),
+            )
+
+    def prune(self, picture_days: float) -> None:
+        """Near misses of every camera go after some weeks, and this one's weakest beyond the limits."""
+        plain = "event_id IS NULL AND label IS NULL"
+
+        def beyond(condition: str, order: str, most: int) -> str:
+            chosen = f"SELECT number FROM peaks WHERE camera = ?1 AND {condition}"
+            return f"number IN ({chosen} ORDER BY {order} DESC LIMIT -1 OFFSET {most})"
+
+        no_picture = "UPDATE peaks SET picture = NULL WHERE picture IS NOT NULL AND"
+        with self._db.transaction() as db:
+            db.execute(f"DELETE FROM days WHERE NOT {_RECENT}")
+            db.execute(f"DELETE FROM peaks WHERE {plain} AND NOT {_RECENT}")
+            db.execute(f"{no_picture} day <= {_TODAY} - ?", (max(min(picture_days, KEPT_DAYS), 1),))
+            for statement in (
+                f"DELETE FROM peaks WHERE {beyond(plain, 'score', MOST_PEAKS)}",
+                f"DELETE FROM peaks WHERE {beyond('label IS NOT NULL', 'number', _MOST_MARKED)}",
+                f"{no_picture} {beyond('picture IS NOT NULL', 'label IS NULL DESC, score', MOST_PICTURES)}",
+            ):
+                db.execute(statement, (self._camera,))
+
+    def peaks(self, mode: str) -> list[StoredPeak]:
+        """Those of the last weeks, and the newest that are marked."""
+        columns = f"peaks.number, peaks.time_s, score, looks, box, event_id, {_LABEL}, {_RECENT}, picture IS NOT NULL"
+        marked = f"SELECT peaks.number FROM {_JOINED} AND {_LABEL} IS NOT NULL ORDER BY 1 DESC LIMIT {_MOST_MARKED}"
+        recent = (
+            f"SELECT peaks.number FROM {_JOINED} AND {_RECENT} ORDER BY score DESC LIMIT {2 * MOST_PEAKS}"
+        )
+        query = (
+            f"SELECT {columns} FROM {_JOINED} AND (peaks.number IN ({marked}) OR peaks.number IN ({recent}))"
+        )
+        return self._db.whole(self._db.read(query, self._camera, mode), _peak)
+
+    def watched_s(self, mode: str) -> float:
+        rows = self._db.read(
+            f"SELECT watched_s FROM days WHERE camera = ? AND mode = ? AND {_RECENT}", self._camera, mode
+        )
+        return sum(seconds for (seconds,) in rows)
+
+    def picture(self, number: int) -> Picture | None:
+        query = "SELECT picture, rotation FROM peaks WHERE camera = ? AND number = ? AND picture IS NOT NULL"
+        return next((Picture(*row) for row in self._db.read(query, self._camera, number)), None)
+
+    def mark(self, number: int, label: Label | None) -> None:
+        """For a near miss. The peak of an event has the event's mark."""
+        statement = "UPDATE peaks SET label = ? WHERE camera = ? AND number = ? AND event_id IS NULL"
+        self._db.write(statement, label, self._camera, number)
+
+    def delete(self, number: int) -> None:
+        self._db.write(
+            "DELETE FROM peaks WHERE camera = ? AND number = ? AND event_id IS NULL", self._camera, number
+        )
+
+    def lessons(self) -> list[tuple[float, dict[int, Label]]]:
+        """Newest first: when each was learnt, and from which marks. The embeddings stay with the peaks."""
+
+        def parsed(_number: int, time_s: float, marks: str) -> tuple[float, dict[int, Label]]:
+            return time_s, {int(number): label for number, label in json.loads(marks).items()}
+
+        query = "SELECT number, time_s, marks FROM lessons WHERE camera = ? ORDER BY number DESC"
+        return self._db.whole(self._db.read(query, self._camera), parsed)
+
+    def add_lesson(self, time_s: float, marks: Mapping[int, Label]) -> None:
+        old = "SELECT number FROM lessons WHERE camera = ? ORDER BY number DESC LIMIT -1 OFFSET ?"
+        with self._db.transaction() as db:
+            db.execute(
+                "INSERT INTO lessons VALUES (NULL, ?, ?, ?)", (self._camera, time_s, json.dumps(marks))
+            )
+            db.execute(f"DELETE FROM lessons WHERE number IN ({old})", (self._camera, _MOST_LESSONS))
+
+    def undo_lesson(self) -> None:
+        self._db.write(
+            "DELETE FROM lessons WHERE number = (SELECT max(number) FROM lessons WHERE camera = ?)",
+            self._camera,
+        )
+
+    def week(self) -> tuple[float, Spell, dict[Label | None, int]]:
+        """Since `begin_week`: the seconds that have passed, how they were spent, and the alerts by mark."""
+        query = "SELECT elapsed_s - began_s, began_s, watched_s, blind_s, disarmed_s FROM weeks, age WHERE camera = ?"
+        passed_s, began_s, *spent = next(iter(self._db.read(query, self._camera)), (0, None))
+        alerts = self._db.read(
+            "SELECT label, count(*) FROM events WHERE id IN (SELECT event_id FROM peaks WHERE camera = ?) "
+            "AND stored_at_s >= ? GROUP BY label",
+            *(self._camera, began_s),
+        )
+        return passed_s, Spell(*spent), dict(alerts)
+
+    def begin_week(self) -> None:
+        self._db.write("REPLACE INTO weeks SELECT ?, elapsed_s, 0, 0, 0 FROM age", self._camera)
+
+
+def _peak(
+    number: int,
+    time_s: float,
+    score: float,
+    looks: bytes,
+    box: str,
+    event_id: str | None,
+    label: Label | None,
+    counts: int | None,
+    has_picture: int,
+) -> StoredPeak:
+    rows, corners = np.frombuffer(looks, "<f2").reshape(-1, LOOK_COLUMNS).astype(np.float32), json.loads(box)
+    return StoredPeak(
+        time_s,
+        score,
+        rows,
+        corners and Box(*corners),
+        event_id,
+        label,
+        number,
+        bool(counts),
+        bool(has_picture),
+    )

@@ -1,0 +1,94 @@
+"""Boils a stream of scores down to its peaks: each is an alarm at every threshold up to its score."""
+
+import math
+from collections import deque
+from collections.abc import Iterable
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+
+from fightcam.detection.assessment import Assessment, Sighting
+from fightcam.detection.episodes import EpisodeRules
+from fightcam.detection.scorer import margin_of
+from fightcam.detection.verifier.head import LOOK_COLUMNS
+from fightcam.frames import Box, Floats
+
+LOWEST_PEAK = 0.5
+_MOST_LOOKS = 12
+_TIME_SLACK_S = 1e-3
+
+
+@dataclass(frozen=True, slots=True)
+class Peak:
+    time_s: float
+    score: float
+    """The highest that lasted for the minimum duration."""
+
+    box: Box | None
+    zone: str | None
+    best: Sighting | None = None
+    looks: Floats = field(default_factory=lambda: np.zeros((0, LOOK_COLUMNS), np.float32))
+    """The strongest, as `Head.evidence` takes them. There are none if motion alone has decided."""
+
+    @property
+    def seen_s(self) -> float:
+        """When it happened. A look's score comes later."""
+        return self.best.to_s if self.best else self.time_s
+
+
+class PeakFinder:
+    """Feed it assessments in time order."""
+
+    def __init__(self, lowest: float = LOWEST_PEAK) -> None:
+        self._lowest = lowest
+        self._lasting: deque[Assessment] = deque()
+        self._peak: Peak | None = None
+        self._looks: dict[float, tuple[float, Floats]] = {}
+        self._high_s = self._closed_look_s = -math.inf
+
+    def push(self, one: Assessment, rules: EpisodeRules, alerting: bool = False) -> Peak | None:
+        """Gives a peak once a second alarm could follow it. While `alerting`, it waits for `close`."""
+        look = one.look
+        if one.score < min(self._lowest, rules.threshold) or (look and look.to_s == self._closed_look_s):
+            self._lasting.clear()
+        else:
+            self._note(one, rules)
+        over = one.time_s - self._high_s >= rules.release_s + rules.cooldown_s
+        return self.close() if self._peak and over and not alerting else None
+
+    def close(self) -> Peak | None:
+        peak, looks = self._peak, sorted(self._looks.values(), key=lambda look: -look[0])
+        self._closed_look_s = max(self._looks, default=self._closed_look_s)
+        self._peak, self._looks = None, {}
+        self._lasting.clear()
+        if not (peak and looks):
+            return peak
+        rows = np.array([row for _, row in looks])
+        # A look that did not last must not score higher than its peak when it is rated again.
+        rows[:, 1] -= [max(margin_of(score) - margin_of(peak.score), 0) for score, _ in looks]
+        return replace(peak, looks=rows)
+
+    def _note(self, one: Assessment, rules: EpisodeRules) -> None:
+        lasting, lasted_s = self._lasting, rules.min_duration_s - _TIME_SLACK_S
+        lasting.append(one)
+        while len(lasting) > 1 and one.time_s - lasting[1].time_s >= lasted_s:
+            lasting.popleft()
+        if one.time_s - lasting[0].time_s < lasted_s:
+            return
+        score = min(moment.score for moment in lasting)
+        if self._peak is None or score > self._peak.score:
+            self._peak = Peak(one.time_s, score, one.box, one.zone, one.look)
+        if score >= replace(rules, threshold=self._peak.score).holding_score:
+            self._high_s = one.time_s
+        if one.look and one.look.row is not None:
+            self._looks[one.look.to_s] = (one.score, one.look.row)
+            if len(self._looks) > _MOST_LOOKS:
+                del self._looks[min(self._looks, key=lambda time_s: self._looks[time_s][0])]
+
+
+def peaks_of(
+    assessments: Iterable[Assessment], rules: EpisodeRules, lowest: float = LOWEST_PEAK
+) -> list[Peak]:
+    """Of a finished piece of footage."""
+    finder = PeakFinder(lowest)
+    return list(filter(None, [*(finder.push(one, rules) for one in assessments), finder.close()]))

@@ -1,0 +1,81 @@
+"""Keeps each camera's lesson in force, and sends the weekly digest."""
+
+import time
+from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
+from weakref import WeakKeyDictionary
+
+from fightcam.camera.camera import Camera
+from fightcam.detection.verifier.head import Lesson
+from fightcam.errors import OutputError
+from fightcam.evidence.peak_store import PeakStore
+from fightcam.evidence.store import EventStore
+from fightcam.outputs.messages import Notice
+from fightcam.outputs.notifications import Notifier
+from fightcam.outputs.output import Device
+from fightcam.service.site_model import WEEK_S, SiteModel
+from fightcam.worker import Worker
+
+_CHECK_S = 1.0
+_AGAIN_S = 3600.0  # by then a marked event may have been pruned, or a week may be over
+
+
+class Learner(Worker):
+    """A lesson is fitted anew from its marks whenever they, the model or the threshold have changed."""
+
+    def __init__(self, device: Device, cameras: Callable[[], Mapping[str, Camera]]) -> None:
+        super().__init__("learning", device.health)
+        self._device, self._cameras = device, cameras
+        self._applied: WeakKeyDictionary[Camera, object] = WeakKeyDictionary()
+        self._again_at = 0.0
+
+    def refresh(self) -> None:
+        self.submit(self._applied.clear)
+
+    def _tick(self) -> float:
+        if self._device.journal.owns_store:
+            with suppress(OutputError):  # the journal reports a failed store; the lessons in force stay
+                self._follow(self._cameras().values())
+        self._fault(None)
+        return _CHECK_S
+
+    def _follow(self, cameras: Collection[Camera]) -> None:
+        if time.monotonic() >= self._again_at:
+            self._again_at = time.monotonic() + _AGAIN_S
+            self._applied.clear()
+            for camera in cameras:
+                self._end_week(camera)
+        for camera in cameras:
+            state = (id(camera.setup.detector), camera.setup.model_sha256, camera.mode, camera.threshold)
+            if self._applied.get(camera) != state:
+                self._apply(camera)
+                self._applied[camera] = state
+
+    def _store(self, camera: Camera) -> PeakStore:
+        return PeakStore(EventStore.of(self._device.config), camera.config.name)
+
+    def _apply(self, camera: Camera) -> None:
+        detector, store = camera.setup.detector, self._store(camera)
+        if size := camera.verifier_size:
+            lessons = store.lessons()
+            detector.teach(
+                size, SiteModel.load(camera, store).taught(lessons[0][1]).lesson if lessons else Lesson()
+            )
+
+    def _end_week(self, camera: Camera) -> None:
+        store, config = self._store(camera), camera.config
+        passed_s, spell, alerts = store.week()
+        if passed_s < WEEK_S:
+            return
+        if config.notify.weekly_digest:
+            near = sum(peak.has_picture and peak.label is None for peak in store.peaks(camera.mode))
+            lines = (
+                f"Alerts in {passed_s / 86400:.0f} days: {sum(alerts.values())}.",
+                f"Marked as fights: {alerts.get('fight', 0)}. As false alarms: {alerts.get('false_alarm', 0)}.",
+                f"Hours blind: {spell.blind_s / 3600:.1f}. Disarmed: {spell.disarmed_s / 3600:.1f}. "
+                f"Not running: {max(passed_s - sum(spell), 0) / 3600:.1f}.",
+                f"Awaiting review: {alerts.get(None, 0)} of these alerts, and {near} near misses.",
+            )
+            notice = Notice("digest", config.name, f"The week at {config.name}", "\n".join(lines))
+            self._device.shared(Notifier).tell(notice, [config])
+        store.begin_week()

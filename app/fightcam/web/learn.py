@@ -1,0 +1,177 @@
+"""The Learn view: lessons from the owner's marks, near misses, uploads, and a threshold for a budget."""
+
+import tempfile
+import threading
+import time
+from datetime import datetime
+from pathlib import Path
+from typing import IO, Any
+
+from flask import Blueprint, Response, abort, request
+from pydantic import BaseModel, Field
+
+from fightcam.camera.camera import Camera
+from fightcam.evidence.disks import MEGABYTE
+from fightcam.evidence.peak_store import MOST_PICTURES, PeakStore, Spell, StoredPeak
+from fightcam.evidence.store import Label
+from fightcam.learning.proposal import ENOUGH_ALARMS, cluster, corners_of
+from fightcam.service.site_model import SiteModel
+from fightcam.service.supervisor import Service
+from fightcam.service.uploads import strongest_peak
+from fightcam.video.pictures import contact_masked_again
+from fightcam.web.bodies import asked_camera, read_body, read_query
+
+_LARGEST_UPLOAD = 50 * MEGABYTE
+
+
+class _Budget(BaseModel):
+    per_week: float = Field(default=1, ge=0.1, le=1000)
+
+
+class _Mark(BaseModel):
+    label: Label | None
+
+
+class _Piece(BaseModel):
+    """An upload comes in pieces, so that no request is large."""
+
+    at: int = Field(ge=0)
+    size: int = Field(ge=1)
+
+
+def learn_routes(service: Service) -> Blueprint:
+    routes = Blueprint("learn", __name__, url_prefix="/api/learning")
+    uploading = threading.Lock()
+    uploads: dict[str, IO[bytes]] = {}
+
+    def asked() -> tuple[Camera, PeakStore]:
+        camera = asked_camera(service)
+        service.store.require_folder()
+        return camera, PeakStore(service.store, camera.config.name)
+
+    @routes.get("")
+    def overview() -> dict[str, Any]:
+        camera, store = asked()
+        camera.write_peaks()
+        lessons, untaught = store.lessons(), SiteModel.load(camera, store)
+        now, before = (untaught.taught(lessons[i][1]) if i < len(lessons) else untaught for i in (0, 1))
+        return _lesson(camera, now, before, lessons) | _calibration(camera, now, read_query(_Budget).per_week)
+
+    @routes.post("/lesson")
+    def learn() -> dict[str, Any]:
+        camera, store = asked()
+        marks, lessons = SiteModel.load(camera, store).marks, store.lessons()
+        if not marks:
+            abort(409, "Nothing that the verifier has looked at is marked yet.")
+        if not lessons or lessons[0][1] != marks:
+            store.add_lesson(time.time(), marks)
+        return changed()
+
+    @routes.delete("/lesson")
+    def undo() -> dict[str, Any]:
+        asked()[1].undo_lesson()
+        return changed()
+
+    @routes.put("/peaks/<int(max=999999999999):number>/label")
+    def mark(number: int) -> dict[str, Any]:
+        asked()[1].mark(number, read_body(_Mark).label)
+        return changed()
+
+    @routes.delete("/peaks/<int(max=999999999999):number>")
+    def forget(number: int) -> dict[str, Any]:
+        asked()[1].delete(number)
+        return changed()
+
+    @routes.get("/peaks/<int(max=999999999999):number>/picture")
+    def picture(number: int) -> Response:
+        camera, store = asked()
+        jpeg, rotation = store.picture(number) or abort(404, "It has no picture any more.")
+        turn = (camera.config.camera.rotation - rotation) % 360
+        return Response(contact_masked_again(jpeg, camera.config.privacy.masks, turn), mimetype="image/jpeg")
+
+    @routes.put("/upload/<name>")
+    def upload(name: str) -> dict[str, Any]:
+        (camera, store), piece = asked(), read_query(_Piece)
+        if piece.size > _LARGEST_UPLOAD:
+            abort(413, f"The clip is over {_LARGEST_UPLOAD // MEGABYTE} MB. Cut it to the fight.")
+        with uploading:
+            if piece.at == 0:
+                uploads.clear()  # the file has no name, so nothing is left of one that was given up
+                uploads[name] = tempfile.TemporaryFile(dir=service.config.storage.path)  # noqa: SIM115
+            file = uploads.get(name)
+            if file is None or file.tell() != piece.at:
+                abort(409, "The upload was interrupted. Try again.")
+            file.write(request.get_data())
+            if file.tell() < piece.size:
+                return {}
+            with uploads.pop(name):
+                file.flush()
+                peak = strongest_peak(camera, Path(f"/proc/self/fd/{file.fileno()}"))
+        stored = StoredPeak(time.time(), peak.score, peak.looks, label="fight", counts=False)
+        store.add(camera.mode, [(stored, None)], Spell())
+        return changed()
+
+    @routes.errorhandler(OSError)
+    def explain(error: OSError) -> tuple[dict[str, str], int]:
+        return {"error": f"The clip cannot be stored: {error.strerror}."}, 409
+
+    def changed() -> dict[str, Any]:
+        service.learner.refresh()
+        return {}
+
+    return routes
+
+
+def _lesson(
+    camera: Camera, now: SiteModel, before: SiteModel, lessons: list[tuple[float, dict[int, Label]]]
+) -> dict[str, Any]:
+    path, used = camera.config.detection.model, lessons[0][1] if lessons else {}
+    in_force = [label for number, label in now.marks.items() if used.get(number) == label]
+    uncured = [peak for peak in now.alarms(now.peaks) if used.get(peak.number) == "false_alarm" == peak.label]
+    place = cluster([peak.box for peak in uncured])
+    own = sorted((peak for peak in now.peaks if not peak.event_id), key=lambda peak: -peak.score)
+    near = [peak for peak in own if peak.has_picture and peak.label is None][:MOST_PICTURES]
+    return {
+        "model": path.name if path else "the shipped model",
+        "verifier": camera.status().verifier_text,
+        "can_learn": now.head is not None,
+        "learnt": _local(camera, lessons[0][0]) if lessons else None,
+        "marks_in_force": len(in_force),
+        "new_marks": len(now.marks) - len(in_force),
+        "before": before.figures()._asdict(),
+        "after": now.figures()._asdict(),
+        "totals": {
+            "false_alarms": sum(peak.label == "false_alarm" for peak in now.peaks),
+            "fights": sum(peak.label == "fight" for peak in now.peaks),
+            "references": now.references.total,
+        },
+        "uncured_marks": [_peak(camera, peak) for peak in uncured],
+        "uncured_place": place and corners_of(place),
+        "near_misses": [_peak(camera, peak) for peak in near + [peak for peak in own if peak.label]],
+        "recording": camera.config.evidence.enabled,
+    }
+
+
+def _calibration(camera: Camera, model: SiteModel, per_week: float) -> dict[str, Any]:
+    proposal = model.proposal(per_week)
+    return {
+        "threshold": model.threshold,
+        "watched_s": model.watched_s,
+        "needed_weeks": ENOUGH_ALARMS / per_week,
+        "too_short": proposal.too_short,
+        "proposed": proposal.threshold,
+        "trades": [trade._asdict() for trade in proposal.trades],
+        "outliers": [_peak(camera, peak) for peak in proposal.outliers[:MOST_PICTURES]],
+        "uncured": len(proposal.uncured),
+        "place": proposal.ignore and corners_of(proposal.ignore),
+    }
+
+
+def _peak(camera: Camera, peak: StoredPeak) -> dict[str, Any]:
+    fields = {name: getattr(peak, name) for name in ("number", "score", "event_id", "label", "has_picture")}
+    return fields | {"time": _local(camera, peak.time_s), "uploaded": peak.box is None and not peak.counts}
+
+
+def _local(camera: Camera, time_s: float) -> str:
+    zone = camera.config.time_zone
+    return datetime.fromtimestamp(time_s, zone).astimezone(zone).isoformat(timespec="seconds")

@@ -1,0 +1,53 @@
+"""Makes models/ordinary.npz: regions and looks of normal footage that the shipped model rates highly."""
+
+from pathlib import Path
+
+import click
+import numpy as np
+
+from fightcam.detection.detector import load_fight_model
+from fightcam.detection.verifier.sizes import SIZES, VIDEO
+from fightcam.training.dataset import load_clips
+from fightcam.training.fight.embeddings import View
+from fightcam.training.fight.fitting import margin_by
+from fightcam.training.fight.looks import look_at, propose
+from fightcam.training.fight.mining import mine
+from fightcam.training.fight.recordings import record
+
+SETS = ("calm", "lively", "vioperu")
+REGIONS, BLOCKS, LOOKS = 1000, 10, 160
+
+
+@click.command(help=__doc__)
+@click.argument("data", type=click.Path(exists=True, path_type=Path))
+@click.argument("output", type=click.Path(dir_okay=False, path_type=Path))
+def main(data: Path, output: Path) -> None:
+    model, rng = load_fight_model(), np.random.default_rng(0)
+    clips = [clip for clip in load_clips(data, SETS) if not clip.is_fight]
+    recordings = record(clips, model.card.features, 0)
+    examples = mine(recordings, margin_by(model), rng)
+    chosen = rng.choice(
+        len(examples.weights), REGIONS, replace=False, p=examples.weights / examples.weights.sum()
+    )
+    blocks = np.split(
+        examples.features[np.sort(chosen)], BLOCKS
+    )  # in order, so that the halves share few scenes
+    arrays = {"regions_to_learn": np.vstack(blocks[::2]), "regions_to_stay_above": np.vstack(blocks[1::2])}
+
+    best = {
+        one.clip: max(found, key=lambda c: c.suspicion)
+        for one in recordings
+        if (found := propose(one, model))
+    }
+    kept = sorted(best, key=lambda clip: -best[clip].suspicion)[:LOOKS]
+    looks = look_at({clip: [best[clip]] for clip in kept}, [View(size) for size in SIZES.values()]).values()
+    for size in SIZES.values():
+        rows = [[one.candidates[0].suspicion, 0, *one.embeddings[View(size)][0, VIDEO]] for one in looks]
+        arrays[size.name] = np.array(rows)
+    np.savez_compressed(
+        output, allow_pickle=False, **{name: rows.astype(np.float16) for name, rows in arrays.items()}
+    )
+
+
+if __name__ == "__main__":
+    main()

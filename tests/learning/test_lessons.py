@@ -1,0 +1,65 @@
+"""On the shipped head and its real reference fights."""
+
+import numpy as np
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from fightcam.detection.detector import load_fight_model
+from fightcam.detection.scorer import margin_of
+from fightcam.detection.verifier.head import read_heads, unit_rows
+from fightcam.detection.verifier.sizes import FULL
+from fightcam.learning.lessons import Marks, fit_lesson
+from fightcam.learning.references import read_references
+
+MODEL = load_fight_model()
+HEADS = read_heads(MODEL)
+HEAD, REFERENCES, OWN = HEADS[FULL], read_references(MODEL, FULL, HEADS), MODEL.threshold
+
+
+def look(row, lead):
+    """A peak of one look in this direction, this far above the threshold."""
+    one = np.array([[0, 0, *(row * 20 * HEAD.scale + HEAD.mean)]], np.float32)
+    one[0, 1] = margin_of(OWN) + lead - HEAD.evidence(one)[0]
+    return one
+
+
+def room(seed, count, likeness=0.7):
+    rows = unit_rows(np.random.default_rng(seed).normal(size=(count + 1, len(HEAD.mean))))
+    return unit_rows(likeness**0.5 * rows[0] + (1 - likeness) ** 0.5 * rows[1:])
+
+
+def raised(marks, peaks):
+    head = HEAD.taught(fit_lesson(HEAD, REFERENCES, marks, OWN, OWN))
+    return [bool(head.evidence(peak).max() >= margin_of(OWN)) for peak in peaks]
+
+
+def test_marks_that_agree_cure_their_like_and_nothing_else():
+    alarms = [look(row, 0.4) for row in room(0, 8)]
+    elsewhere, plain_fight = look(room(1, 1)[0], 0.1), look(room(0, 9)[8], 1.5)
+    assert raised(Marks(alarms[:3]), [*alarms, elsewhere, plain_fight]) == [False] * 8 + [True, True]
+
+
+def test_one_wrong_mark_costs_no_other_fight_of_the_room():
+    first, second, wrong, other = room(0, 4)
+    fights = [look(wrong, 2), look(other, 1.2)]
+    assert raised(Marks(fights[:1]), fights) == [False, True]
+    assert raised(Marks([look(first, 0.1), look(second, 0.2), fights[0]]), fights) == [False, True]
+
+
+def test_a_marked_fight_is_never_lost_and_a_missed_one_is_taught():
+    *alarms, fight = [look(row, 0.3) for row in room(0, 4)]
+    assert raised(Marks(alarms, [fight]), [*alarms, fight]) == [False, False, False, True]
+    *missed, later, ordinary = [look(row, -0.4) for row in room(2, 4)]
+    assert raised(Marks(fights=missed), [*missed, later]) == [True] * 3
+    assert raised(Marks(fights=missed, others=[ordinary]), [*missed, ordinary]) == [True, True, False]
+
+
+@settings(max_examples=15)
+@given(
+    st.lists(st.integers(0, len(REFERENCES.rows) - 1), min_size=1, max_size=60),
+    st.sampled_from([0.6, OWN, 0.935, 0.99]),
+)
+def test_even_the_reference_fights_themselves_as_false_alarms_cannot_blind_it(indices, threshold):
+    marks = Marks([look(unit_rows(REFERENCES.rows[[index]])[0], 2) for index in indices])
+    after = REFERENCES.under(HEAD.taught(fit_lesson(HEAD, REFERENCES, marks, threshold, OWN)))
+    assert after.caught(threshold) >= 0.98 * REFERENCES.caught(OWN if threshold == 0.935 else threshold)
