@@ -6,6 +6,6 @@ setup(
     package_dir={"": "app", "fightcam.models": "models"},
     package_data={
         "fightcam.models": ["*.tflite", "*.npz", "*.md"],
-        "": ["templates/*", "static/*"],
+        "": ["templates/*", "static/*", "py.typed"],
     },
 )

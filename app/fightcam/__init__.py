@@ -1,1 +1,19 @@
-"""Fight detection for Raspberry Pi cameras."""
+"""Detects fights in video, on a Raspberry Pi or any Linux computer. docs/scan.md describes the API."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from fightcam.errors import FightcamError
+
+if TYPE_CHECKING:
+    from fightcam.search.api import FightDetector, Reading, scan
+    from fightcam.search.results import Fight, NearMiss, ScanResult
+
+__all__ = ["Fight", "FightDetector", "FightcamError", "NearMiss", "Reading", "ScanResult", "scan"]
+
+
+def __getattr__(name: str) -> Any:
+    """The libraries behind the API are loaded on first use."""
+    if name not in __all__:
+        raise AttributeError(f"module 'fightcam' has no attribute {name!r}")
+    return getattr(import_module("fightcam.search.api"), name)

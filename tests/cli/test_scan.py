@@ -42,7 +42,8 @@ def test_a_bad_file_is_reported_and_the_rest_are_scanned(folder):
     assert len(event["box"]) == 4
     assert calm["events"] == []
     assert bad.keys() == {"file", "error"}
-    assert re.findall("(?m)^(?!INFO).+", result.stderr) == [f"error: {bad['error']}"]
+    assert re.findall("(?m)^(?!INFO).+", result.stderr)[:-1] == [f"error: {bad['error']}"]
+    assert result.stderr.splitlines()[-1].startswith("Total: 3 files")
     assert bad["error"].startswith(f"{folder / 'b.mp4'}: ")
 
 
@@ -93,11 +94,11 @@ def test_an_empty_folder_is_an_error(tmp_path):
     assert "no video files" in fightcam("scan", tmp_path, status=1).stderr
 
 
-def test_calibrate_silences_what_it_saw_and_says_when_that_is_too_little(folder):
+def test_calibrate_keeps_the_threshold_below_a_fight_and_says_when_it_has_seen_too_little(folder):
     (result,) = json_lines(fightcam("calibrate", folder / "a brawl.mp4", "--json"))
     assert result["too_short"] and result["needed_hours"] == 72
-    assert (result["present_alarms"], result["alarms"]) == (1, 0)
-    assert result["threshold"] > result["present_threshold"]
+    assert (result["present_alarms"], result["alarms"]) == (1, 1)
+    assert result["threshold"] == result["present_threshold"]
 
 
 def test_calibrate_watches_a_live_source_and_never_lowers_on_short_footage(folder, tmp_path):

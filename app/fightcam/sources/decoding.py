@@ -1,8 +1,10 @@
 """Decoding within a limit on size, and PyAV's pictures as upright frames."""
 
 from contextlib import suppress
+from fractions import Fraction
 
 import av
+import cv2
 import numpy as np
 
 from fightcam.errors import VideoError
@@ -14,6 +16,16 @@ SIZE_LIMIT = {"max_pixels": str(MAX_PIXELS + 8192 * 64)}
 
 _ALLOCATE_FIRST = ("h264", "hevc")  # these decoders fill their tables before they look at that limit
 _HEADER_BYTES = 8192
+_NEARLY_SQUARE = 1.15
+_MOST_STRETCH = 3.0
+_SQUEEZED = {
+    **dict.fromkeys(
+        [(640, 720), (944, 1080), (960, 1080), (1280, 1440), (1280, 1944), (352, 480), (352, 576)], 2.0
+    ),
+    **dict.fromkeys([(704, 240), (704, 288), (720, 240), (720, 288)], 0.5),
+}
+"""Recorders' half-width and half-height modes, which they seldom tag."""
+
 _LUMA_FIRST = frozenset(
     {"gray", "nv12", "nv21", "yuv420p", "yuv422p", "yuv444p", "yuvj420p", "yuvj422p", "yuvj444p"}
 )
@@ -49,20 +61,37 @@ def check_headers(stream: av.VideoStream, packet: av.Packet, name: object) -> No
     check_size(parser, name)
 
 
-def to_frame(picture: av.VideoFrame, time_s: float) -> Frame:
-    """Applies the rotation tag. For the usual formats `gray` is the decoder's own luma plane, uncopied."""
+def to_frame(picture: av.VideoFrame, time_s: float, source: av.VideoStream | av.VideoCodecContext) -> Frame:
+    """Upright, with square pixels. Usually `gray` is the decoder's own luma plane, uncopied."""
     turns = round(picture.rotation / 90) % 4
     planar = picture if picture.format.name in _LUMA_FIRST else picture.reformat(format="yuv420p", threads=1)
     plane = planar.planes[0]
     rows = np.asarray(plane, np.uint8).reshape(plane.height, plane.line_size)
-    gray = rows[:, : plane.width]
+    gray, size = (
+        rows[:, : plane.width],
+        _square_size(picture.width, picture.height, source.sample_aspect_ratio),
+    )
+    if size:
+        gray = np.asarray(cv2.resize(gray, size), np.uint8)
 
     def to_bgr() -> Image:
         # A reformatter of its own: the picture's cached one must not be shared between threads.
         colour = av.video.reformatter.VideoReformatter().reformat(picture, format="bgr24", threads=1)
-        return np.array(np.rot90(colour.to_ndarray(), turns), np.uint8, order="C")
+        pixels = cv2.resize(colour.to_ndarray(), size) if size else colour.to_ndarray()
+        return np.array(np.rot90(pixels, turns), np.uint8, order="C")
 
     return Frame(np.rot90(gray, turns) if turns else gray, time_s, to_bgr)
+
+
+def _square_size(width: int, height: int, tagged: Fraction | None) -> tuple[int, int] | None:
+    """None if the pixels are square enough."""
+    ratio = tagged.numerator / tagged.denominator if tagged else 1.0
+    if ratio == 1:
+        ratio = _SQUEEZED.get((width, height), 1.0)
+    stretch = max(ratio, 1 / ratio)
+    if not _NEARLY_SQUARE < stretch <= _MOST_STRETCH or stretch * width * height > MAX_PIXELS:
+        return None
+    return (round(width * stretch), height) if ratio > 1 else (width, round(height * stretch))
 
 
 def turned(frame: Frame, degrees: int) -> Frame:

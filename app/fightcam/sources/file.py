@@ -3,7 +3,8 @@
 import logging
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import closing, contextmanager
-from itertools import islice
+from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 
 import av
@@ -23,6 +24,15 @@ VIDEO_SUFFIXES = frozenset(
 _TEXT_AS_VIDEO = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would render these as ANSI art
 _STATES_ITS_LENGTH = {"mov", "matroska", "avi", "flv", "asf"}
 _LENGTH_SLACK_S = 0.5
+_RAW = {"h264", "hevc", "m4v", "mjpeg", "mpjpeg", "jpeg_pipe"}
+_UNLIKELY_RATE = 241
+_SD_CARD_INDEX_BYTES = 1 << 20
+
+GUESSED_FPS = 25.0
+UNTIMED = (
+    f"it states no frame rate, so {GUESSED_FPS:g} a second is guessed; at a wrong rate fights are missed, "
+    "so give scan the real one with --fps"
+)
 
 
 def find_videos(folder: Path) -> list[Path]:
@@ -36,9 +46,29 @@ def find_videos(folder: Path) -> list[Path]:
     )
 
 
-def expand_folders(paths: Iterable[Path]) -> list[Path]:
-    """Each folder gives way to its videos. One without any stays, so that reading it reports that."""
-    return [file for path in paths for file in ((path.is_dir() and find_videos(path)) or [path])]
+def expand_folders(paths: Iterable[Path], without: Iterable[Path | None] = ()) -> list[Path]:
+    """Each folder gives way to its videos. One without any stays, so that reading it reports that.
+
+    `without` are outputs that may lie inside those folders.
+    """
+    outputs = [output.resolve() for output in without if output]
+
+    def inside(folder: Path) -> list[Path]:
+        below = [one for one in outputs if one.is_dir() and folder.resolve() in one.parents]
+        return [
+            file for file in find_videos(folder) if not any(one in file.resolve().parents for one in below)
+        ]
+
+    return [file for path in paths for file in ((path.is_dir() and inside(path)) or [path])]
+
+
+def is_untimed(path: Path) -> bool:
+    """A raw stream that states no rate takes on whichever one FFmpeg is given."""
+    with _open(path) as (container, _):
+        if container.format.name not in _RAW:
+            return False
+    with _open(path, framerate=str(_UNLIKELY_RATE)) as (container, stream):
+        return "jpeg" in container.format.name or stream.codec_context.framerate in (None, 0, _UNLIKELY_RATE)
 
 
 def video_duration_s(path: Path) -> float | None:
@@ -47,20 +77,34 @@ def video_duration_s(path: Path) -> float | None:
         return container.duration / av.time_base if container.duration else None
 
 
-def read_video(path: Path) -> Generator[Frame, None, None]:
-    """Upright frames with rising times from 0. Raises VideoError, at the end if the file is cut off."""
+def read_video(path: Path, fps: float | None = None) -> Generator[Frame, None, None]:
+    """Upright frames with rising times from 0. Raises VideoError, at the end if the file is cut off.
+
+    `fps` is for a file that states no rate.
+    """
     with _open(path) as (container, stream):
-        step_s = 1 / float(stream.guessed_rate or 25)
+        untimed = container.format.name in _RAW and is_untimed(path)
+        if untimed and fps is None:
+            log.warning("%s: %s", path, UNTIMED)
+        step_s = 1 / float((fps if untimed else stream.guessed_rate) or GUESSED_FPS)
+        in_decoding_order = container.format.name == "avi"  # it has no times for showing B-frames
         offset_s, last_s, count = 0.0, -step_s, 0
         for picture in _decode(path, container, stream):
-            stamp_s = picture.time
+            stamp_s = None if untimed else _due_s(picture) if in_decoding_order else picture.time
             if stamp_s is not None and (count == 0 or stamp_s + offset_s < last_s - 1):
                 offset_s = last_s + step_s - stamp_s  # the start, or the join between two recordings
             last_s = last_s + step_s if stamp_s is None else max(stamp_s + offset_s, last_s + 1e-3)
             count += 1
-            yield to_frame(picture, last_s)
+            yield to_frame(picture, last_s, stream)
         if count < 2:
             raise VideoError(f"{path}: holds {'a single picture' if count else 'no picture'}, not a video")
+
+
+def with_lead_in(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """For a labelled clip: its first frame is held for half a second, which covers the detector's warm-up."""
+    frames = iter(frames)
+    first = next(frames)
+    return chain((replace(first, time_s=first.time_s + step / 10) for step in range(-5, 0)), [first], frames)
 
 
 def check_video(path: Path) -> None:
@@ -83,14 +127,14 @@ def _check_length(path: Path, reached_s: float, stated_s: float | None, ends_tor
 
 
 @contextmanager
-def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
+def _open(path: Path, **options: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
     try:
         if path.is_dir():
             raise VideoError(f"{path}: no video files in this folder")
         if path.is_file() and path.stat().st_size == 0:
             raise VideoError(f"{path}: the file is empty")
         # The prefix stops a name such as "cam:1.mp4" from being read as a protocol.
-        with av.open(f"file:{path}", options=SIZE_LIMIT, metadata_errors="replace") as container:
+        with av.open(f"file:{path}", options=SIZE_LIMIT | options, metadata_errors="replace") as container:
             stream = container.streams.best("video")
             if not isinstance(stream, av.VideoStream) or container.format.name in _TEXT_AS_VIDEO:
                 raise VideoError(f"{path}: holds no video")
@@ -105,20 +149,40 @@ def _open(path: Path) -> Iterator[tuple[InputContainer, av.VideoStream]]:
 
 
 def _decode(path: Path, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-    reached_s, damaged, ends_torn = 0.0, 0, False
-    for packet in container.demux():
-        if packet.size:
-            ends_torn = packet.is_corrupt
-            reached_s = max(reached_s, _end_s(packet))
-        if packet.stream is not stream:
-            continue
-        pictures = decode(stream, packet, path)
-        damaged += pictures is None
-        yield from pictures or ()
+    reached_s, damaged, ends_torn, position = 0.0, 0, False, 0
+    try:
+        for packet in container.demux():
+            if packet.size:
+                ends_torn = packet.is_corrupt
+                reached_s = max(reached_s, _end_s(packet))
+            if packet.stream is not stream:
+                continue
+            pictures = decode(stream, packet, path)
+            damaged += pictures is None
+            yield from pictures or ()
+            position = packet.pos or 0
+    except av.InvalidDataError as error:
+        yield from stream.decode(None)
+        if not _only_an_index_follows(path, position):
+            raise VideoError(f"{path}: not a video from here on, or cut off ({error.strerror})") from error
 
     _check_length(path, reached_s, _stated_length_s(container, stream), ends_torn)
     if damaged:
         log.warning("%s: skipped %d damaged frames", path, damaged)
+
+
+def _only_an_index_follows(path: Path, position: int) -> bool:
+    """IP cameras end the files on their SD cards with one, which FFmpeg takes for damage."""
+    with path.open("rb") as file:
+        is_theirs = file.read(3) == b"HXV"
+        file.seek(position)
+        return is_theirs and b"HXFI" in file.read(_SD_CARD_INDEX_BYTES)
+
+
+def _due_s(picture: av.VideoFrame) -> float | None:
+    return (
+        None if picture.dts is None or picture.time_base is None else float(picture.dts * picture.time_base)
+    )
 
 
 def _end_s(packet: av.Packet) -> float:

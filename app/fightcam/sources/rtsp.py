@@ -146,7 +146,10 @@ def _decode(
         arrived = time.monotonic()
         if arrived > picture_due:  # also after FFmpeg's own timeout, which first flushes out a stale packet
             raise VideoError(f"{name} has stalled.")
-        frames = [to_frame(one, clock.push(one.time, arrived)) for one in decode(stream, packet, name) or ()]
+        frames = [
+            to_frame(one, clock.push(one.time, arrived), stream.codec_context)
+            for one in decode(stream, packet, name) or ()
+        ]
         if tap.listener and packet.size and (packed := packer.pack(packet, clock.time_s)):
             tap.listener(packed)
         for frame in frames:

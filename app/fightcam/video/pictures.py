@@ -9,6 +9,7 @@ from fightcam.frames import Frame, Image, Polygon
 from fightcam.video.masks import paint_masks
 
 _SNAPSHOT_SIDE = 1280
+_TILE_SIDE = 480
 
 
 def masked_picture(frame: Frame, masks: Sequence[Polygon], max_side: int | None = None) -> Image:
@@ -37,3 +38,16 @@ def masked_again(jpeg: bytes, masks: Sequence[Polygon], degrees: int = 0) -> byt
         return None
     picture = np.rot90(np.asarray(decoded, np.uint8), -degrees // 90)
     return snapshot(Frame(picture[..., 0], 0.0, picture.copy), masks)
+
+
+def contact_picture(frames: Sequence[Frame], masks: Sequence[Polygon]) -> bytes:
+    """Four of the frames, two by two."""
+    chosen = (frames[round(index)] for index in np.linspace(0, len(frames) - 1, 4))
+    tiles = [masked_picture(frame, masks, _TILE_SIDE) for frame in chosen]
+    return to_jpeg(np.vstack([np.hstack(tiles[:2]), np.hstack(tiles[2:])]))
+
+
+def contact_masked_again(jpeg: bytes, masks: Sequence[Polygon], degrees: int) -> bytes:
+    picture = np.asarray(cv2.imdecode(np.frombuffer(jpeg, np.uint8), cv2.IMREAD_COLOR), np.uint8)
+    tiles = (np.rot90(tile, -degrees // 90) for half in np.vsplit(picture, 2) for tile in np.hsplit(half, 2))
+    return contact_picture([Frame(tile[..., 0], 0.0, tile.copy) for tile in tiles], masks)

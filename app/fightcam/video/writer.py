@@ -14,16 +14,22 @@ from fightcam.errors import VideoError
 from fightcam.frames import Image
 from fightcam.ownership import SIGNATURE
 from fightcam.video.h264 import Encoder
+from fightcam.video.sound import Sound
 
 
 class VideoWriter:
     """H.264 at the frames' own times. `path` is replaced only when the `with` block ends without an error."""
 
     def __init__(
-        self, path: Path | str, *, preset: str = "veryfast", tags: Mapping[str, str] | None = None
+        self,
+        path: Path | str,
+        *,
+        preset: str = "veryfast",
+        tags: Mapping[str, str] | None = None,
+        sound_from: Path | None = None,
     ) -> None:
         self._path = Path(path)
-        self._preset = preset
+        self._preset, self._sound_from = preset, sound_from
         self._tags = {"comment": SIGNATURE, **(tags or {})}
 
     def __enter__(self) -> Self:
@@ -35,12 +41,15 @@ class VideoWriter:
             self._partial.touch(exist_ok=False)
             self._container = av.open(str(self._partial), "w", "mp4", options={"movflags": "+faststart"})
             self._container.metadata.update(self._tags)
+            self._sound = Sound(self._sound_from, self._container) if self._sound_from else None
         self._encoder = Encoder(self._container, {"preset": self._preset})
         return self
 
     def write(self, bgr: Image, time_s: float) -> None:
         with self._as_video_error():
             self._encoder.write(bgr, time_s)
+            if self._sound:
+                self._sound.write_until(time_s)
 
     def __exit__(
         self, kind: type[BaseException] | None, error: BaseException | None, trace: TracebackType | None
@@ -57,6 +66,8 @@ class VideoWriter:
         if self._encoder.is_empty:
             raise VideoError(f"{self._path}: there are no frames to write")
         with self._as_video_error():
+            if self._sound:
+                self._sound.finish()
             self._container.close()
             with self._partial.open("rb") as file:
                 os.fsync(file.fileno())

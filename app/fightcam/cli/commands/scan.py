@@ -1,31 +1,29 @@
+"""fightcam scan"""
+
+import csv
 import json
+import logging
 import os
 import sys
-import threading
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from itertools import takewhile
 from pathlib import Path
-from typing import Any
 
 import click
 import cv2
 
-from fightcam.cli.detecting import ScanSettings, camera_option, config_option, model_option, verifier_option
-from fightcam.detection.assessment import Assessment
-from fightcam.detection.detector import Detector
-from fightcam.detection.episodes import Episode
-from fightcam.detection.scanning import Findings, scan
+from fightcam.cli.detecting import camera_option, config_option, fps_option, model_option, verifier_option
 from fightcam.detection.verifier.sizes import Choice
-from fightcam.detection.verifier.weights import MISSING, MOTION_DECIDES
-from fightcam.errors import NetworkError, VideoError
-from fightcam.frames import Frame
 from fightcam.ownership import refuse_foreign
+from fightcam.search.progress_file import ProgressFile
+from fightcam.search.report import Report
+from fightcam.search.results import CSV_COLUMNS, ScanResult, totals
+from fightcam.search.searcher import Scanned, Searcher
+from fightcam.search.settings import ScanSettings
 from fightcam.sources.file import expand_folders
-from fightcam.video.overlay import draw_overlay
-from fightcam.video.writer import VideoWriter
+from fightcam.spreadsheets import as_cell
 
-Result = tuple[Path, Findings | VideoError]
+log = logging.getLogger(__name__)
 
 
 @click.command()
@@ -36,12 +34,20 @@ Result = tuple[Path, Findings | VideoError]
 @camera_option
 @model_option
 @verifier_option
+@fps_option
 @click.option("--threshold", type=click.FloatRange(0, 1, min_open=True), help="By default, the model's.")
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON line per file.")
+@click.option("--json", "form", flag_value="json", help="Print one JSON line per file.")
+@click.option("--csv", "form", flag_value="csv", help="Print a CSV row for each file, fight and near miss.")
+@click.option(
+    "--report",
+    "report_folder",
+    type=click.Path(file_okay=False, path_type=Path),
+    help="Write index.html, with thumbnails and short cuts, into this folder.",
+)
 @click.option(
     "--annotate",
-    type=click.Path(dir_okay=False, path_type=Path),
-    help="Write the one video, with the overlay, as this MP4.",
+    type=click.Path(path_type=Path),
+    help="Write the video with the overlay: as this MP4, or for several videos into this folder.",
 )
 @click.option("--jobs", type=click.IntRange(1, 256), help="Files scanned at once. By default, one per core.")
 def command(
@@ -50,123 +56,103 @@ def command(
     camera: str | None,
     model: Path | None,
     verifier: Choice | None,
+    fps: float | None,
     threshold: float | None,
-    as_json: bool,
+    form: str | None,
+    report_folder: Path | None,
     annotate: Path | None,
     jobs: int | None,
 ) -> None:
-    """Find fights in video files, and in folders of them at any depth."""
+    """Find fights in video files, and in folders of them at any depth.
+
+    After an interruption, the same command goes on with the files that are left.
+    """
     cv2.setNumThreads(1)
-    settings = ScanSettings.load(config, camera, model, verifier, threshold)
-    files = expand_folders(paths)
-    if annotate:
-        refuse_foreign(annotate)
-    if annotate and len(files) > 1:
-        raise click.UsageError("--annotate takes one video")
-    if annotate and annotate.exists() and files[0].exists() and annotate.samefile(files[0]):
-        raise click.UsageError("--annotate would overwrite the video that it reads")
-    try:
-        networks = settings.networks()
-        used = networks.size.name if networks else "off"
-    except NetworkError as error:
-        click.echo(f"warning: {error}", err=True)
-        networks, used = None, "missing"
+    settings = ScanSettings.load(config, camera, model, verifier, threshold, fps)
+    files = expand_folders(paths, without=[report_folder and report_folder / "media", annotate])
+    targets = _annotated_names(paths, files, annotate) if annotate else {}
+    report = Report(report_folder, settings) if report_folder else None
+    searcher = Searcher(settings)
+    progress = ProgressFile(searcher, (report_folder, annotate, paths))
 
-    def detector() -> Detector:
-        return settings.detector(networks.line() if networks else None)
+    def scan_one(file: Path) -> Scanned:
+        done = progress.find(file)
+        if done and (not report or report.has_media(done.result)) and targets.get(file, file).exists():
+            return done
+        scanned = searcher.annotate(file, targets[file]) if targets else searcher.scan(file)
+        if report and not searcher.stopping.is_set():
+            report.write_media(scanned.result)
+        if not (searcher.stopping.is_set() or scanned.result.error) and len(files) > 1:
+            progress.add(file, scanned)
+        return scanned
 
-    if annotate:
-        results: Iterable[Result] = [_annotate(files[0], detector(), settings, annotate)]
-    else:
-        results = _scan_all(files, detector, settings, jobs)
-
-    failed = False
-    for path, result in results:
-        if isinstance(result, VideoError):
-            failed = True
-            click.echo(click.format_filename(f"error: {result}"), err=True)
-        elif warning := _warning(result, used):
-            click.echo(click.format_filename(f"warning: {path}: {warning}"), err=True)
-        if as_json:
-            click.echo(json.dumps({"file": str(path)} | _as_json(result, used)))
-        elif isinstance(result, Findings):
-            click.echo(f"{click.format_filename(path)}: {_as_text(result, used)}")
-    sys.exit(1 if failed else 0)
+    if count := sum(progress.find(file) is not None for file in files):
+        log.info("going on: %d of %d files are done", count, len(files))
+    if form == "csv":
+        csv.writer(sys.stdout).writerow(CSV_COLUMNS)
+    scanned = []
+    for one in _in_order(scan_one, files, jobs, searcher.stopping.set):
+        scanned.append(one)
+        _print(one.result, form)
+    if len(files) > 1:
+        click.echo(f"Total: {totals([one.result for one in scanned])}.", err=form is not None)
+    if report:
+        log.info("report: %s", report.write_page(scanned))
+    progress.remove()
+    sys.exit(1 if any(one.result.error for one in scanned) else 0)
 
 
-def _scan_all(
-    files: list[Path], detector: Callable[[], Detector], settings: ScanSettings, jobs: int | None
-) -> Iterator[Result]:
-    """In order. Threads are enough, as decoding, the kernels and LiteRT all release the GIL."""
-    own, stop = threading.local(), threading.Event()
-
-    def scan_one(path: Path) -> Result:
-        if not hasattr(own, "detector"):
-            own.detector = detector()
-        try:
-            frames = takewhile(lambda _: not stop.is_set(), settings.frames(path))
-            return path, scan(frames, own.detector, settings.rules)
-        except VideoError as error:
-            return path, error.with_traceback(None)
-
+def _in_order(
+    work: Callable[[Path], Scanned], files: Sequence[Path], jobs: int | None, stop: Callable[[], None]
+) -> Iterator[Scanned]:
     with ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
         try:
-            yield from pool.map(scan_one, files)
+            yield from pool.map(work, files)
         finally:
-            stop.set()
+            stop()
             pool.shutdown(cancel_futures=True)
 
 
-def _annotate(path: Path, detector: Detector, settings: ScanSettings, output: Path) -> Result:
-    latest: Assessment | None = None
-
-    def draw(frame: Frame, assessment: Assessment | None, alerting: bool) -> None:
-        nonlocal latest
-        latest = assessment or latest
-        masks, threshold = settings.config.privacy.masks, settings.rules.threshold
-        picture = draw_overlay(frame.bgr(), detector.heat(), latest, threshold, alerting, masks)
-        writer.write(picture, frame.time_s)
-
-    try:
-        with VideoWriter(output) as writer:
-            return path, scan(settings.frames(path), detector, settings.rules, draw)
-    except VideoError as error:
-        return path, error
-
-
-def _warning(findings: Findings, verifier: str) -> str:
-    missing = f"{MISSING} {MOTION_DECIDES}" if verifier == "missing" else None
-    return ". ".join(filter(None, [findings.warning, missing]))
-
-
-def _as_json(result: Findings | VideoError, verifier: str) -> dict[str, Any]:
-    if isinstance(result, VideoError):
-        return {"error": str(result)}
-    events = [_event_as_json(episode) for episode in result.episodes]
-    line = {"duration_s": round(result.duration_s, 2), "score": round(result.score, 4), "events": events}
-    warning = _warning(result, verifier)
-    return line | {"verifier": verifier} | ({"warning": warning} if warning else {})
-
-
-def _event_as_json(episode: Episode) -> dict[str, Any]:
-    times = {name: round(getattr(episode, name), 2) for name in ("start_s", "alert_s", "end_s")}
-    box = [round(value, 3) for value in episode.box or (0, 0, 1, 1)]
-    return (
-        times
-        | {"score": round(episode.score, 4), "box": box}
-        | ({"zone": episode.zone} if episode.zone else {})
+def _annotated_names(paths: Sequence[Path], files: Sequence[Path], annotate: Path) -> dict[Path, Path]:
+    """In a folder they keep their places and names, with .mp4 added to any other ending."""
+    refuse_foreign(annotate)
+    is_file = not annotate.is_dir() and (
+        annotate.suffix or annotate.exists() or not any(map(Path.is_dir, paths))
     )
+    if is_file and len(files) == 1:
+        targets = {files[0]: annotate}
+    elif annotate.suffix.lower() == ".mp4" or annotate.is_file():
+        raise click.UsageError("--annotate takes one video, or else a folder to write into")
+    else:
+        root = os.path.commonpath([(path if path.is_dir() else path.parent).absolute() for path in paths])
+        places = {file: annotate / os.path.relpath(file, root) for file in files}
+        targets = {
+            file: one if one.suffix == ".mp4" else one.with_name(f"{one.name}.mp4")
+            for file, one in places.items()
+        }
+    if len(set(targets.values())) < len(targets):
+        raise click.UsageError("--annotate would give two of these videos the same name")
+    if {target.resolve() for target in targets.values()} & {file.resolve() for file in files}:
+        raise click.UsageError("--annotate would overwrite a video that it reads")
+    refuse_foreign(*targets.values())
+    for target in targets.values():
+        if target != annotate:
+            target.parent.mkdir(parents=True, exist_ok=True)
+    return targets
 
 
-def _as_text(findings: Findings, verifier: str) -> str:
-    count = len(findings.episodes)
-    verdict = {0: "no fight", 1: "1 fight"}.get(count, f"{count} fights")
-    lines = [f"{verdict} in {findings.duration_s:.1f} s, highest score {findings.score:.2f}"]
-    if verifier == "missing":
-        lines[0] += " (by motion alone: the video network is missing)"
-    lines += [
-        f"  {episode.start_s:.1f} s to {episode.end_s:.1f} s, alert at {episode.alert_s:.1f} s, "
-        f"score {episode.score:.2f}" + (f", in {episode.zone}" if episode.zone else "")
-        for episode in findings.episodes
-    ]
-    return "\n".join(lines)
+def _print(result: ScanResult, form: str | None) -> None:
+    if result.error:
+        click.echo(click.format_filename(f"error: {result.error}"), err=True)
+    if result.warning and result.duration_s:
+        click.echo(click.format_filename(f"warning: {result.file}: {result.warning}"), err=True)
+    if form == "json":
+        click.echo(json.dumps(result.as_json()))
+    elif form == "csv":
+        rows = (
+            [click.format_filename(one) if isinstance(one, str) else one for one in row]
+            for row in result.as_rows()
+        )
+        csv.writer(sys.stdout).writerows(map(as_cell, row) for row in rows)
+    elif result.duration_s:
+        click.echo(click.format_filename(f"{result.file}: {result.in_words()}"))

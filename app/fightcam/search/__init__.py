@@ -1,0 +1,1 @@
+"""Searching recordings: `scan`, its report, and the Python API."""

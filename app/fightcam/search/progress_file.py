@@ -1,0 +1,62 @@
+"""Remembers the finished files of a scan, so that the same command goes on after an interruption."""
+
+import hashlib
+import json
+import threading
+from contextlib import suppress
+from importlib.metadata import version
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from fightcam.files import cache_folder
+from fightcam.search.searcher import Scanned, Searcher
+
+_LINE = TypeAdapter(tuple[str, Scanned])
+
+
+class ProgressFile:
+    """Safe from any thread. A file counts as done only while it, and all the settings, are the same."""
+
+    def __init__(self, searcher: Searcher, outputs: object) -> None:
+        settings, camera = searcher.settings, searcher.settings.config
+        what = (
+            version("fightcam"),
+            searcher.verifier,
+            settings.rules,
+            settings.fps,
+            camera.detection,
+            camera.privacy,
+        )
+        recipe = (
+            repr((*what, camera.camera.rotation, str(Path.cwd()), outputs)).encode() + settings.model.content
+        )
+        self._path = cache_folder() / "scans" / hashlib.sha256(recipe).hexdigest()[:32]
+        self._lock = threading.Lock()
+        self._done: dict[str, Scanned] = {}
+        with suppress(OSError):
+            for line in self._path.read_bytes().splitlines():
+                with suppress(ValueError, ValidationError):  # it was cut off
+                    self._done.update([_LINE.validate_python(json.loads(line))])
+
+    def find(self, file: Path) -> Scanned | None:
+        return self._done.get(_identity(file))
+
+    def add(self, file: Path, scanned: Scanned) -> None:
+        """Without a cache folder the scan goes on, and only cannot resume."""
+        with self._lock, suppress(OSError):
+            self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
+            with self._path.open("a") as lines:
+                lines.write(f"\n{json.dumps(_LINE.dump_python((_identity(file), scanned)))}")
+
+    def remove(self) -> None:
+        with suppress(OSError):
+            self._path.unlink()
+
+
+def _identity(file: Path) -> str:
+    try:
+        status = file.stat()
+    except OSError:
+        return ""
+    return repr((str(file), status.st_ino, status.st_size, status.st_mtime_ns))

@@ -1,0 +1,76 @@
+"""The detector that `scan` and `calibrate` run: the one that a YAML file would give the camera."""
+
+from collections.abc import Iterator
+from copy import copy
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import get_args
+
+from fightcam.config.loader import load_config
+from fightcam.config.schema import Config
+from fightcam.detection.detector import Detector, load_fight_model
+from fightcam.detection.episodes import EpisodeRules
+from fightcam.detection.model import Model
+from fightcam.detection.verifier.lines import Line
+from fightcam.detection.verifier.pool import NetworkPool
+from fightcam.detection.verifier.sizes import FULL, SIZES, Choice
+from fightcam.detection.verifier.weights import fetch
+from fightcam.errors import FightcamError
+from fightcam.frames import Frame
+from fightcam.sources.decoding import turned
+from fightcam.sources.file import read_video
+
+
+@dataclass(frozen=True, slots=True)
+class ScanSettings:
+    config: Config
+    model: Model
+    rules: EpisodeRules
+    verifier: Choice
+    fps: float | None = None
+    """For files that state no rate."""
+
+    @classmethod
+    def load(
+        cls,
+        config_path: Path | None,
+        camera: str | None,
+        model_path: Path | None,
+        verifier: Choice | None,
+        threshold: float | None = None,
+        fps: float | None = None,
+    ) -> "ScanSettings":
+        if threshold is not None and not 0 < threshold <= 1:
+            raise FightcamError("the threshold must be above 0, up to 1")
+        if fps is not None and not 1 <= fps <= 240:
+            raise FightcamError("fps must be from 1 to 240")
+        if verifier not in (None, *get_args(Choice)):
+            raise FightcamError(f"the verifier must be one of {', '.join(get_args(Choice))}")
+        config = (load_config(config_path) if config_path else Config()).of_camera(camera)
+        detection = config.detection
+        model = load_fight_model(model_path or detection.model)
+        rules = detection.rules(model.threshold)
+        return cls(
+            config,
+            model,
+            replace(rules, threshold=threshold or rules.threshold),
+            "off" if model.card.verifier is None else verifier or detection.verifier,
+            fps,
+        )
+
+    def frames(self, video: Path) -> Iterator[Frame]:
+        """Turned as the camera's are, since zones and masks are drawn on the turned picture."""
+        return (turned(frame, self.config.camera.rotation) for frame in read_video(video, self.fps))
+
+    def networks(self) -> NetworkPool | None:
+        """For videos. The first use downloads the weights; a NetworkError says why that failed."""
+        if self.verifier == "off":
+            return None
+        size = SIZES.get(self.verifier, FULL)
+        fetch([size])
+        return NetworkPool(size)
+
+    def detector(self, line: Line | None) -> Detector:
+        return Detector(
+            copy(self.model), self.config.detection.zones, self.config.detection.ignore, line=line
+        )
