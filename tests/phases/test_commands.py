@@ -130,7 +130,7 @@ def test_evaluation_never_trains_on_the_scene_that_it_scores(examples, monkeypat
         return fit(train, settings)
 
     monkeypatch.setattr(evaluation, "fit", spy)
-    report = evaluation.evaluate(examples[:4], PhaseRecipe(), 2, alert_s=lambda path: 3.5)
+    report = evaluation.evaluate(examples[:4], PhaseRecipe(), 2, lambda clip: evaluation.Detected([], 3.5))
     assert sorted(map(sorted, trained_on)) == [["0"], ["1"]]
     assert evaluation.recalls(report.confusions["phases"]["smoothed"])["accuracy"].rate > 0.85
     warnings = report.warnings["chosen"]
@@ -140,9 +140,9 @@ def test_evaluation_never_trains_on_the_scene_that_it_scores(examples, monkeypat
     assert "before the first blow: 100.0% (2/2)" in "\n".join(report_lines(report))
 
 
-def test_whole_clips_are_told_apart_by_the_papers_features(examples):
-    report = evaluation.evaluate(examples[:4], PhaseRecipe("whole", paper_features=True), 2, alert_s=None)
-    assert report.clips["phases"]["sequences"][1.0].accuracy.count == 4
+def test_whole_sequences_are_told_apart_by_the_papers_features(examples):
+    report = evaluation.evaluate(examples[:4], PhaseRecipe("whole", paper_features=True), 2, None)
+    assert evaluation.recalls(report.confusions["phases"]["sequences"])["accuracy"].rate > 0.5
 
 
 def test_training_needs_more_than_normal(examples):
@@ -155,6 +155,6 @@ def test_each_phase_has_ten_words(model_path):
 
 
 def test_shipped_model_on_real_footage(data_dir):
-    kick = stretches(data_dir / "ut-interaction/fight/1_1_2.mp4")
+    kick = stretches(data_dir / "ut-interaction/fight/1_1_2.mp4", "--no-anchor")
     assert any(line["phase"] == "fight" and line["start_s"] < 2.5 < line["end_s"] for line in kick)
     assert {line["phase"] for line in stretches(data_dir / "calm/normal/hall-monitor-01.mp4")} == {"normal"}

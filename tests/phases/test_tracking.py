@@ -118,11 +118,11 @@ def test_padded_rows_change_nothing():
     assert np.array_equal(record(padded).measures, record(frames).measures)
 
 
-def test_a_cut_recording_equals_the_recording_of_a_cut_video():
+def test_no_measurement_looks_ahead():
     frames = walkers.frames(walkers.brawl, 4)
-    cut, short = record(frames).until(3.25), record(frames[:33])
-    for column in ("tracks", "times_s", "measures", "cuboids", "owners"):
-        assert np.array_equal(getattr(cut, column), getattr(short, column))
+    whole, short = record(frames), record(frames[:33])
+    for column in ("tracks", "times_s", "measures"):
+        assert np.array_equal(getattr(whole, column)[whole.times_s <= 3.25], getattr(short, column))
 
 
 @settings(max_examples=25)

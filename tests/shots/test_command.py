@@ -16,6 +16,7 @@ from fightcam.shots.edit_list import edit_list
 from fightcam.shots.ranking import Span
 from fightcam.training.export import save_model
 from fightcam.training.shots.train import train_model
+from support.command import fightcam, json_lines
 from support.film import SHAPE, boxed, shot
 from support.video import write_video
 
@@ -175,3 +176,22 @@ def test_the_shipped_model_still_knows_its_training_clips(data_dir):
             rows = parsed(CliRunner().invoke(cli, ["shots", str(clip), "--json"]))
             right.append(rows[0]["violent"] == (label == "fight"))
     assert sum(right) >= 8
+
+
+def test_a_folder_is_ranked_as_one_and_a_bad_file_stops_nothing(shots, film, tmp_path):
+    (tmp_path / "films").mkdir()
+    shutil.copy(film, tmp_path / "films")
+    write_video(tmp_path / "films/calm.mp4", shot(30, 50))
+    (tmp_path / "films/0 bad.mp4").write_text("not a video")
+    result = shots(tmp_path / "films", "--json", "--html", tmp_path / "sheet.html")
+    rows = parsed(result)
+    assert "0 bad.mp4" in str(result.exception) and [row["rank"] for row in rows] == [1, 2, 3, 4, 5, 6]
+    assert (
+        rows[0]["file"].endswith(AWKWARD_NAME) and sum(row["file"].endswith("calm.mp4") for row in rows) == 1
+    )
+    assert (tmp_path / "sheet.html").read_text().count("<h1>") == 2
+
+
+def test_the_shipped_model_ranks_without_the_video_network_and_says_so(film, no_network):
+    result = fightcam("shots", film, "--json")
+    assert len(json_lines(result)) == 5 and "Without the video network" in result.stderr

@@ -110,3 +110,12 @@ def test_violent_and_other_parts_tile_the_video(edit):
     assert [0.0, *(part.end_s for part in parts)] == [*(part.start_s for part in parts), edges[-1]]
     for each in shots:
         assert not (each.violent and any(start <= each.start_s < end for start, end in other_parts(shots)))
+
+
+def test_a_cut_between_two_dull_gray_scenes_is_found():
+    def dull(seed):
+        return [(100 + picture[..., :1] // 4).repeat(3, axis=2) for picture in shot(seed, 30)]
+
+    first, second = dull(1), dull(2)
+    assert np.abs(first[-1].astype(int) - second[0]).mean() < 15
+    assert first_frames(first + second) == [0, 30]

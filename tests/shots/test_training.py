@@ -21,7 +21,7 @@ from fightcam.training.shots.evaluate import (
     held_out_verdicts,
     summarise,
 )
-from fightcam.training.shots.fusion import fit_fusion
+from fightcam.training.shots.fusion import Fusion, fit_fusion, made_quiet
 from fightcam.training.shots.members import fit_members
 from fightcam.training.shots.neighbours import fit_neighbours
 from fightcam.training.shots.samples import balancing_weights
@@ -148,3 +148,13 @@ def test_the_evaluate_command_reports_every_method_for_every_set(labelled_folder
     table = CliRunner().invoke(cli, [*arguments, "--set", "north", "--folds", "3"]).stdout
     assert "north, trained on its other scenes" in table
     assert "100.0% (6/6)" in table
+
+
+def test_footage_without_fights_sets_the_threshold(samples):
+    calm = [
+        replace(samples[0], clip=Clip(Path(str(index)), False, "calm", str(index))) for index in range(200)
+    ]
+    margins = {"motion": np.random.default_rng(0).normal(size=200)}
+    fusion = Fusion({"motion": 1.0}, 0.0, {"motion": 1.0})
+    assert (made_quiet(fusion, margins, calm).scores(margins) >= 0.5).sum() == 6
+    assert made_quiet(fusion, {"motion": margins["motion"][:12]}, samples) == fusion

@@ -19,7 +19,7 @@ _HOLD_S = 0.3  # a step's boxes stay until the next step, or this long
 def write_annotated(video: Path, recording: TrackTable, phases: Phases, target: Path) -> None:
     order = np.argsort(recording.times_s, kind="stable")
     times_s = recording.times_s[order]
-    with VideoWriter(target) as writer:
+    with VideoWriter(target, sound_from=video) as writer:
         for frame in read_video(video):
             picture = frame.bgr()
             height, width = picture.shape[:2]

@@ -10,6 +10,9 @@ from fightcam.frames import Floats
 Beliefs = NDArray[np.float64]
 
 _FLOOR = 1e-6
+RULED_OUT = -1.0
+"""In place of a probability: no run of other evidence may outweigh it."""
+
 EVIDENCE_WEIGHT = 0.5
 """Neighbouring windows overlap, so each one is worth less than an independent observation."""
 
@@ -48,4 +51,5 @@ class Hmm:
 
 
 def _evidence(probabilities: Floats) -> Beliefs:
-    return np.maximum(probabilities, _FLOOR, dtype=np.float64) ** EVIDENCE_WEIGHT
+    floored = np.maximum(probabilities, _FLOOR, dtype=np.float64)
+    return np.where(probabilities == RULED_OUT, 1e-100, floored) ** EVIDENCE_WEIGHT

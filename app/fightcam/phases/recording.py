@@ -50,20 +50,6 @@ class TrackTable:
     def track_rows(self) -> list[slice]:
         return runs(self.tracks)
 
-    def until(self, end_s: float) -> "TrackTable":
-        """What had been seen by then. No measurement looks ahead, so it equals a recording cut there."""
-        kept = self.times_s <= end_s
-        owned = kept[self.owners]
-        return TrackTable(
-            self.tracks[kept],
-            self.times_s[kept],
-            self.boxes[kept],
-            self.measures[kept],
-            self.cuboids[owned],
-            (np.cumsum(kept) - 1)[self.owners[owned]],
-            min(end_s, self.duration_s),
-        )
-
 
 def record(frames: Iterable[Frame], given: GivenTracks | None = None) -> TrackTable:
     observer = PeopleObserver(given=given)

@@ -1,7 +1,7 @@
 """One self-contained HTML page: a timeline of the scores, and a picture of each shot."""
 
 from base64 import b64encode
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from html import escape
 
 from fightcam.ownership import SIGNATURE
@@ -11,7 +11,7 @@ from fightcam.shots.ranking import Shot, Span, ranked
 _STYLE = """
 :root { color-scheme: light dark; --calm: #8896a6; --violent: #d9342b }
 body { font: 15px/1.4 system-ui, sans-serif; margin: 1.5rem auto; max-width: 80rem; padding: 0 1rem }
-h1 { font-size: 1.4rem; margin: 0; overflow-wrap: anywhere }
+h1 { font-size: 1.4rem; margin: 1.5rem 0 0; overflow-wrap: anywhere }
 h2 { font-size: 1.1rem }
 svg { display: block; width: 100%; height: 7rem; background: #8882 }
 svg .column { fill: transparent }
@@ -29,31 +29,40 @@ img { display: block; width: 100%; aspect-ratio: 4 / 3; object-fit: contain; bac
 _AXIS_STEPS = 4
 
 
-def contact_sheet(title: str, shots: Sequence[Shot], threshold: float) -> str:
-    """`shots` are in time order and have thumbnails."""
-    violent = [shot for shot in ranked(shots) if shot.violent]
-    others = [shot for shot in shots if not shot.violent]
+def contact_sheet(films: Mapping[str, Sequence[Shot]], threshold: float) -> str:
+    """By title. Each one's shots are in time order and have thumbnails."""
+    parts = (
+        _film(title, shots, threshold, f"{index}-" * bool(index))
+        for index, (title, shots) in enumerate(films.items())
+    )
     return f"""<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="generator" content="{SIGNATURE}">
 <meta name="viewport" content="width=device-width, initial-scale=1">
-<title>Shots of {escape(title)}</title>
+<title>Shots of {escape(next(iter(films))) if len(films) == 1 else f"{len(films)} videos"}</title>
 <style>{_STYLE}</style>
-<h1>{escape(title)}</h1>
-<p>Violent shots: {len(violent)} of {len(shots)}. The dashed line is the threshold, {threshold:.2f}.
-Select a bar to go to its shot.</p>
-{_timeline(shots, threshold)}
-{_section("Violent shots, highest score first", violent)}
-{_section("Other shots, in time order", others)}
-</html>
+{"".join(parts)}</html>
 """
 
 
-def _timeline(shots: Sequence[Shot], threshold: float) -> str:
+def _film(title: str, shots: Sequence[Shot], threshold: float, prefix: str) -> str:
+    """`prefix` keeps its ids apart from the other films'."""
+    violent = [shot for shot in ranked(shots) if shot.violent]
+    others = [shot for shot in shots if not shot.violent]
+    return f"""<h1>{escape(title)}</h1>
+<p>Violent shots: {len(violent)} of {len(shots)}. The dashed line is the threshold, {threshold:.2f}.
+Select a bar to go to its shot.</p>
+{_timeline(shots, threshold, prefix)}
+{_section("Violent shots, highest score first", violent, prefix)}
+{_section("Other shots, in time order", others, prefix)}
+"""
+
+
+def _timeline(shots: Sequence[Shot], threshold: float, prefix: str) -> str:
     length_s = shots[-1].end_s
     bars = "\n".join(
-        f'<a href="#shot-{shot.number}"><title>Shot {shot.number}: {shot.score:.2f}</title>'
+        f'<a href="#shot-{prefix}{shot.number}"><title>Shot {shot.number}: {shot.score:.2f}</title>'
         + _bar("column", Span(shot.start_s, shot.end_s), 1)
         + _bar("score", Span(shot.start_s, shot.end_s), min(shot.score, threshold))
         + "".join(_bar("violent", span, shot.score) for span in shot.violent_spans)
@@ -76,16 +85,16 @@ def _bar(style: str, span: Span, height: float) -> str:
     )
 
 
-def _section(heading: str, shots: Sequence[Shot]) -> str:
-    figures = "\n".join(map(_figure, shots))
+def _section(heading: str, shots: Sequence[Shot], prefix: str) -> str:
+    figures = "\n".join(_figure(shot, prefix) for shot in shots)
     return f'<h2>{heading}</h2>\n<div class="shots">\n{figures}\n</div>' if shots else ""
 
 
-def _figure(shot: Shot) -> str:
+def _figure(shot: Shot, prefix: str) -> str:
     whole = Span(shot.start_s, shot.end_s)
     parts = "".join(f"<br>violent {clock_range(span)}" for span in shot.violent_spans if span != whole)
     return (
-        f'<figure id="shot-{shot.number}" class="{"violent" if shot.violent else "calm"}">'
+        f'<figure id="shot-{prefix}{shot.number}" class="{"violent" if shot.violent else "calm"}">'
         f'<img alt="Key frame of shot {shot.number}" '
         f'src="data:image/jpeg;base64,{b64encode(shot.thumbnail).decode()}">'
         f"<figcaption><b>Shot {shot.number}, score {shot.score:.2f}</b><br>{clock_range(whole)}{parts}"

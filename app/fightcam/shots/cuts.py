@@ -13,10 +13,11 @@ from fightcam.motion.sampler import resized
 
 _MAX_PIXELS = 640 * 512
 _THUMBNAIL_SHAPE = (48, 64)
-_COLOUR_EVERY_S = 0.4
+_COLOUR_EVERY_S = 0.23
 
-_CUT_CHANGE = 15.0  # mean change of luma, in gray levels
-_CUT_RATIO = 2.5  # over the mean change of the neighbouring frames
+_CUTS = ((15.0, 2.5), (4.0, 4.0))
+"""The mean change of luma in gray levels, and its ratio to the neighbours': plain cuts, and faint ones."""
+
 _NEIGHBOURS = 3  # each side; enough that the two cuts of a one-frame shot do not hide each other
 _ROUNDING = 0.01
 _REPEAT_CHANGE = 2.0
@@ -83,7 +84,9 @@ class _HardCuts:
 
     def __init__(self) -> None:
         self.undecided: deque[Still] = deque(maxlen=_NEIGHBOURS)
-        self._detector = AdaptiveDetector(_CUT_RATIO, 0, _NEIGHBOURS, _CUT_CHANGE, luma_only=True)
+        self._detectors = [
+            AdaptiveDetector(ratio, 0, _NEIGHBOURS, change, luma_only=True) for change, ratio in _CUTS
+        ]
         self._thumbnail: Image = np.empty(0, np.uint8)
         self._changes: deque[float] = deque(maxlen=_NEIGHBOURS)
         self._count = 0
@@ -96,7 +99,7 @@ class _HardCuts:
                 self._feed(still)
             return False
         change = float(cv2.absdiff(thumbnail, self._thumbnail).mean())
-        least_cut = max(_CUT_CHANGE, _CUT_RATIO * sum(self._changes) / (2 * _NEIGHBOURS))
+        least_cut = min(max(least, ratio * sum(self._changes) / (2 * _NEIGHBOURS)) for least, ratio in _CUTS)
         if change >= _REPEAT_CHANGE or still.time_s - self.undecided[-1].time_s >= _LONGEST_REPEAT_S:
             self._thumbnail = thumbnail
             self._changes.append(change)
@@ -109,7 +112,8 @@ class _HardCuts:
 
     def _feed(self, still: Still) -> None:
         picture = cv2.cvtColor(self._thumbnail, cv2.COLOR_GRAY2BGR)
-        if self._detector.process_frame(FrameTimecode(self._count, fps=25.0), picture):
+        found = [one.process_frame(FrameTimecode(self._count, fps=25.0), picture) for one in self._detectors]
+        if any(found):
             self.undecided[0].starts_shot = True
         self._count += 1
         self.undecided.append(still)

@@ -6,13 +6,15 @@ from typing import Any
 import cv2
 import numpy as np
 
+from fightcam.detection.verifier.head import shipped_prompts
 from fightcam.frames import Floats, Image
 from fightcam.shots.appearance import colour_histogram, gabor_energies
+from fightcam.shots.embedding import EMBEDDING_DEFINITION, embed, look_at
 from fightcam.shots.motion import MOTION_DEFINITION, describe_motion
 from fightcam.shots.passages import KEY_FRAME_PIXELS, Passage
 from fightcam.shots.sift import bags_of_words, dense_sift, harris_sift
 
-MOTION = "motion"
+MOTION, EMBEDDING, PROMPTS = "motion", "embedding", "prompts"
 SOURCE_OF = {
     "colour": "colour",
     "texture": "texture",
@@ -21,11 +23,14 @@ SOURCE_OF = {
     "dense_hard": "dense",
     "dense_fuzzy": "dense",
     MOTION: MOTION,
+    EMBEDDING: EMBEDDING,
+    PROMPTS: EMBEDDING,
 }
 """Each member's measurement. A hard and a fuzzy bag share their SIFT descriptors and their vocabulary."""
 
 MEMBERS = tuple(SOURCE_OF)
-PAPER_MEMBERS = tuple(member for member in MEMBERS if member != MOTION)
+NETWORK_MEMBERS = (EMBEDDING, PROMPTS)
+PAPER_MEMBERS = MEMBERS[: MEMBERS.index(MOTION)]
 SIFT_SOURCES = ("harris", "dense")
 
 _APPEARANCE_DEFINITION = {"version": 1, "key_frame_pixels": KEY_FRAME_PIXELS}
@@ -35,7 +40,8 @@ Measurements = Mapping[str, np.ndarray]
 
 def definition(members: Iterable[str]) -> dict[str, Any]:
     """What a model or a cache must agree with, to use these members."""
-    return {member: MOTION_DEFINITION if member == MOTION else _APPEARANCE_DEFINITION for member in members}
+    own = {MOTION: MOTION_DEFINITION, EMBEDDING: EMBEDDING_DEFINITION}
+    return {member: own.get(SOURCE_OF[member], _APPEARANCE_DEFINITION) for member in members}
 
 
 def _grays(passage: Passage) -> list[Image]:
@@ -51,14 +57,19 @@ _MEASURE: dict[str, Callable[[Passage], np.ndarray]] = {
 }
 
 
-def measure(passage: Passage, members: Iterable[str]) -> Measurements:
+def measure(
+    passage: Passage, members: Iterable[str], network: Callable[[Image], Floats] = embed
+) -> Measurements:
     """The part of the work that needs no training, for these members alone."""
-    return {source: _MEASURE[source](passage) for source in {SOURCE_OF[member] for member in members}}
+    ways = _MEASURE | {EMBEDDING: lambda passage: network(look_at(passage.colour))}
+    return {source: ways[source](passage) for source in {SOURCE_OF[member] for member in members}}
 
 
 def describe(measurements: Measurements, vocabularies: Mapping[str, np.ndarray]) -> dict[str, Floats]:
     """By member. SIFT descriptors that have a vocabulary become its two bags."""
     described = {source: values for source, values in measurements.items() if source not in SIFT_SOURCES}
+    if EMBEDDING in described:
+        described[PROMPTS] = shipped_prompts().log_odds(described[EMBEDDING][None]).astype(np.float32)
     for source, vocabulary in vocabularies.items():
         described[f"{source}_hard"], described[f"{source}_fuzzy"] = bags_of_words(
             measurements[source], vocabulary

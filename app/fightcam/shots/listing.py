@@ -3,20 +3,24 @@
 import csv
 import io
 import json
-from collections.abc import Iterable, Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from rich import box
 from rich.table import Table
+from rich.text import Text
 
-from fightcam.shots.ranking import Shot, Span, ranked
+from fightcam.shots.ranking import Shot, Span
+from fightcam.spreadsheets import as_cell
 
 Row = dict[str, Any]
-CSV_COLUMNS = ("rank", "shot", "start_s", "end_s", "score", "violent", "violent_spans")
 
 
-def rows(shots: Iterable[Shot]) -> list[Row]:
+def rows(films: Mapping[str, Sequence[Shot]], with_files: bool) -> list[Row]:
     """Highest score first."""
+    shots = sorted(
+        ((name, shot) for name, film in films.items() for shot in film), key=lambda one: -one[1].score
+    )
     return [
         {
             "rank": rank,
@@ -27,7 +31,8 @@ def rows(shots: Iterable[Shot]) -> list[Row]:
             "violent": shot.violent,
             "violent_spans": [[round(edge, 3) for edge in span] for span in shot.violent_spans],
         }
-        for rank, shot in enumerate(ranked(shots), 1)
+        | ({"file": name} if with_files else {})
+        for rank, (name, shot) in enumerate(shots, 1)
     ]
 
 
@@ -47,11 +52,12 @@ def as_json_lines(listed: Sequence[Row]) -> str:
 
 def as_csv(listed: Sequence[Row]) -> str:
     text = io.StringIO()
-    writer = csv.DictWriter(text, CSV_COLUMNS, lineterminator="\n")
+    writer = csv.DictWriter(text, list(listed[0]), lineterminator="\n")
     writer.writeheader()
     for row in listed:
         spans = " ".join(f"{start_s}-{end_s}" for start_s, end_s in row["violent_spans"])
-        writer.writerow(row | {"violent": json.dumps(row["violent"]), "violent_spans": spans})
+        cells = row | {"violent": json.dumps(row["violent"]), "violent_spans": spans}
+        writer.writerow({name: as_cell(value) for name, value in cells.items()})
     return text.getvalue()
 
 
@@ -60,6 +66,8 @@ def as_table(listed: Sequence[Row]) -> Table:
     for heading in ("Rank", "Shot", "Start", "End", "Score"):
         table.add_column(heading, justify="right")
     table.add_column("Violent")
+    if named := "file" in listed[0]:
+        table.add_column("File", overflow="fold")
     for row in listed:
         spans = row["violent_spans"]
         whole = spans == [[row["start_s"], row["end_s"]]]
@@ -70,5 +78,6 @@ def as_table(listed: Sequence[Row]) -> Table:
             clock(row["end_s"]),
             f"{row['score']:.2f}",
             "yes" if whole else "\n".join(clock_range(Span(*span)) for span in spans) or "no",
+            *([Text(row["file"])] if named else []),
         )
     return table

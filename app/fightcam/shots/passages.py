@@ -27,6 +27,9 @@ class Passage:
     key_frames: Sequence[Image]
     """Small BGR pictures, evenly spread."""
 
+    colour: Sequence[Image]
+    """BGR pictures, about four to the second."""
+
 
 def passages(frames: Iterable[Frame]) -> Iterator[Passage]:
     """They follow each other without a gap, from the first frame to the end of the last."""
@@ -66,4 +69,5 @@ def _passage(stills: Sequence[Still], end_s: float) -> Passage:
         first.blank,
         [Frame(still.gray[inside], still.time_s) for still in stills],
         [with_area(key[inside], KEY_FRAME_PIXELS) for key in keys],
+        [picture[inside] for picture in coloured.values()],
     )

@@ -1,13 +1,27 @@
 """Scores passages with a trained model."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
 
 from fightcam.detection.model import Model, load_model, shipped_model_path
-from fightcam.errors import ModelError
-from fightcam.shots.descriptors import MEMBERS, SIFT_SOURCES, SOURCE_OF, definition, describe, measure
+from fightcam.detection.verifier.sizes import FULL
+from fightcam.detection.verifier.weights import fetch
+from fightcam.errors import ModelError, NetworkError
+from fightcam.frames import Floats
+from fightcam.shots.descriptors import (
+    MEMBERS,
+    NETWORK_MEMBERS,
+    SIFT_SOURCES,
+    SOURCE_OF,
+    definition,
+    describe,
+    measure,
+)
 from fightcam.shots.passages import Passage
+
+log = logging.getLogger(__name__)
 
 KIND = "shots"
 LABELS = ["normal", "violent"]
@@ -15,6 +29,10 @@ LABELS = ["normal", "violent"]
 
 def vocabulary_name(source: str) -> str:
     return f"vocabulary/{source}"
+
+
+def usual_name(member: str) -> str:
+    return f"usual/{member}"
 
 
 class ShotScorer:
@@ -30,6 +48,15 @@ class ShotScorer:
             raise ModelError(f"{model.name}: its labels are {model.card.labels}, not {LABELS}")
         if not self.members or model.card.features != definition(self.members):
             raise ModelError(f"{model.name}: was trained on other features; train it again with this version")
+        self._stand_ins: dict[str, Floats] = {}
+        if needy := [member for member in self.members if member in NETWORK_MEMBERS]:
+            try:
+                fetch([FULL])
+            except NetworkError as error:
+                log.warning(
+                    "%s Without the video network, the ranking is poorer and few shots are flagged.", error
+                )
+                self._stand_ins = {member: model.array(usual_name(member)) for member in needy}
         sources = {SOURCE_OF[member] for member in self.members}.intersection(SIFT_SOURCES)
         self._vocabularies = {
             source: model.array(vocabulary_name(source)).astype(np.float32) for source in sources
@@ -39,7 +66,8 @@ class ShotScorer:
         """From 0 to 1."""
         if passage.blank:
             return 0.0
-        described = describe(measure(passage, self.members), self._vocabularies)
+        members = [member for member in self.members if member not in self._stand_ins]
+        described = self._stand_ins | describe(measure(passage, members), self._vocabularies)
         row = np.concatenate([described[member] for member in self.members])
         return float(self.model.predict(row[None])[0, 0])
 

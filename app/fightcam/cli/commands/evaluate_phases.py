@@ -1,5 +1,6 @@
 import json
 import math
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -8,9 +9,14 @@ import click
 from fightcam.cli.phases_options import data_options
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules
-from fightcam.detection.scanning import scan
-from fightcam.sources.file import read_video
-from fightcam.training.phases.evaluation import evaluate
+from fightcam.detection.verifier.lines import MODELLED_LOOK_S, ModelledLine
+from fightcam.detection.verifier.sizes import FULL
+from fightcam.detection.verifier.weights import fetch
+from fightcam.phases.anchoring import find_anchors
+from fightcam.sources.file import read_video, with_lead_in
+from fightcam.training.dataset import Clip
+from fightcam.training.fight.embeddings import cached_embedding
+from fightcam.training.phases.evaluation import Detected, evaluate
 from fightcam.training.phases.examples import load_examples
 from fightcam.training.phases.fitting import PhaseRecipe
 from fightcam.training.phases.report import report_json, report_lines
@@ -25,6 +31,11 @@ _VIDEO_FOLDS = 4
     type=click.IntRange(min=2),
     help=f"Folds by scene.  [default: {_VIDEO_FOLDS} for video; one for each sequence of tracks]",
 )
+@click.option(
+    "--detectors",
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="A report of `fightcam evaluate`, whose held-out models anchor fights in place of the shipped one.",
+)
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def command(
     data: Path,
@@ -33,6 +44,7 @@ def command(
     window: str,
     paper_features: bool,
     folds: int | None,
+    detectors: Path | None,
     as_json: bool,
 ) -> None:
     """Train and test the phases model on separate scenes.
@@ -41,11 +53,23 @@ def command(
     """
     examples = load_examples(data, sets, labels)
     folds = folds or (_VIDEO_FOLDS if examples[0].has_pixels else len(examples))
-    report = evaluate(examples, PhaseRecipe(window, paper_features), folds, cache(_first_alert_s))
+    report = evaluate(examples, PhaseRecipe(window, paper_features), folds, _detector(detectors))
     click.echo(json.dumps(report_json(report)) if as_json else "\n".join(report_lines(report)))
 
 
-def _first_alert_s(path: Path) -> float:
-    model = load_fight_model()
-    findings = scan(read_video(path), Detector(model), EpisodeRules(model.threshold))
-    return findings.episodes[0].alert_s if findings.episodes else math.inf
+def _detector(folder: Path | None) -> Callable[[Clip], Detected]:
+    shipped = load_fight_model()
+    folds = map(load_fight_model, sorted(folder.glob("fold-*.tflite")) if folder else ())
+    models = {scene: model for model in folds for scene in model.card.details["held_out"]}
+
+    @cache
+    def detect(clip: Clip) -> Detected:
+        fetch([FULL])
+        model = models.get(clip.scene, shipped)
+        detector = Detector(
+            model, line=ModelledLine(FULL, lambda look: cached_embedding(FULL, look.pictures(FULL)))
+        )
+        anchors = find_anchors(with_lead_in(read_video(clip.path)), detector, EpisodeRules(model.threshold))
+        return Detected(anchors, anchors[0].end_s + MODELLED_LOOK_S if anchors else math.inf)
+
+    return detect

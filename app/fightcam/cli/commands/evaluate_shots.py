@@ -16,7 +16,7 @@ from fightcam.training.shots.evaluate import SPLITS, Result, evaluate
 from fightcam.training.shots.samples import load_samples
 
 _TITLES = {"scenes": "trained on its other scenes", "sets": "trained on the other sets"}
-_WIDTH = 100
+_WIDTH = 110
 
 
 @click.command()
@@ -26,7 +26,7 @@ _WIDTH = 100
 @click.option("--folds", type=click.IntRange(2), default=5, show_default=True, help="Folds by scene.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON line for each result.")
 def command(data: Path, sets: tuple[str, ...], split: str | None, folds: int, as_json: bool) -> None:
-    """Measure each descriptor, the paper's fusion and fusion with motion on held-out clips.
+    """Measure each descriptor, the paper's fusion and the fusion of all on held-out clips.
 
     DATA is a clips.csv, a folder that holds one, or a folder with videos in fight/ and normal/.
     """
@@ -42,10 +42,10 @@ def _table(results: Sequence[Result]) -> Table:
     table = Table(
         "Method", title=title, title_justify="left", box=box.SIMPLE_HEAD, show_edge=False, padding=0
     )
-    for heading in ("AP", "F", "Cost", "Tuned cost", "Accuracy", "Misses", "False alarms"):
+    for heading in ("AUC", "AP", "F", "Cost", "Tuned cost", "Accuracy", "Misses", "False alarms"):
         table.add_column(f" {heading}", justify="right")
     for result in results:
-        figures = (result.average_precision, result.f_measure, result.cost, result.tuned_cost)
+        figures = (result.auc, result.average_precision, result.f_measure, result.cost, result.tuned_cost)
         table.add_row(
             result.method,
             *(" -" if figure is None else f" {figure:.2f}" for figure in figures),

@@ -6,13 +6,18 @@ from pathlib import Path
 
 import click
 
+from fightcam.cli.detecting import verifier_option
+from fightcam.detection.verifier.sizes import Choice
 from fightcam.errors import DataError, ModelError
 from fightcam.ownership import refuse_foreign
+from fightcam.phases.anchoring import anchored, find_anchors
 from fightcam.phases.caviar import is_caviar, read_caviar
 from fightcam.phases.drawing import write_annotated, write_timeline
 from fightcam.phases.model import load_phase_model
 from fightcam.phases.recording import record
 from fightcam.phases.stretches import PHASES, AnnotatedTracks, Stretch, find_stretches
+from fightcam.search.searcher import Searcher
+from fightcam.search.settings import ScanSettings
 from fightcam.sources.file import read_video
 from fightcam.training.phases.table import COLUMNS, read_phase_table
 
@@ -26,6 +31,12 @@ _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
 @click.argument("file", type=_FILE)
 @click.option("--tracks", type=_FILE, help="CAVIAR XML, or a CSV file with boxes, in place of the tracker.")
 @click.option("--model", "model_path", type=_FILE, help="A model from `train --method phases`.")
+@click.option(
+    "--anchor/--no-anchor",
+    default=None,
+    help="Let the fight detector say when and where there is a fight.  [default: with the shipped model]",
+)
+@verifier_option
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON line for each stretch of a track.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print a CSV file of phases, to correct and train on.")
 @click.option("--annotate", type=_FILE, help="Write an MP4 file that shows each track and its phase.")
@@ -34,6 +45,8 @@ def command(
     file: Path,
     tracks: Path | None,
     model_path: Path | None,
+    anchor: bool | None,
+    verifier: Choice | None,
     as_json: bool,
     as_csv: bool,
     annotate: Path | None,
@@ -59,7 +72,12 @@ def command(
         recording = record(read_video(file), _given_tracks(tracks, file) if tracks else None)
     else:
         recording = read_caviar(file).recording()
-    phases = model.smoothed(recording, model.probabilities(recording))
+    probabilities = model.probabilities(recording)
+    if is_video and (model_path is None if anchor is None else anchor):
+        searcher = Searcher(ScanSettings.load(None, None, None, verifier))
+        anchors = find_anchors(read_video(file), searcher.detector, searcher.settings.rules)
+        recording, probabilities = anchored(recording, probabilities, anchors)
+    phases = model.smoothed(recording, probabilities)
     stretches = find_stretches(recording, phases)
     _print(stretches, file, as_json, as_csv)
     if plot:

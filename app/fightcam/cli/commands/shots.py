@@ -19,7 +19,7 @@ from fightcam.shots.contact_sheet import contact_sheet
 from fightcam.shots.edit_list import edit_list
 from fightcam.shots.ranking import find_shots, other_parts, violent_parts
 from fightcam.shots.scorer import load_scorer
-from fightcam.sources.file import read_video, video_duration_s
+from fightcam.sources.file import expand_folders, read_video, video_duration_s
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 
 
 @click.command()
-@click.argument("file", type=_FILE)
+@click.argument("paths", metavar="PATH...", nargs=-1, required=True, type=click.Path(path_type=Path))
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON line for each shot.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV.")
 @click.option("--top", type=click.IntRange(1), metavar="N", help="Print only the N highest shots.")
@@ -38,7 +38,7 @@ _FILE = click.Path(dir_okay=False, path_type=Path)
 @click.option("--threshold", type=float, help="Above 0, up to 1. Lower finds more.  [default: the model's]")
 @click.option("--model", type=_FILE, help="A model from `fightcam train --method shots`.")
 def command(
-    file: Path,
+    paths: tuple[Path, ...],
     as_json: bool,
     as_csv: bool,
     top: int | None,
@@ -49,40 +49,48 @@ def command(
     threshold: float | None,
     model: Path | None,
 ) -> None:
-    """Cut FILE into shots and rank them, most violent first."""
+    """Cut videos, or folders of them, into shots and rank them, most violent first."""
     if as_json and as_csv:
         raise click.UsageError("give --json or --csv, not both")
     if threshold is not None and not 0 < threshold <= 1:
         raise click.BadParameter("must be above 0 and at most 1", param_hint="--threshold")
-    _check_output("--html", html, (".html", ".htm"), [file])
-    _check_output("--skip-list", skip_list, (".edl",), [file, html])
-    _check_output("--jump-list", jump_list, (".edl",), [file, html, skip_list])
+    files = expand_folders(paths)
+    several = files != [paths[0]]
+    if several and (skip_list or jump_list):
+        raise click.UsageError("an edit list is of one video")
+    _check_output("--html", html, (".html", ".htm"), [*files])
+    _check_output("--skip-list", skip_list, (".edl",), [*files, html])
+    _check_output("--jump-list", jump_list, (".edl",), [*files, html, skip_list])
     scorer = load_scorer(model)
     threshold = threshold or scorer.model.threshold
 
-    faults: list[VideoError] = []
-    shots = find_shots(_frames(file, faults), scorer.score, threshold, thumbnails=html is not None)
-    if not shots:
-        raise faults[0]
+    faults: list[str] = []
+    films = {}
+    for file in files:
+        if shots := find_shots(_frames(file, faults), scorer.score, threshold, thumbnails=html is not None):
+            films[click.format_filename(file if several else file.name)] = shots
+    if not films:
+        raise VideoError("\n".join(faults))
 
     if html:
-        write_atomically(html, contact_sheet(click.format_filename(file.name), shots, threshold).encode())
-    for path, parts in ((skip_list, other_parts(shots)), (jump_list, violent_parts(shots))):
+        write_atomically(html, contact_sheet(films, threshold).encode())
+    for path, parts_of in ((skip_list, other_parts), (jump_list, violent_parts)):
         if path:
-            write_atomically(path, edit_list(file, parts, path))
+            write_atomically(path, edit_list(files[0], parts := parts_of(shots), path))
             if not parts:
                 log.warning("%s: has nothing to play", path)
 
-    rows = listing.rows(shots)[:top]
+    rows = listing.rows(films, with_files=several)[:top]
     if in_order:
-        rows.sort(key=lambda row: row["shot"])
+        rows.sort(key=lambda row: (row.get("file"), row["shot"]))
     if as_json or as_csv:
         click.echo(listing.as_json_lines(rows) if as_json else listing.as_csv(rows), nl=False)
     else:
         Console().print(listing.as_table(rows))
-    log.info("violent shots: %d of %d", sum(shot.violent for shot in shots), len(shots))
+    flags = [shot.violent for shots in films.values() for shot in shots]
+    log.info("violent shots: %d of %d", sum(flags), len(flags))
     if faults:
-        raise VideoError(f"{faults[0]}; the results end there")
+        raise VideoError("\n".join(f"{fault}; the results end there" for fault in faults))
 
 
 def _check_output(
@@ -100,12 +108,12 @@ def _check_output(
     refuse_foreign(path)
 
 
-def _frames(file: Path, faults: list[VideoError]) -> Iterator[Frame]:
+def _frames(file: Path, faults: list[str]) -> Iterator[Frame]:
     """A fault ends the frames and is noted, so that a cut-off film still gets its results."""
-    duration_s = video_duration_s(file)
-    seconds = groupby(read_video(file), lambda frame: int(frame.time_s))
     try:
+        duration_s = video_duration_s(file)
+        seconds = groupby(read_video(file), lambda frame: int(frame.time_s))
         for _, frames in with_progress(seconds, "Shots", math.ceil(duration_s) if duration_s else None):
             yield from frames
     except VideoError as error:
-        faults.append(error)
+        faults.append(str(error))

@@ -28,7 +28,7 @@ def command(data: Path, sets: tuple[str, ...], members: tuple[str, ...], output:
 
     DATA is a clips.csv, a folder that holds one, or a folder with videos in fight/ and normal/.
     """
-    model = train_model(load_samples(load_clips(data, sets)), members or MEMBERS)
+    model = train_model(load_samples(load_clips(data, sets), members or MEMBERS), members or MEMBERS)
     save_model(model, output)
     for member in members or MEMBERS:
         settings = model.card.details["settings"].get(member, {})

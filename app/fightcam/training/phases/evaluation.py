@@ -4,28 +4,39 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fightcam.errors import DataError
+from fightcam.frames import Floats
+from fightcam.phases.anchoring import Anchor, anchored
 from fightcam.phases.features import sequence_features
 from fightcam.phases.live import warning_scores, warning_times
 from fightcam.phases.model import PhaseModel
 from fightcam.phases.stretches import FIGHT, NORMAL, PHASES, PRE_FIGHT, Phases, first_start_s
 from fightcam.progress import with_progress
+from fightcam.training.dataset import Clip
 from fightcam.training.folds import scene_folds
 from fightcam.training.metrics import AlarmRate, Classification, Share, classification
-from fightcam.training.phases.early import FRACTIONS, early_scores
 from fightcam.training.phases.examples import UNKNOWN, Example
 from fightcam.training.phases.fitting import PhaseRecipe, fit, sequences_of
 
 Confusion = NDArray[np.int64]
 """A row for each true phase, a column for each answer."""
 
+FRACTIONS = (0.3, 0.5, 1.0)
 OTHER_THRESHOLDS = (0.5, 0.8)
 """Fixed points of comparison for the threshold that each fold chooses."""
+
+
+class Detected(NamedTuple):
+    """What the fight detector says of a clip."""
+
+    anchors: Sequence[Anchor]
+    alert_s: float
+    """The first, or infinity."""
 
 
 @dataclass(slots=True)
@@ -56,6 +67,9 @@ class Report:
     warnings: dict[str, Warnings] = field(default_factory=dict)
     """By threshold."""
 
+    anchored: dict[str, Counter[str]] = field(default_factory=dict)
+    """By set: counts of clips, by what the detector and `fightcam phases` say of them."""
+
 
 def recalls(confusion: Confusion) -> dict[str, Share]:
     shares = {name: Share(int(confusion[i, i]), int(confusion[i].sum())) for i, name in enumerate(PHASES)}
@@ -66,9 +80,8 @@ def recalls(confusion: Confusion) -> dict[str, Share]:
 
 
 def evaluate(
-    examples: Sequence[Example], settings: PhaseRecipe, folds: int, alert_s: Callable[[Path], float]
+    examples: Sequence[Example], settings: PhaseRecipe, folds: int, detect: Callable[[Clip], Detected]
 ) -> Report:
-    """`alert_s` gives the time of the fight detector's first alert in a clip, or infinity."""
     splits = scene_folds([example.clip for example in examples], folds)
     report = Report(len(splits))
     suspicion: dict[int, list[float]] = {}
@@ -89,6 +102,10 @@ def evaluate(
                 "window": probabilities.argmax(axis=1),
                 "smoothed": model.smoothed(recording, probabilities),
             }
+            if example.has_pixels:
+                answers["anchored"] = _score_anchored(
+                    report, model, example, probabilities, detect(example.clip)
+                )
             if not model.window.after_s:
                 beliefs = model.beliefs(recording, probabilities)
                 answers["live"] = beliefs.argmax(axis=1)
@@ -99,12 +116,12 @@ def evaluate(
                     for name, limit in {"chosen": chosen, **{str(t): t for t in OTHER_THRESHOLDS}}.items():
                         times_s = warning_times(recording.times_s, scores, limit)
                         _score_warnings(
-                            report.warnings.setdefault(name, Warnings()), example, times_s, alert_s
+                            report.warnings.setdefault(name, Warnings()), example, times_s, detect
                         )
             for name, said in answers.items():
                 _count(report, example, name, example.plain.phases, said)
-    if examples[0].has_pixels:
-        _score_clips(report, examples, suspicion, settings)
+    if examples[0].has_pixels and suspicion:
+        _score_clips(report, examples, suspicion)
     return report
 
 
@@ -112,6 +129,22 @@ def _count(report: Report, example: Example, name: str, truth: Phases, said: Pha
     of_set = report.confusions.setdefault(example.clip.set, {})
     confusion = of_set.setdefault(name, np.zeros((len(PHASES), len(PHASES)), np.int64))
     np.add.at(confusion, (truth[truth != UNKNOWN], said[truth != UNKNOWN]), 1)
+
+
+def _score_anchored(
+    report: Report, model: PhaseModel, example: Example, probabilities: Floats, detected: Detected
+) -> Phases:
+    """The phases of the tracker's own rows."""
+    tracked = example.plain.recording
+    said = model.smoothed(*anchored(tracked, probabilities, detected.anchors))
+    counts, case = (
+        report.anchored.setdefault(example.clip.set, Counter()),
+        "raised" if detected.anchors else "quiet",
+    )
+    counts[case] += 1
+    counts[f"{case}, with fight"] += bool(FIGHT in said)
+    counts[f"{case}, with fight on a tracked person"] += bool(FIGHT in said[: len(tracked)])
+    return said[: len(tracked)]
 
 
 def _score_sequences(report: Report, model: PhaseModel, example: Example) -> None:
@@ -122,7 +155,7 @@ def _score_sequences(report: Report, model: PhaseModel, example: Example) -> Non
 
 
 def _score_warnings(
-    tally: Warnings, example: Example, times_s: list[float], alert_s: Callable[[Path], float]
+    tally: Warnings, example: Example, times_s: list[float], detect: Callable[[Clip], Detected]
 ) -> None:
     clip, blow_s = example.clip, first_start_s(example.stretches, FIGHT)
     if not clip.is_fight:
@@ -135,13 +168,11 @@ def _score_warnings(
         warned_s = next((time_s for time_s in times_s if time_s >= onset_s), math.inf)
         if warned_s < blow_s:
             tally.before_blow_s.append(blow_s - warned_s)
-        if warned_s < math.inf and (alerted_s := alert_s(clip.path)) < math.inf:
+        if warned_s < math.inf and example.has_pixels and (alerted_s := detect(clip).alert_s) < math.inf:
             tally.before_alert_s.append(alerted_s - warned_s)
 
 
-def _score_clips(
-    report: Report, examples: Sequence[Example], suspicion: Mapping[int, list[float]], settings: PhaseRecipe
-) -> None:
+def _score_clips(report: Report, examples: Sequence[Example], suspicion: Mapping[int, list[float]]) -> None:
     sets: dict[str, list[int]] = defaultdict(list)
     for index, example in enumerate(examples):
         sets[example.clip.set].append(index)
@@ -150,14 +181,7 @@ def _score_clips(
         truth = [example.clip.is_fight for example in members]
         if len(set(truth)) < 2:
             continue
-        methods = {}
-        if suspicion:
-            methods["live"] = np.array([suspicion[index] for index in indices]) - 0.5
-        elif len({example.clip.scene for example in members}) > 1:
-            methods["sequences"] = scores = np.empty((len(members), len(FRACTIONS)))
-            for train, test in scene_folds([example.clip for example in members], report.folds):
-                scores[test] = early_scores([members[i] for i in train], [members[i] for i in test], settings)
+        scores = np.array([suspicion[index] for index in indices])
         report.clips[name] = {
-            method: {share: classification(truth, scores[:, i], 0) for i, share in enumerate(FRACTIONS)}
-            for method, scores in methods.items()
+            "live": {share: classification(truth, scores[:, i], 0.5) for i, share in enumerate(FRACTIONS)}
         }

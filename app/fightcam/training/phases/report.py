@@ -2,7 +2,7 @@
 
 import statistics
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from fightcam.detection.model import Card
@@ -14,6 +14,7 @@ _WAYS = {
     "sequences": "whole sequences",
     "window": "sliding window",
     "smoothed": "sliding window, smoothed",
+    "anchored": "anchored, as `fightcam phases` prints it",
     "live": "as on the camera",
 }
 
@@ -49,6 +50,9 @@ def report_lines(report: Report) -> Iterator[str]:
                     f"  first {share:4.0%}: accuracy {result.accuracy}, found {result.detection_rate}, "
                     f"false {result.false_positive_rate}, AUC {result.auc:.2f}"
                 )
+    for name, counts in report.anchored.items():
+        yield f"\n{name}, clips by what the detector says, and whether somebody gets fight:"
+        yield from (f"  {case}: {count}" for case, count in sorted(counts.items()))
     for threshold, tally in report.warnings.items():
         yield f"\nWarnings, threshold {threshold}:"
         for name, rate in tally.false.items():
@@ -66,7 +70,13 @@ def report_json(report: Report) -> dict[str, Any]:
         }
         for name, ways in report.confusions.items()
     }
-    return {**asdict(report), "phases": PHASES, "trees": dict(report.trees), "confusions": confusions}
+    return {
+        **asdict(replace(report, anchored={})),
+        "anchored": report.anchored,
+        "phases": PHASES,
+        "trees": dict(report.trees),
+        "confusions": confusions,
+    }
 
 
 def _by(seconds: Sequence[float]) -> str:

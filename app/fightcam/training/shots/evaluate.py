@@ -1,4 +1,4 @@
-"""Measures each descriptor and both fusions on scenes, and on sets, that training never saw."""
+"""Measures each descriptor and each fusion on scenes, and on sets, that training never saw."""
 
 import logging
 from collections import defaultdict
@@ -11,12 +11,12 @@ from sklearn.metrics import average_precision_score, roc_curve
 
 from fightcam.errors import DataError
 from fightcam.progress import with_progress
-from fightcam.shots.descriptors import MEMBERS, PAPER_MEMBERS
+from fightcam.shots.descriptors import MEMBERS, MOTION, PAPER_MEMBERS
 from fightcam.training.dataset import Clip
 from fightcam.training.folds import scene_folds
 from fightcam.training.metrics import Share, classification
 from fightcam.training.shots.development import sets_with_both_labels
-from fightcam.training.shots.fusion import THRESHOLD, fit_fusion
+from fightcam.training.shots.fusion import THRESHOLD, fit_fusion, made_quiet
 from fightcam.training.shots.members import fit_members
 from fightcam.training.shots.samples import Sample, by_clip
 
@@ -24,7 +24,11 @@ log = logging.getLogger(__name__)
 
 SPLITS = ("scenes", "sets")
 MISS_COST = 10
-METHODS = {name: (name,) for name in MEMBERS} | {"paper_fusion": PAPER_MEMBERS, "fusion_with_motion": MEMBERS}
+METHODS = {name: (name,) for name in MEMBERS} | {
+    "paper_fusion": PAPER_MEMBERS,
+    "fusion_with_motion": (*PAPER_MEMBERS, MOTION),
+    "fusion": MEMBERS,
+}
 
 Split = tuple[set[Clip], set[Clip]]
 
@@ -54,6 +58,8 @@ class Result:
     cost: float | None
     tuned_cost: float | None
     """The cost at each verdict's `cost_threshold`. Calling every clip violent costs 1."""
+
+    auc: float | None
 
 
 def evaluate(samples: Sequence[Sample], splits: Sequence[str], folds: int) -> Iterator[list[Result]]:
@@ -103,7 +109,9 @@ def held_out_verdicts(
         members = fit_members(train, MEMBERS)
         margins = members.margins(test)
         for method, names in METHODS.items():
-            fusion = fit_fusion(names, members.dev_margins, members.dev)
+            fusion = made_quiet(
+                fit_fusion(names, members.dev_margins, members.dev), members.dev_margins, train
+            )
             threshold = cheapest_threshold(by_clip(train, fusion.scores(members.dev_margins)))
             scores = by_clip(test, fusion.scores(margins))
             verdicts[method] += [Verdict(clip.is_fight, score, threshold) for clip, score in scores.items()]
@@ -132,4 +140,4 @@ def summarise(name: str, split: str, method: str, verdicts: Sequence[Verdict]) -
             ),
         ]
     misses = Share(hits.total - hits.count, hits.total)
-    return Result(name, split, method, default.accuracy, misses, false_alarms, *figures)
+    return Result(name, split, method, default.accuracy, misses, false_alarms, *[*figures, default.auc])

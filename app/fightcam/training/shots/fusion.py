@@ -1,17 +1,20 @@
 """Late linear fusion, fitted to the members' scores on development folds."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit
+from scipy.special import expit, logit
 
 from fightcam.frames import Floats
 from fightcam.training.shots.development import Development
+from fightcam.training.shots.samples import Sample, by_clip
 
 THRESHOLD = 0.5
-"""The fit counts both labels alike, so here a miss and a false alarm are equally likely mistakes."""
+"""The fit counts both labels alike, so here a miss and a false alarm are equally likely, until `made_quiet`."""
+
+_MOST_FLAGGED = 0.03
 
 MIN_SHARE = 0.05
 _MIN_WEIGHT = 1e-3  # a member alone keeps its ranking, however badly it did
@@ -41,7 +44,21 @@ def fit_fusion(members: Sequence[str], margins: Mapping[str, Floats], dev: Devel
     if shares[lightest] < MIN_SHARE:
         return fit_fusion([member for member in members if member != lightest], margins, dev)
     gains = np.array(weights) / spreads
+    best = max(members, key=lambda member: dev.auc(margins[member]))
+    if len(members) > 1 and dev.auc(margins[best]) > dev.auc(columns @ gains):
+        return fit_fusion([best], margins, dev)
     return Fusion(dict(zip(members, gains.tolist(), strict=True)), float(bias - gains @ means), shares)
+
+
+def made_quiet(fusion: Fusion, margins: Mapping[str, Floats], samples: Sequence[Sample]) -> Fusion:
+    """Sets without any fight stand for ordinary footage. Held out, few clips of each may be flagged."""
+    scores = by_clip(samples, fusion.scores(margins))
+    ordinary = {clip.set for clip in scores} - {clip.set for clip in scores if clip.is_fight}
+    limits = (
+        np.quantile([one for clip, one in scores.items() if clip.set == name], 1 - _MOST_FLAGGED)
+        for name in ordinary
+    )
+    return replace(fusion, bias=fusion.bias - float(logit(min(max([THRESHOLD, *limits]), 1 - 1e-6))))
 
 
 def _logistic(columns: np.ndarray, dev: Development) -> np.ndarray:

@@ -9,8 +9,9 @@ from sklearn.cluster import KMeans
 from sklearn.exceptions import ConvergenceWarning
 
 from fightcam.frames import Floats, Image
-from fightcam.shots.descriptors import MOTION, SIFT_SOURCES, SOURCE_OF, describe
+from fightcam.shots.descriptors import MOTION, NETWORK_MEMBERS, SIFT_SOURCES, SOURCE_OF, describe
 from fightcam.training.shots.development import Development, development
+from fightcam.training.shots.linear_member import LinearMember, fit_linear
 from fightcam.training.shots.motion_member import MotionMember, fit_motion
 from fightcam.training.shots.neighbours import Neighbours, fit_neighbours
 from fightcam.training.shots.samples import Sample
@@ -22,7 +23,7 @@ _DESCRIPTORS_PER_WORD = 25
 @dataclass(frozen=True, slots=True)
 class Members:
     vocabularies: dict[str, Image]
-    classifiers: dict[str, Neighbours | MotionMember]
+    classifiers: dict[str, Neighbours | MotionMember | LinearMember]
     dev: Development
     dev_margins: dict[str, Floats]
     """For each training sample, from a classifier that did not see its development fold."""
@@ -44,8 +45,8 @@ def fit_members(samples: Sequence[Sample], names: Sequence[str]) -> Members:
     }
     members = Members(vocabularies, {}, dev, {})
     for name, rows in _descriptors(samples, names, vocabularies).items():
-        fitted = fit_motion(rows, dev) if name == MOTION else fit_neighbours(rows, dev)
-        members.classifiers[name], members.dev_margins[name] = fitted
+        fit = fit_motion if name == MOTION else fit_linear if name in NETWORK_MEMBERS else fit_neighbours
+        members.classifiers[name], members.dev_margins[name] = fit(rows, dev)
     return members
 
 

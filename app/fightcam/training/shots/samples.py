@@ -3,17 +3,22 @@
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from fightcam.detection.verifier.sizes import FULL
+from fightcam.detection.verifier.weights import fetch
 from fightcam.errors import DataError
-from fightcam.shots.descriptors import MEMBERS, SOURCE_OF, Measurements, definition, measure
+from fightcam.shots import cuts
+from fightcam.shots.descriptors import MEMBERS, NETWORK_MEMBERS, SOURCE_OF, Measurements, definition, measure
 from fightcam.shots.passages import passages
 from fightcam.sources.file import read_video
-from fightcam.training.cache import Arrays, cached_features
+from fightcam.training.cache import Arrays, cached_features, code_digest
 from fightcam.training.dataset import Clip
+from fightcam.training.fight.embeddings import cached_embedding
 
 _LENGTHS = "lengths_s"
 
@@ -27,25 +32,31 @@ class Sample:
     measurements: Measurements
 
 
-def load_samples(clips: Sequence[Clip]) -> list[Sample]:
+def load_samples(clips: Sequence[Clip], members: Sequence[str] = MEMBERS) -> list[Sample]:
     """Every passage that is not blank."""
     samples = []
-    stored = cached_features([clip.path for clip in clips], _measure_clip, {"shots": definition(MEMBERS)})
+    if set(members) & set(NETWORK_MEMBERS):
+        fetch([FULL])
+    key = {"shots": definition(members), "cutting": code_digest(cuts)}
+    stored = cached_features([clip.path for clip in clips], partial(_measure_clip, members), key)
     for clip, arrays in zip(clips, stored, strict=True):
         if not len(arrays[_LENGTHS]):
             raise DataError(f"{clip.path}: every frame is blank; leave this clip out")
         for index, length_s in enumerate(arrays[_LENGTHS].tolist()):
-            measurements = {source: arrays[f"{source}_{index}"] for source in SOURCE_OF.values()}
+            measurements = {
+                source: arrays[f"{source}_{index}"] for source in {SOURCE_OF[one] for one in members}
+            }
             samples.append(Sample(clip, length_s, measurements))
     return samples
 
 
-def _measure_clip(path: Path) -> Arrays:
+def _measure_clip(members: Sequence[str], path: Path) -> Arrays:
     arrays: Arrays = {}
     lengths_s: list[float] = []
     for passage in passages(read_video(path)):
         if not passage.blank:
-            arrays |= {f"{name}_{len(lengths_s)}": value for name, value in measure(passage, MEMBERS).items()}
+            measured = measure(passage, members, partial(cached_embedding, FULL))
+            arrays |= {f"{name}_{len(lengths_s)}": value for name, value in measured.items()}
             lengths_s.append(passage.end_s - passage.start_s)
     return arrays | {_LENGTHS: np.array(lengths_s)}
 

@@ -7,21 +7,24 @@ import numpy as np
 
 from fightcam.detection.graph import Graph
 from fightcam.detection.model import Card, Model
-from fightcam.shots.descriptors import MEMBERS, SOURCE_OF, definition
-from fightcam.shots.scorer import KIND, LABELS, vocabulary_name
+from fightcam.shots.descriptors import MEMBERS, NETWORK_MEMBERS, SOURCE_OF, definition
+from fightcam.shots.scorer import KIND, LABELS, usual_name, vocabulary_name
 from fightcam.training.export import build_model
-from fightcam.training.shots.fusion import THRESHOLD, fit_fusion
+from fightcam.training.shots.fusion import THRESHOLD, fit_fusion, made_quiet
 from fightcam.training.shots.members import fit_members
 from fightcam.training.shots.samples import Sample
 
 _KNOWN_ANSWERS = 8
+_USUAL_FROM = 200
 
 
 def train_model(samples: Sequence[Sample], candidates: Sequence[str] = MEMBERS) -> Model:
     """Holds only those of `candidates` that earn a weight."""
     candidates = [name for name in MEMBERS if name in candidates]
     members = fit_members(samples, candidates)
-    fusion = fit_fusion(candidates, members.dev_margins, members.dev)
+    fusion = made_quiet(
+        fit_fusion(candidates, members.dev_margins, members.dev), members.dev_margins, samples
+    )
     names = list(fusion.gains)
     known = samples[:: -(-len(samples) // _KNOWN_ANSWERS)]
     descriptors = members.descriptors(known)
@@ -45,5 +48,7 @@ def train_model(samples: Sequence[Sample], candidates: Sequence[str] = MEMBERS) 
     card = Card(kind=KIND, features=definition(names), labels=LABELS, threshold=THRESHOLD, details=details)
     sources = {SOURCE_OF[name] for name in names}
     arrays = {vocabulary_name(name): words for name, words in members.vocabularies.items() if name in sources}
+    usual = members.descriptors(samples[:: -(-len(samples) // _USUAL_FROM)])
+    arrays |= {usual_name(name): usual[name].mean(axis=0) for name in names if name in NETWORK_MEMBERS}
     answers = fusion.scores(members.margins(known))[:, None]
     return build_model(graph, graph.sigmoid(fused), card, (inputs, answers), arrays)

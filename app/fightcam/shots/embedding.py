@@ -1,0 +1,61 @@
+"""The verifier's view of a passage: its busiest two seconds, cut to where things move."""
+
+from collections.abc import Sequence
+from functools import cache
+
+import cv2
+import numpy as np
+
+from fightcam.detection.verifier.network import Network
+from fightcam.detection.verifier.sizes import DEFINITION, FULL
+from fightcam.detection.verifier.weights import fetch
+from fightcam.frames import Floats, Image
+
+EMBEDDING_DEFINITION = {"version": 1, "network": DEFINITION}
+
+_GRID = (48, 64)
+_NOISE_LEVELS = 6
+_SPREADS = 4.5
+_LEAST_SIDE = 0.45  # of the picture's shorter side
+
+
+@cache
+def _network() -> Network:
+    fetch([FULL])
+    return Network(FULL)
+
+
+def embed(pictures: Image) -> Floats:
+    return _network().embed(pictures)
+
+
+def look_at(colour: Sequence[Image]) -> Image:
+    """BGR [frames, side, side, 3], from pictures that are a quarter of a second apart."""
+    small = np.array(
+        [cv2.resize(one, _GRID[::-1], interpolation=cv2.INTER_AREA)[..., 1] for one in colour], np.float32
+    )
+    changes = np.maximum(abs(np.diff(small, axis=0)) - _NOISE_LEVELS, 0)
+    steps = min(FULL.frames - 1, len(changes))
+    first = int(np.convolve(changes.sum(axis=(1, 2)), np.ones(steps), "valid").argmax()) if steps else 0
+    crop = _around(changes[first : first + steps].sum(axis=0), *colour[0].shape[:2])
+    chosen = (colour[first + round(index)] for index in np.linspace(0, steps, FULL.frames))
+    return np.array(
+        [cv2.resize(one[crop], (FULL.side,) * 2, interpolation=cv2.INTER_AREA) for one in chosen], np.uint8
+    )
+
+
+def _around(change: np.ndarray, height: int, width: int) -> tuple[slice, slice]:
+    weights = change**2 + 1e-6
+    centres, spreads = [], []
+    for profile, length in ((weights.sum(axis=1), height), (weights.sum(axis=0), width)):
+        places = (np.arange(len(profile)) + 0.5) * length / len(profile)
+        centres.append(np.average(places, weights=profile))
+        spreads.append(np.average((places - centres[-1]) ** 2, weights=profile) ** 0.5)
+    side = max(_SPREADS * max(spreads), _LEAST_SIDE * min(height, width))
+
+    def span(centre: float, limit: int) -> slice:
+        length = min(round(side), limit)
+        start = min(max(round(centre - length / 2), 0), limit - length)
+        return slice(start, start + length)
+
+    return span(centres[0], height), span(centres[1], width)
