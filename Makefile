@@ -14,7 +14,7 @@ demo: .venv/installed
 	@$(BIN)/python scripts/demo.py $(if $(value VIDEO),--video "$$VIDEO_PATH") $(if $(STAY),--stay)
 
 test: .venv/installed-dev
-	scripts/install-test-tools.sh
+	scripts/install/test-tools.sh
 	$(FIGHTCAM) fetch
 	$(BIN)/pytest
 
@@ -28,7 +28,7 @@ setup: .venv/installed-dev
 
 model: .venv/installed-dev
 	$(FIGHTCAM) train $(CCTV) --output models/fight.tflite
-	$(BIN)/python scripts/build_ordinary.py "$(DATA)" models/ordinary.npz
+	$(BIN)/python scripts/models/ordinary.py "$(DATA)" models/ordinary.npz
 
 evaluate: .venv/installed-dev
 	$(FIGHTCAM) evaluate $(CCTV) --report reports/fight
@@ -42,22 +42,24 @@ evaluate-hockey: .venv/installed-dev
 
 # Uses the held-out models that `make evaluate` leaves in reports/fight.
 robustness: .venv/installed-dev
-	$(BIN)/python scripts/bench_robustness.py "$(DATA)" reports/fight
-	$(BIN)/python scripts/bench_learning.py "$(DATA)" reports/fight
+	$(BIN)/python -m scripts.bench.robustness "$(DATA)" reports/fight
+	$(BIN)/python -m scripts.bench.learning "$(DATA)" reports/fight
 
 bench: .venv/installed-dev
-	$(BIN)/python scripts/bench.py --data "$(DATA)"
-	$(BIN)/python scripts/bench_scan.py --data "$(DATA)"
-	$(BIN)/python scripts/bench_verifier.py
+	$(BIN)/python -m scripts.bench.kernels --data "$(DATA)"
+	$(BIN)/python -m scripts.bench.scan --data "$(DATA)"
+	$(BIN)/python -m scripts.bench.verifier
 
 bench-appliance: .venv/installed-dev
-	$(BIN)/python scripts/bench_faults.py
-	$(BIN)/python scripts/bench_viewers.py
-	$(BIN)/python scripts/bench_memory.py
-	$(BIN)/python scripts/bench_site.py --data "$(DATA)"
+	$(BIN)/python -m scripts.bench.whole --data "$(DATA)"
+	$(BIN)/python -m scripts.bench.latency
+	$(BIN)/python -m scripts.bench.faults
+	$(BIN)/python -m scripts.bench.viewers
+	$(BIN)/python -m scripts.bench.memory
+	$(BIN)/python -m scripts.bench.cameras --data "$(DATA)"
 
 neon-cycles: .venv/installed-dev
-	$(BIN)/python scripts/neon_cycles.py
+	$(BIN)/python -m scripts.bench.neon_cycles
 
 config-docs: .venv/installed
 	$(BIN)/python -m fightcam.config.reference docs

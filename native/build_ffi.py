@@ -13,7 +13,7 @@ COMPILE_FLAGS = [
     *("-std=gnu11", "-O3", "-Wall", "-Wextra", "-fno-strict-aliasing"),
     # These let GCC vectorise plain loops. Python's own flags include -fwrapv.
     *("-fno-wrapv", "-fno-math-errno", "-fno-trapping-math", "-fcx-limited-range"),
-    # By scripts/neon_cycles.py, these give the fewest spills and stalls. The kernels fuse by hand.
+    # By scripts/bench/neon_cycles.py, these give the fewest spills and stalls. The kernels fuse by hand.
     *("-ffp-contract=off", "-fweb", "-frename-registers", "--param=sched-pressure-algorithm=1"),
 ]
 

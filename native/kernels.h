@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* A stage stays a function of its own, so that profiles and scripts/neon_cycles.py can name it. */
+/* A stage stays a function of its own, so that profiles and scripts/bench/neon_cycles.py can name it. */
 #define STAGE static __attribute__((noinline))
 /* For loops over registers. */
 #define UNROLLED _Pragma("GCC unroll 32")

@@ -1,14 +1,17 @@
-"""Takes docs/images/live.png: the Live view while the shipped model raises the simulated brawl."""
+"""Takes docs/images/live.png: the Live view while the shipped model raises the simulated brawl.
+
+python -m scripts.screenshot
+"""
 
 import shutil
 import subprocess
 import sys
 from pathlib import Path
 
-from demo import running_camera
 from playwright.sync_api import sync_playwright
 
 from fightcam.sources.demo import BRAWL_END_S, DURATION_S, FPS
+from scripts.demo import running_camera
 
 TARGET = Path(__file__).parents[1] / "docs/images/live.png"
 PASSES_BEFORE = 2  # they fill the trace

@@ -12,9 +12,13 @@ permissions:
 jobs:
   test:
     runs-on: ubuntu-24.04
+    strategy:
+      fail-fast: false
+      matrix:
+        image: ["python:3.11-bookworm", "python:3.13-trixie"]
     # .ci/run installs Debian's packages, as root.
     container:
-      image: python:3.11-bookworm
+      image: ${{ matrix.image }}
       options: --init --shm-size=1g
     timeout-minutes: 90
     steps:

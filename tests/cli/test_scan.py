@@ -107,3 +107,12 @@ def test_calibrate_watches_a_live_source_and_never_lowers_on_short_footage(folde
     output = fightcam("calibrate", "--config", config, "--minutes", 0.03).stdout
     assert "too short to tell" in output
     assert output.endswith("detection:\n  threshold: 0.95\n")
+
+
+def test_a_still_scene_whose_pictures_repeat_is_not_called_slow(tmp_path):
+    rng, wall = np.random.default_rng(0), next(patch_pictures(0, False))
+    noisy = (np.clip(wall + rng.normal(0, 1, wall.shape), 0, 255).astype(np.uint8) for _ in range(30))
+    video = write_video(
+        tmp_path / "a.mp4", (one for picture in noisy for one in [picture] * 5), 20, options={"qp": "0"}
+    )
+    assert "warning" not in json_lines(fightcam("scan", video, "--json"))[0]

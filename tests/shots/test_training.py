@@ -34,7 +34,9 @@ def passage(seed, violent):
 
 
 def even_development(count):
-    return Development(np.arange(count) % 2 == 1, np.ones(count), np.arange(count) // 2 % 4)
+    return Development(
+        np.arange(count) % 2 == 1, np.ones(count), np.arange(count) // 2 % 4, np.full(count, "set")
+    )
 
 
 def test_the_train_command_writes_a_model_that_tells_new_shots_apart(labelled_folder, tmp_path):
@@ -95,7 +97,7 @@ def test_fusion_drops_noise_and_never_inverts_a_member():
 def test_development_margins_do_not_see_their_own_fold():
     twins = np.random.default_rng(0).uniform(size=(50, 40)).astype(np.float32).repeat(8, axis=0)
     scene = np.arange(400) // 8
-    dev = Development(scene % 2 == 1, np.ones(400), scene // 2 % 5)
+    dev = Development(scene % 2 == 1, np.ones(400), scene // 2 % 5, np.full(400, "set"))
     neighbours, held_out = fit_neighbours(twins, dev)
     assert dev.auc(neighbours.margins(twins)) > 0.99
     assert dev.auc(held_out) < 0.75

@@ -63,7 +63,7 @@ def footage(*stretches, fps=10):
 
 
 class PaintedDetector:
-    has_heads = False
+    has_heads, rest_s = False, 0.0
 
     def __init__(self):
         self.resets = 0

@@ -54,7 +54,7 @@ def _pictures():
 
 
 class PageCamera:
-    has_heads = False
+    has_heads, rest_s = False, 0.0
 
     def __init__(self, folder):
         self.port = free_port()

@@ -12,7 +12,7 @@ from support.footage import reference_pictures
 
 @pytest.mark.parametrize("size", SIZES.values(), ids=SIZES)
 def test_the_converted_network_agrees_with_the_original(size):
-    """scripts/reference_embedding.py stored PyTorch's answers. Eight-bit weights cost up to 0.02."""
+    """scripts/models/reference_embedding.py stored PyTorch's answers. Eight-bit weights cost up to 0.02."""
     original = np.load(Path(__file__).with_name("original.npz"))[size.name]
     converted = np.array(list(map(Network(size).embed, reference_pictures(size))))
     for part in (slice(VIDEO.start), VIDEO):

@@ -30,8 +30,8 @@ def on_pixels(work: Callable[[Image], object]) -> Step:
 def product_rows() -> dict[str, Row]:
     model = load_fight_model()
     return {
-        "paper_native": lambda: on_pixels(paper.PaperStep().push),
-        "paper_numpy": lambda: on_pixels(NumpyPaperStep().push),
         "detector": lambda: Detector(model).push,
         "opencv_mog2": lambda: on_pixels(cv2.createBackgroundSubtractorMOG2().apply),
+        "paper_native": lambda: on_pixels(paper.PaperStep().push),
+        "paper_numpy": lambda: on_pixels(NumpyPaperStep().push),
     }

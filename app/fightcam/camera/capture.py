@@ -37,6 +37,9 @@ class Capture:
         self.error: str | None = None
         """Why the last opening failed, until a frame arrives."""
 
+        self.resting = (0.0, 0.0)
+        """A span of the source's time. Its frames wake nobody, and are taken with the next."""
+
         self.ended = False
         self.frame_at: float | None = None
         self.asked_at = self.active_at = time.monotonic()
@@ -57,7 +60,8 @@ class Capture:
         with self._changed:
             if not self._changed.wait_for(lambda: self._waiting, timeout_s):
                 return None
-            self._changed.notify()
+            if self.source.can_wait:
+                self._changed.notify()
             return self._waiting.popleft()
 
     @property
@@ -143,5 +147,6 @@ class Capture:
             self.frames += 1
             self.frame_at = self.active_at = time.monotonic()
             self.error = None
-            self._changed.notify()
+            if can_wait or not self.resting[0] < frame.time_s < self.resting[1] or 2 * len(waiting) > room:
+                self._changed.notify()
         return True

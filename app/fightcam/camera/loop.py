@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 log = logging.getLogger(__name__)
 
-_WAIT_S = 0.1
+_WAIT_S = 0.2
 _CHORES_S = 0.25
 _AFTER_FAILURE_S = 1.0
 _TRACE_LEAD_S = 10.0

@@ -47,13 +47,21 @@ def _edges(picture: Floats) -> NDArray[Any]:
     return np.abs(cv2.Laplacian(picture, cv2.CV_32F)[1:-1, 1:-1]) / 4
 
 
+def _percentile(values: NDArray[Any], percent: float) -> float:
+    """As np.percentile, whose own overhead would be most of these checks' cost."""
+    ordered = np.sort(values, axis=None)
+    below, fraction = divmod((len(ordered) - 1) * percent / 100, 1)
+    low, high = ordered[int(below) : int(below) + 2][[0, -1]].tolist()
+    return low + (high - low) * fraction
+
+
 def judge(gray: Image) -> str | None:
     fine = _shrunk(_sample(gray), _FINE)
     return _judge(fine, _shrunk(fine, _COARSE))
 
 
 def _judge(fine: Floats, coarse: Floats) -> str | None:
-    darkest, brightest = np.percentile(coarse[middle(coarse)], (2, 98))
+    darkest, brightest = (_percentile(coarse[middle(coarse)], share) for share in (2, 98))
     if brightest < _DARK_LEVEL:
         return "too_dark"
     if darkest > _WHITE_LEVEL:
@@ -61,7 +69,7 @@ def _judge(fine: Floats, coarse: Floats) -> str | None:
     fine_edges, coarse_edges = _edges(fine), _edges(coarse)
     inside = middle(coarse_edges)
     strengths = [
-        np.percentile(one[middle(one)], 98)
+        _percentile(one[middle(one)], 98)
         for one in (fine_edges, coarse_edges, _edges(_shrunk(coarse, _ROUGH)))
     ]
     if _is_blocked(cv2.blur(fine_edges, (3, 3)) < _BARE_LEVELS, strengths[1] > _CLEAR_LEVELS):
@@ -74,7 +82,7 @@ def _judge(fine: Floats, coarse: Floats) -> str | None:
     # A hand or a cloth leaves smooth shading, but no edges other than those of the captions.
     captions = cv2.dilate((coarse_edges > _CLEAR_LEVELS).astype(np.uint8), np.ones((3, 3), np.uint8)) > 0
     captions[inside] = False
-    return "covered" if np.percentile(coarse_edges[~captions], 98) < _FLAT_LEVELS else None
+    return "covered" if _percentile(coarse_edges[~captions], 98) < _FLAT_LEVELS else None
 
 
 def _is_blocked(bare: NDArray[np.bool_], has_clear_edges: bool) -> bool:

@@ -11,7 +11,7 @@ from fightcam.camera.capture import Capture, Delivery
 from fightcam.camera.picture_checks import MESSAGES, PictureChecks
 from fightcam.camera.scores import ScoreHistory
 from fightcam.config.schema import CameraConfig
-from fightcam.detection.assessment import ANALYSIS_HZ, MIN_USABLE_HZ, Assessment
+from fightcam.detection.assessment import ANALYSIS_HZ, MIN_USABLE_HZ, Assessment, Coverage
 from fightcam.detection.verifier.head import Lesson
 from fightcam.detection.verifier.sizes import Size
 from fightcam.errors import FightcamError
@@ -38,6 +38,8 @@ class CameraHangs(FightcamError):
 
 class FightDetector(Protocol):
     has_heads: bool
+    rest_s: float
+    """After a frame that it analyses, it wants none for this long."""
 
     def push(self, frame: Frame) -> Assessment | None: ...
     def finish(self) -> Iterator[Assessment]: ...
@@ -89,7 +91,7 @@ class CameraReader:
         """No fight can be seen going on or ending, so nothing may stay switched on."""
 
         self._health = health
-        self._sight = PictureChecks()
+        self._sight, self._coverage = PictureChecks(), Coverage()
         self._opening = self._abandoned = 0
         self._counted = (0.0, 0, 0)
         self._source_s = self._time_s = 0.0
@@ -118,7 +120,8 @@ class CameraReader:
         if assessment is not None:
             self.stages["detector"].add(started)
             self._note(assessment)
-        self._check_rate(assessment is not None)
+            self.capture.resting = (self._source_s, self._source_s + self.detector.rest_s)
+        self._check_rate(self._coverage.counts(frame.time_s, assessment))
         self._check_drops()
         unassessed = self._now_s - self._assessed_s > _RATE_WINDOW_S
         self.failed = self._sight.problem == "frozen" or unassessed

@@ -22,7 +22,7 @@ COMMANDS = {
     "shots": "Rank the violent shots of an edited video.",
     "train": "Train a model (--method fight, phases or shots).",
     "evaluate": "Measure a method on held-out scenes (--method fight, phases or shots).",
-    "bench": "Time the kernels and the detector on this machine.",
+    "bench": "Time the motion stage, the verifier and the kernels on this machine.",
 }
 METHODS = ("fight", "phases", "shots")
 _EXTRAS = {

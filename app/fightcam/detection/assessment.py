@@ -47,3 +47,22 @@ class Assessment:
 
     in_footage: bool = True
     """False after the last frame, while a look is still under way."""
+
+
+class Coverage:
+    """Says which frames count towards the rate of analysis.
+
+    A still scene's pictures are often the same as the last, and are skipped as repeats. Nothing is missed then.
+    """
+
+    def __init__(self) -> None:
+        self._is_still = False
+        self._counted_s = 0.0
+
+    def counts(self, time_s: float, assessment: Assessment | None) -> bool:
+        if assessment:
+            self._is_still = assessment.box is None
+        elif not (self._is_still and time_s - self._counted_s >= 0.9 / ANALYSIS_HZ):
+            return False
+        self._counted_s = time_s
+        return True

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.model import Model, load_model, shipped_model_path
-from fightcam.detection.observers import known_definitions, make_observer
+from fightcam.detection.observers import SHORTEST_STEP_S, known_definitions, make_observer
 from fightcam.detection.scorer import Scorer
 from fightcam.detection.verifier.candidates import Look, Proposer
 from fightcam.detection.verifier.head import Lesson, read_heads
@@ -46,6 +46,8 @@ class Detector:
 
     Without a `line` to the verifier, or with a model that has no heads, the motion stage decides.
     """
+
+    rest_s = SHORTEST_STEP_S
 
     def __init__(
         self,

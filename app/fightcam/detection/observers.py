@@ -19,11 +19,14 @@ from fightcam.motion.sampler import MIN_STEP_S, Sampler, blanked, resized
 LOOK_EVERY_S = 0.45
 """The second stage may run this often and no more."""
 
+SHORTEST_STEP_S = 0.07
+"""No observer analyses frames that are closer."""
+
 _PAPER_WINDOW = 16
 _PAPER_VARIANTS: dict[str, paper.Variant] = {"paper": "kurtosis", "paper-axis-ratio": "axis_ratio"}
 FEATURE_SETS = ("tiles", *_PAPER_VARIANTS)
 _NO_ROWS = np.zeros((0, regions.FEATURE_COUNT), np.float32), np.zeros((0, regions.PLACE_COLUMNS), np.float32)
-_TILE_SAMPLING: dict[int, dict[str, Any]] = {1: {}, 2: {"min_step_s": 0.07, "level_bands": True}}
+_TILE_SAMPLING: dict[int, dict[str, Any]] = {1: {}, 2: {"min_step_s": SHORTEST_STEP_S, "level_bands": True}}
 """By version of the features. The newest analyses 7.1 to 14.3 frames a second."""
 
 

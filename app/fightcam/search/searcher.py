@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from fightcam.detection.assessment import MIN_USABLE_HZ, Assessment
+from fightcam.detection.assessment import MIN_USABLE_HZ, Assessment, Coverage
 from fightcam.detection.detector import Detector
 from fightcam.detection.episodes import Episode, Episodes
 from fightcam.detection.verifier.weights import MISSING, MOTION_DECIDES
@@ -46,16 +46,16 @@ class _Tally:
         self.curve: dict[int, float] = {}
         self.curve_step_s = 0.25
         self.duration_s = self.filmed_s = self._last_s = self._step_s = 0.0
-        self.analysed = 0
+        self.analysed, self._coverage = 0, Coverage()
 
-    def add_frame(self, time_s: float) -> None:
+    def add_frame(self, time_s: float, assessment: Assessment | None) -> None:
+        self.analysed += self._coverage.counts(time_s, assessment)
         if time_s - self._last_s <= _LONGEST_STEP_S:  # else the recorder had stopped
             self._step_s = time_s - self._last_s
             self.filmed_s += self._step_s
         self._last_s, self.duration_s = time_s, time_s + self._step_s  # the last frame lasts too
 
     def add(self, one: Assessment) -> None:
-        self.analysed += one.in_footage
         self._note_miss(self._finder.push(one, self.episodes.rules, self.episodes.current is not None))
         if (episode := self.episodes.push(one)) and episode.end_s is not None:
             self._note_fight(episode)
@@ -118,7 +118,7 @@ class Searcher:
             takewhile(lambda _: not self.stopping.is_set(), frames())
         ):
             if frame:
-                tally.add_frame(frame.time_s)
+                tally.add_frame(frame.time_s, assessment)
             if assessment:
                 tally.add(assessment)
             if frame and viewer:

@@ -30,6 +30,9 @@ class ScanSettings:
     fps: float | None = None
     """For files that state no rate."""
 
+    threads: int = 1
+    """To decode each file."""
+
     @classmethod
     def load(
         cls,
@@ -60,7 +63,9 @@ class ScanSettings:
 
     def frames(self, video: Path) -> Iterator[Frame]:
         """Turned as the camera's are, since zones and masks are drawn on the turned picture."""
-        return (turned(frame, self.config.camera.rotation) for frame in read_video(video, self.fps))
+        return (
+            turned(frame, self.config.camera.rotation) for frame in read_video(video, self.fps, self.threads)
+        )
 
     def networks(self) -> NetworkPool | None:
         """For videos. The first use downloads the weights; a NetworkError says why that failed."""

@@ -90,7 +90,7 @@ def listen(config: Config, answer: Callable[[str], dict[str, Any]]) -> Iterator[
         yield
         return
     with server:
-        threading.Thread(target=server.serve_forever, args=(0.25,), name="control", daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(0.5,), name="control", daemon=True).start()
         try:
             yield
         finally:

@@ -35,8 +35,7 @@ from fightcam.worker import Worker, guarded
 
 log = logging.getLogger(__name__)
 
-_TICK_S = 0.25
-_POLL_S = 0.5
+_TICK_S = 0.5
 _LOADING_S = 60.0
 _FOLLOWING_S = 2.0
 _STOPPING_S = 18.0
@@ -74,8 +73,8 @@ class Service:
 
         self._running = False
         self._stopping = threading.Event()
-        self._control, self._control_identity = ExitStack(), ""
-        self._polled_at = self._fed_at = -math.inf
+        self._control, self._control_identity = ExitStack(), ("", Path())
+        self._fed_at = -math.inf
         self._summary = ""
         self.hangs = False
         """After `run`: a camera or the verifier could not be closed, so an ordinary exit might hang too."""
@@ -131,9 +130,7 @@ class Service:
             raise error
 
     def _tick(self, chores: Sequence[Callable[[], object]]) -> None:
-        if (now := time.monotonic()) - self._polled_at >= _POLL_S:
-            self._polled_at = now
-            self.config_file.poll()
+        self.config_file.poll()
         self._follow_file()
         for part in (self._device, self._console, self._verifier, self.learner):
             part.report_health()
@@ -144,7 +141,7 @@ class Service:
         if (summary := _summary(statuses)) != self._summary:
             self._summary = summary
             notify(f"STATUS={summary}")
-        if (identity := control.identity(setup.config)) != self._control_identity:
+        if (identity := (setup.config.name, setup.config.storage.path)) != self._control_identity:
             self._control_identity = identity
             self._control.close()
             self._control.enter_context(control.listen(setup.config, self._answer))

@@ -77,12 +77,13 @@ def video_duration_s(path: Path) -> float | None:
         return container.duration / av.time_base if container.duration else None
 
 
-def read_video(path: Path, fps: float | None = None) -> Generator[Frame, None, None]:
+def read_video(path: Path, fps: float | None = None, threads: int = 1) -> Generator[Frame, None, None]:
     """Upright frames with rising times from 0. Raises VideoError, at the end if the file is cut off.
 
     `fps` is for a file that states no rate.
     """
     with _open(path) as (container, stream):
+        stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", threads
         untimed = container.format.name in _RAW and is_untimed(path)
         if untimed and fps is None:
             log.warning("%s: %s", path, UNTIMED)

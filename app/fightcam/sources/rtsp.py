@@ -140,6 +140,7 @@ def _decode(
     container: InputContainer, stream: av.VideoStream, config: CameraConfig, tap: Tap
 ) -> Generator[Frame, None, None]:
     name, timeout_s, packer = public_name(config.source), config.timeout_s, _Packer(stream, config.rotation)
+    stream.codec_context.thread_count = 1  # for a small stream, waking threads costs more than it saves
     since = next_at = time.monotonic()
     picture_due, busy_s, clock = since + _FIRST_FRAME_S, 0.0, StreamClock()
     for packet in container.demux(stream):
@@ -154,9 +155,9 @@ def _decode(
             tap.listener(packed)
         for frame in frames:
             # A burst is spread out at twice its real speed, or most of it would be dropped as stale.
-            pause_s = max(next_at - time.monotonic(), 0)
-            time.sleep(pause_s)
-            busy_s -= pause_s
+            if (pause_s := next_at - time.monotonic()) > 0:
+                time.sleep(pause_s)
+                busy_s -= pause_s
             next_at = time.monotonic() + min(clock.step_s / 2, _LONGEST_PAUSE_S)
             picture_due = time.monotonic() + timeout_s
             yield frame

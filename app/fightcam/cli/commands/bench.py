@@ -6,6 +6,9 @@ import numpy as np
 
 from fightcam.bench.rows import bench_clip, product_rows
 from fightcam.bench.timing import round_means, time_rows
+from fightcam.detection.verifier.network import Network
+from fightcam.detection.verifier.sizes import SIZES
+from fightcam.detection.verifier.weights import MISSING, is_whole
 from fightcam.errors import VideoError
 from fightcam.motion.native import BACKENDS
 from fightcam.sources.demo import demo_frames
@@ -19,7 +22,7 @@ LENGTH_S = 12.0
 @click.option("--rounds", type=click.IntRange(1, 1000), default=5, show_default=True, help="Passes to time.")
 @click.option("--json", "as_json", is_flag=True, help="Print one JSON object.")
 def command(video: Path | None, rounds: int, as_json: bool) -> None:
-    """Time the kernels and the detector on this machine.
+    """Time the motion stage, the verifier and the kernels on this machine.
 
     Every row gets one thread and the same 320x240 frames: the first 12 seconds of VIDEO, or of the
     simulated scene, in which people walk and then brawl.
@@ -31,18 +34,38 @@ def command(video: Path | None, rounds: int, as_json: bool) -> None:
         raise VideoError(f"{video}: too short to time; the detector analysed none of its frames")
     means = {name: round_means(row) for name, row in times.items()}
     us_per_frame = {name: round(float(np.median(row)), 1) for name, row in means.items()}
+    looks_s = _looks_s(rounds)
     if as_json:
-        click.echo(json.dumps({"backend": BACKENDS[0], "frames": len(clip), "us_per_frame": us_per_frame}))
+        result = {
+            "backend": BACKENDS[0],
+            "frames": len(clip),
+            "us_per_frame": us_per_frame,
+            "look_s": looks_s,
+        }
+        click.echo(json.dumps(result))
         return
 
+    detector_us = us_per_frame["detector"]
     click.echo(f"Back end: {BACKENDS[0]}. One thread, {len(clip)} frames of 320x240.")
+    click.echo(
+        f"The motion stage takes {detector_us * 10 / 1e6:.1%} of one core at 10 frames a second, which is "
+        f"{detector_us / us_per_frame['opencv_mog2']:.2f} of MOG2. Decoding and recording come on top."
+    )
+    for name, look_s in looks_s.items():
+        click.echo(
+            f"A {name} look of the verifier takes {look_s:.2f} s. Suspicious motion asks for one a second."
+        )
+    if not looks_s:
+        click.echo(MISSING)
     click.echo("Microseconds of CPU per analysed frame, median (and range) of the rounds:")
     for name, row in means.items():
         click.echo(f"  {name:<14}{us_per_frame[name]:8.0f}  ({row.min():.0f} to {row.max():.0f})")
-    speedup = us_per_frame["paper_numpy"] / us_per_frame["paper_native"]
-    detector_us = us_per_frame["detector"]
-    click.echo(f"The native paper step is {speedup:.1f} times as fast as NumPy.")
-    click.echo(
-        f"The detector costs {detector_us / us_per_frame['opencv_mog2']:.2f} of MOG2: "
-        f"{detector_us * 10 / 1e6:.1%} of one core at 10 frames a second."
-    )
+
+
+def _looks_s(rounds: int) -> dict[str, float]:
+    """One network at a time, as a small board has no room for two."""
+
+    def timed(network: Network) -> float:
+        return round(float(np.median([network.time_look() for _ in range(min(rounds, 3))])), 3)
+
+    return {name: timed(Network(size)) for name, size in SIZES.items() if is_whole(size)}

@@ -7,6 +7,7 @@ import os
 import sys
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -24,6 +25,8 @@ from fightcam.sources.file import expand_folders
 from fightcam.spreadsheets import as_cell
 
 log = logging.getLogger(__name__)
+
+_MOST_DECODERS = 4
 
 
 @click.command()
@@ -49,7 +52,7 @@ log = logging.getLogger(__name__)
     type=click.Path(path_type=Path),
     help="Write the video with the overlay: as this MP4, or for several videos into this folder.",
 )
-@click.option("--jobs", type=click.IntRange(1, 256), help="Files scanned at once. By default, one per core.")
+@click.option("--jobs", type=click.IntRange(1, 256), help="The cores to use. By default, all.")
 def command(
     paths: tuple[Path, ...],
     config: Path | None,
@@ -70,6 +73,8 @@ def command(
     cv2.setNumThreads(1)
     settings = ScanSettings.load(config, camera, model, verifier, threshold, fps)
     files = expand_folders(paths, without=[report_folder and report_folder / "media", annotate])
+    jobs = jobs or len(os.sched_getaffinity(0))
+    settings = replace(settings, threads=min(-(-jobs // len(files)), _MOST_DECODERS))
     targets = _annotated_names(paths, files, annotate) if annotate else {}
     report = Report(report_folder, settings) if report_folder else None
     searcher = Searcher(settings)
@@ -103,9 +108,9 @@ def command(
 
 
 def _in_order(
-    work: Callable[[Path], Scanned], files: Sequence[Path], jobs: int | None, stop: Callable[[], None]
+    work: Callable[[Path], Scanned], files: Sequence[Path], jobs: int, stop: Callable[[], None]
 ) -> Iterator[Scanned]:
-    with ThreadPoolExecutor(jobs or os.cpu_count()) as pool:
+    with ThreadPoolExecutor(jobs) as pool:
         try:
             yield from pool.map(work, files)
         finally:

@@ -38,6 +38,9 @@ class Network:
 
     @cached_property
     def look_s(self) -> float:
+        return self.time_look()
+
+    def time_look(self) -> float:
         """In CPU time, so that other work at the moment of starting does not decide the size."""
         started_s = time.thread_time()
         self.embed(np.zeros((self.size.frames, self.size.side, self.size.side, 3), np.uint8))

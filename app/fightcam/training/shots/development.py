@@ -1,7 +1,7 @@
 """Development folds: the splits within the training data that choose every setting and weight."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,6 +22,19 @@ class Development:
     violent: NDArray[np.bool_]
     weights: NDArray[np.float64]
     folds: NDArray[np.intp]
+    sets: NDArray[np.str_]
+
+    def within_sets(self, margins: np.ndarray) -> tuple[np.ndarray, "Development"]:
+        """Less each set's mean, for the sets that have both labels: a member that only tells one kind of
+        footage from another is of no use within a film.
+        """
+        centred, kept = margins.astype(np.float64), np.zeros(len(margins), bool)
+        for inside in (self.sets == name for name in np.unique(self.sets)):
+            centred[inside] -= np.average(margins[inside], axis=0, weights=self.weights[inside])
+            kept[inside] = len(set(self.violent[inside])) > 1
+        if not kept.any():
+            return margins, self
+        return centred[kept], Development(*(column[kept] for column in astuple(self)))
 
     def auc(self, margins: np.ndarray) -> float:
         return float(roc_auc_score(self.violent, margins, sample_weight=self.weights))
@@ -48,6 +61,7 @@ def development(samples: Sequence[Sample]) -> Development:
         np.array([sample.clip.is_fight for sample in samples]),
         balancing_weights(samples),
         np.array([fold_of[sample.clip] for sample in samples]),
+        np.array([sample.clip.set for sample in samples]),
     )
 
 

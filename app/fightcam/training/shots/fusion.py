@@ -37,27 +37,33 @@ class Fusion:
 def fit_fusion(members: Sequence[str], margins: Mapping[str, Floats], dev: Development) -> Fusion:
     """Logistic regression with no negative weight. Members under MIN_SHARE are dropped, lightest first."""
     columns = np.column_stack([margins[member] for member in members]).astype(np.float64)
-    means, spreads = columns.mean(axis=0), columns.std(axis=0) + 1e-3
-    *weights, bias = _logistic((columns - means) / spreads, dev).tolist()
-    shares = {member: weight / sum(weights) for member, weight in zip(members, weights, strict=True)}
+    centred, mixed = dev.within_sets(columns)
+    spreads = centred.std(axis=0) + 1e-3
+    weights = _logistic((centred - centred.mean(axis=0)) / spreads, mixed)[:-1]
+    shares = dict(zip(members, (weights / weights.sum()).tolist(), strict=True))
     lightest = min(shares, key=shares.__getitem__)
     if shares[lightest] < MIN_SHARE:
         return fit_fusion([member for member in members if member != lightest], margins, dev)
-    gains = np.array(weights) / spreads
-    best = max(members, key=lambda member: dev.auc(margins[member]))
-    if len(members) > 1 and dev.auc(margins[best]) > dev.auc(columns @ gains):
-        return fit_fusion([best], margins, dev)
-    return Fusion(dict(zip(members, gains.tolist(), strict=True)), float(bias - gains @ means), shares)
+    alone = [mixed.auc(column) for column in centred.T]
+    if len(members) > 1 and max(alone) > mixed.auc(centred @ (weights / spreads)):
+        return fit_fusion([members[int(np.argmax(alone))]], margins, dev)
+    fused = columns @ (weights / spreads)
+    mean, spread = fused.mean(), fused.std() + 1e-9
+    scale, bias = _logistic((fused[:, None] - mean) / spread, dev)
+    gains = weights / spreads * scale / spread
+    return Fusion(
+        dict(zip(members, gains.tolist(), strict=True)), float(bias - scale * mean / spread), shares
+    )
 
 
 def made_quiet(fusion: Fusion, margins: Mapping[str, Floats], samples: Sequence[Sample]) -> Fusion:
-    """Sets without any fight stand for ordinary footage. Held out, few clips of each may be flagged."""
-    scores = by_clip(samples, fusion.scores(margins))
-    ordinary = {clip.set for clip in scores} - {clip.set for clip in scores if clip.is_fight}
-    limits = (
-        np.quantile([one for clip, one in scores.items() if clip.set == name], 1 - _MOST_FLAGGED)
-        for name in ordinary
-    )
+    """Held out, few normal clips may be flagged: of each set without fights, if there is one, and of all."""
+    scores = {
+        clip: one for clip, one in by_clip(samples, fusion.scores(margins)).items() if not clip.is_fight
+    }
+    ordinary = {clip.set for clip in scores} - {sample.clip.set for sample in samples if sample.clip.is_fight}
+    groups = [[one for clip, one in scores.items() if clip.set == name] for name in ordinary]
+    limits = [np.quantile(group, 1 - _MOST_FLAGGED) for group in (*groups, list(scores.values())) if groups]
     return replace(fusion, bias=fusion.bias - float(logit(min(max([THRESHOLD, *limits]), 1 - 1e-6))))
 
 

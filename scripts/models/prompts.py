@@ -35,7 +35,7 @@ def main() -> None:
         with torch.no_grad():
             embeddings = model.text_projection(model.text_model(**tokens).pooler_output)
         arrays[label] = torch.nn.functional.normalize(embeddings).numpy().astype(np.float16)
-    np.savez(Path(__file__).parents[1] / "models/prompts.npz", allow_pickle=False, **arrays)
+    np.savez(Path(__file__).parents[2] / "models/prompts.npz", allow_pickle=False, **arrays)
 
 
 if __name__ == "__main__":

@@ -6,59 +6,23 @@ This process serves packets that were encoded beforehand, on the same cores.
 
 import argparse
 import json
-import os
-import re
 import subprocess
-import sys
 import threading
 import time
 from contextlib import ExitStack
 from pathlib import Path
 
-from demo import Camera, running_camera
-
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
-
+from scripts.demo import running_camera
 from support.rtsp import RtspCamera
 from support.waiting import wait_for
 
-FPS = 20
-NORMAL = "calm/normal/cdnet-pedestrians-01.mp4"
-FIGHTS = ("surveillance/fight/fi068.mp4", "surveillance/fight/fi016.mp4")
-SETTLING_S = 25  # the pre-roll is full by then
+from .streams import BUSY, FIGHTS, SETTLING_S, Packets, Programme, cpu_s, encoded, private_mb
+
 FIGHT_S = 8
-
-Packets = list[bytes]
-
-
-def encoded(video: Path) -> Packets:
-    options = f"-t 20 -vf fps={FPS},scale=640:360 -c:v libx264 -preset veryfast -tune zerolatency -b:v 700k"
-    command = ["ffmpeg", "-v", "error", "-i", str(video), *options.split(), "-x264-params", "aud=1:keyint=40"]
-    stream = subprocess.check_output([*command, "-pix_fmt", "yuv420p", "-f", "h264", "-"])
-    return re.split(b"(?s)\0\0\0\1\x09.", stream)[1:]
-
-
-class Programme:
-    """What one camera sends: `normal` on a loop, and once whatever is put into `next`."""
-
-    def __init__(self, normal: Packets, first: int) -> None:
-        self.normal, self.next, self.sent = normal, normal[first:], 0
-
-    def __call__(self) -> bytes:
-        self.next, self.sent = self.next or list(self.normal), self.sent + 1
-        return self.next.pop(0)
-
-
-def usage(camera: Camera) -> tuple[float, float]:
-    """CPU seconds, and private megabytes."""
-    process = Path(f"/proc/{camera.process.pid}")
-    ticks = sum(map(int, (process / "stat").read_text().split()[13:15]))
-    kilobytes = re.findall(r"RssAnon:\s*(\d+)", (process / "status").read_text())[0]
-    return ticks / os.sysconf("SC_CLK_TCK"), int(kilobytes) * 1024 / 1e6
 
 
 def trial(count: int, seconds: float, normal: Packets, fights: list[Packets]) -> str:
-    programmes = [Programme(normal, 40 * index % len(normal)) for index in range(count)]
+    programmes = [Programme(normal, index) for index in range(count)]
     alerts: dict[str, float] = {}
     with ExitStack() as stack:
         servers = [stack.enter_context(RtspCamera(None, packets=one)) for one in programmes]
@@ -73,9 +37,10 @@ def trial(count: int, seconds: float, normal: Packets, fights: list[Packets]) ->
         listener.start()
         wait_for(lambda: all(server.plays for server in servers), 120)
         time.sleep(SETTLING_S)
-        cpu_s, _ = usage(camera)
+        before_s = cpu_s(camera.process.pid)
         time.sleep(seconds)
-        (busy_s, private_mb), false_alarms = usage(camera), len(alerts)
+        share, memory_mb = (cpu_s(camera.process.pid) - before_s) / seconds, private_mb(camera.process.pid)
+        false_alarms = len(alerts)
         started_at = time.monotonic()
         for programme, fight in zip(programmes, fights, strict=False):
             programme.next = list(fight)
@@ -95,8 +60,8 @@ def trial(count: int, seconds: float, normal: Packets, fights: list[Packets]) ->
     )
     return (
         f"{count} cameras: {sent} frames sent, {frames:.0f} read, {dropped:.0f} dropped, "
-        f"{reconnections} reconnections; {(busy_s - cpu_s) / seconds:.0%} of a core, "
-        f"{private_mb:.0f} MB private; "
+        f"{reconnections} reconnections; {share:.0%} of a core, "
+        f"{memory_mb:.0f} MB private; "
         f"{false_alarms} false alarms; alerts after {delays}; "
         f"{healthy:.0f} healthy"
     )
@@ -108,7 +73,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=Path("data"))
     parser.add_argument("--seconds", type=float, default=30)
     options = parser.parse_args()
-    normal, *fights = (encoded(options.data / name) for name in (NORMAL, *FIGHTS))
+    normal, *fights = (encoded(options.data / name) for name in (BUSY, *FIGHTS))
     for count in options.counts:
         print(trial(count, options.seconds, normal, fights), flush=True)
 

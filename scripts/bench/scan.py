@@ -88,14 +88,16 @@ def compare_with_decoding(name: str, path: Path, rounds: int) -> None:
     ratios = scanning / decoding
     print(
         f"  {name:<16}decoding {np.median(decoding) / FRAMES * 1000:.2f} ms a frame; scan / decoding "
-        f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f})  target: at most 1.2; "
+        f"{np.median(ratios):.2f} ({ratios.min():.2f} to {ratios.max():.2f}); "
         f"with the verifier {np.median(verifying / decoding):.2f}"
     )
 
 
-def run_scan(path: Path) -> Run:
+def run_scan(path: Path, *options: str) -> Run:
     started = time.monotonic()
-    process = subprocess.Popen([sys.executable, "-m", "fightcam", "scan", path], stdout=subprocess.DEVNULL)
+    process = subprocess.Popen(
+        [sys.executable, "-m", "fightcam", "scan", path, *options], stdout=subprocess.DEVNULL
+    )
     peak_kb = 0
     # Linux's ru_maxrss would start from this process's own size, so the child's mark is read while it runs.
     while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
@@ -112,16 +114,16 @@ def run_scan(path: Path) -> Run:
 def show_growth(video: Path, folder: Path) -> None:
     cores = len(os.sched_getaffinity(0))
     work = {"one file": video, "ten times as long": looped(video, folder / "long.mp4", 10)}
-    for count in (cores, 10 * cores):
+    for count in (cores, 5 * cores):
         work[f"{count} files"] = files = folder / f"{count}-files"
         files.mkdir()
         for index in range(count):
             (files / f"{index}.mp4").hardlink_to(video)
     print(f"\nThe whole command, start-up included, with {cores} cores")
     for name, path in work.items():
-        run = run_scan(path)
+        run, alone = run_scan(path), run_scan(path, "--jobs=1")
         print(
-            f"  {name:<20}{run.cpu_s:6.1f} s CPU on {run.cpu_s / run.wall_s:.1f} cores, {run.peak_mb:.0f} MB"
+            f"  {name:<20}{run.cpu_s:6.1f} s CPU, {run.peak_mb:.0f} MB, {alone.wall_s / run.wall_s:.2f} times as fast as on one"
         )
 
 

@@ -93,7 +93,7 @@ def main() -> None:
     engine.invoke()
     card = Card(kind="appearance", features=DEFINITION, labels=[])
     model = build_model(converter.graph, output, card, (pattern, engine.get_tensor(output)))
-    save_model(model, Path(__file__).parents[1] / "models" / "appearance.tflite")
+    save_model(model, Path(__file__).parents[2] / "models" / "appearance.tflite")
 
 
 if __name__ == "__main__":

@@ -28,9 +28,6 @@ from fightcam.evidence.store import EventStore
 from fightcam.frames import Frame
 from fightcam.progress import with_progress
 from fightcam.sources.live import Source
-
-sys.path.insert(0, str(TESTS := Path(__file__).parents[1] / "tests"))
-
 from support.broker import Broker, Subscriber
 from support.camera import CALM, FIGHT, QUICK, Camera, Scene, footage, write_config
 from support.gpio import FakeBoard
@@ -195,7 +192,7 @@ def fleet(folder: Path, broker: Any, heard: Any, count: int, chance: random.Rand
     context.set_forkserver_preload(
         [name for name in sys.modules if name.startswith(("fightcam.", "support."))]
     )
-    os.environ["PYTHONPATH"] = str(TESTS)
+    os.environ["PYTHONPATH"] = str(Path(__file__).parents[2] / "tests")
     all_online, done, members = context.Event(), context.Event(), []
     try:
         for index in with_progress(range(count), "Starting cameras", count):

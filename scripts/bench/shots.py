@@ -1,6 +1,6 @@
 """Speed and memory of `fightcam shots` on a long 480p film, made by looping a reel of labelled clips.
 
-python scripts/bench_shots.py data --minutes 120
+python -m scripts.bench.shots data --minutes 120
 """
 
 import json

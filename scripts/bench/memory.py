@@ -25,9 +25,8 @@ from typing import TYPE_CHECKING
 from fightcam.frames import Frame
 
 if TYPE_CHECKING:
-    from demo import Camera
+    from scripts.demo import Camera
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
 
 LEVELS = ("alerts", "recording", "page", "viewer", "early-warning", "light-verifier", "full-verifier")
 LIMIT_MB = 250
@@ -98,9 +97,8 @@ def megabytes(camera: "Camera", field: str) -> float:
 @contextmanager
 def measured(video: Path, level: str, private_mb: list[float]) -> Iterator["Camera"]:
     """Prints the level's row on leaving."""
-    from bench_viewers import watching
-    from demo import HOST, Camera
-
+    from scripts.bench.viewers import watching
+    from scripts.demo import HOST, Camera
     from support.broker import Broker
     from support.waiting import free_port, wait_for
 
@@ -122,7 +120,7 @@ def measured(video: Path, level: str, private_mb: list[float]) -> Iterator["Came
             "web": {"host": HOST, "port": port, "password": password if "page" in on else None},
         }
         (folder / "fightcam.yaml").write_text(json.dumps(settings))
-        command = [sys.executable, __file__, "--as-camera", str(folder)]
+        command = [sys.executable, "-m", __spec__.name, "--as-camera", str(folder)]
         with (folder / "events").open("w") as events:
             process = subprocess.Popen(command, stdout=events, env=os.environ | {"OPENBLAS_NUM_THREADS": "1"})
         camera, done = Camera(process, port, password), threading.Event()

@@ -21,11 +21,11 @@ from itertools import islice
 from pathlib import Path
 
 import av
-from demo import HOST, Camera, running_camera
 
 from fightcam.detection.assessment import ANALYSIS_HZ
 from fightcam.sources.demo import DURATION_S, FPS, demo_frames
 from fightcam.video.writer import VideoWriter
+from scripts.demo import HOST, Camera, running_camera
 
 Viewer = Callable[[Camera, threading.Event], int]
 """Runs until the event is set, and returns how many pictures it received."""

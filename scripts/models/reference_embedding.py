@@ -1,7 +1,7 @@
 """Stores what the original X-CLIP makes of the tests' pictures, to hold the converted network to it.
 
 pip install torch transformers
-python scripts/reference_embedding.py
+python scripts/models/reference_embedding.py
 """
 
 import sys
@@ -15,7 +15,7 @@ from fightcam.detection.verifier.download import REVISION
 from fightcam.detection.verifier.sizes import FULL, REPOSITORY, SIZES, Size
 from fightcam.frames import Floats, Image
 
-TESTS = Path(__file__).parents[1] / "tests"
+TESTS = Path(__file__).parents[2] / "tests"
 sys.path.insert(0, str(TESTS))
 
 

@@ -2,7 +2,7 @@
 
 qemu-user counts how often each block of instructions runs, and llvm-mca says what the block costs when it
 repeats on a given core. Caches and branch prediction are taken as perfect, so a board will be slower.
-Run it from the repository's root: python scripts/neon_cycles.py [VIDEO]
+Run it from the repository's root: python -m scripts.bench.neon_cycles [VIDEO]
 """
 
 import re

@@ -1,12 +1,10 @@
 """What the video network costs on this computer: to convert, to load, and for each look."""
 
-import re
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from pathlib import Path
 from statistics import median
 
 import click
@@ -16,12 +14,9 @@ from fightcam.detection.verifier.network import Network
 from fightcam.detection.verifier.sizes import SIZES, Size
 from fightcam.detection.verifier.weights import fetch
 
+from .streams import private_mb
+
 LOOKS = 9
-
-
-def private_mb(process: int | str = "self") -> float:
-    match = re.search(r"RssAnon:\s*(\d+)", Path(f"/proc/{process}/status").read_text())
-    return int(match[1]) * 1024 / 1e6 if match else 0
 
 
 def longest_stall_s(work: threading.Thread) -> float:
@@ -76,7 +71,7 @@ def main(size: str | None, download: bool) -> None:
         measure(SIZES[size])
         return
     for name in SIZES:  # each in a new process, which holds no freed memory
-        subprocess.run([sys.executable, __file__, name], check=True)
+        subprocess.run([sys.executable, "-m", __spec__.name, name], check=True)
     if download:
         measure_fetch()
 

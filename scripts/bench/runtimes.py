@@ -1,0 +1,97 @@
+"""One look of the verifier beside its bare matrix products in LiteRT, ONNX Runtime and PyTorch.
+
+Each has one thread and eight-bit weights. It needs: pip install torch transformers onnx onnxruntime
+"""
+
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import onnxruntime
+import torch
+from ai_edge_litert.interpreter import Interpreter
+from onnxruntime.quantization import QuantType, quantize_dynamic
+from transformers import XCLIPModel
+
+from fightcam.detection.graph import LargeGraph
+from fightcam.detection.verifier.network import Network
+from fightcam.detection.verifier.sizes import FULL, REPOSITORY
+from fightcam.detection.verifier.weights import fetch
+
+ROUNDS = 15
+WIDTH, TOKENS, LAYERS = 768, 50, 12
+
+Look = Callable[[], object]
+
+
+def bare_products(path: Path) -> Look:
+    """The large ones that a look does: those of the patches, of eleven whole layers, and the last keys and values."""
+    rng = np.random.default_rng(0)
+    layer = [WIDTH] * 4 + [4 * WIDTH, WIDTH]
+    with path.open("wb") as file:
+        graph = LargeGraph(file, FULL.frames * TOKENS, 4 * WIDTH)
+        x, width = graph.input, 4 * WIDTH
+        for outputs in [WIDTH, *layer * (LAYERS - 1), WIDTH, WIDTH]:
+            x, width = (
+                graph.quantised_dense(x, rng.standard_normal((outputs, width), np.float32) / width**0.5),
+                outputs,
+            )
+        graph.finish(x)
+    interpreter = Interpreter(model_path=str(path), num_threads=1)
+    interpreter.allocate_tensors()
+    interpreter.tensor(interpreter.get_input_details()[0]["index"])()[:] = rng.standard_normal(4 * WIDTH)
+    return interpreter.invoke
+
+
+class Video(torch.nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        model = XCLIPModel.from_pretrained(REPOSITORY)
+        self.vision, self.projection, self.across = model.vision_model, model.visual_projection, model.mit
+
+    def forward(self, frames: Any) -> Any:
+        return self.across(self.projection(self.vision(frames)[1])[None])[1]
+
+
+def others(folder: Path) -> dict[str, Look]:
+    torch.set_num_threads(1)
+    torch.set_grad_enabled(False)
+    video, frames = Video().eval(), torch.randn(FULL.frames, 3, FULL.side, FULL.side)
+    torch.onnx.export(video, (frames,), folder / "float.onnx", input_names=["frames"], dynamo=False)
+    quantize_dynamic(folder / "float.onnx", folder / "int8.onnx", ["MatMul"], weight_type=QuantType.QInt8)
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    session = onnxruntime.InferenceSession(folder / "int8.onnx", options)
+    quantised = torch.ao.quantization.quantize_dynamic(video, {torch.nn.Linear}, torch.qint8)
+    return {
+        "ONNX Runtime": lambda: session.run(None, {"frames": frames.numpy()}),
+        "PyTorch": lambda: quantised(frames),
+    }
+
+
+def timed(look: Look) -> float:
+    started_s = time.process_time()
+    look()
+    return time.process_time() - started_s
+
+
+def main() -> None:
+    fetch()
+    network = Network(FULL)
+    pictures = np.random.default_rng(0).integers(0, 256, (FULL.frames, FULL.side, FULL.side, 3), np.uint8)
+    with tempfile.TemporaryDirectory() as folder:
+        looks = {
+            "fightcam": lambda: network.embed(pictures),
+            "bare products": bare_products(Path(folder, "bare.tflite")),
+        }
+        looks |= others(Path(folder))
+        times_s = np.median([[timed(look) for look in looks.values()] for _ in range(ROUNDS)], axis=0)
+    for name, time_s in zip(looks, times_s, strict=True):
+        print(f"{name:14} {1000 * time_s:4.0f} ms; fightcam takes {times_s[0] / time_s:.2f} of that")
+
+
+if __name__ == "__main__":
+    main()
