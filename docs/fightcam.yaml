@@ -81,6 +81,8 @@ notify:
   #webhook: "https://example.org/hook"
   # Attach a picture to each message about a fight.
   #send_snapshots: false
+  # Once a week: alerts, marks, hours blind or disarmed, and what awaits review.
+  #weekly_digest: false
   # It is fetched once a minute, so that an outside monitor notices a dead device.
   #heartbeat: "https://example.org/ping"
 

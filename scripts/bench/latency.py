@@ -62,9 +62,7 @@ def main() -> None:
                 time.sleep(0.2)
                 drawn_at.clear()
     median, high = np.percentile(delays_ms, (50, 99))
-    print(
-        f"{count} alerts: median {median:.0f} ms, 99th percentile {high:.0f} ms, longest {max(delays_ms):.0f} ms"
-    )
+    print(f"{count} alerts: median {median:.0f} ms, 99th percentile {high:.0f}, longest {max(delays_ms):.0f}")
 
 
 if __name__ == "__main__":

@@ -28,7 +28,7 @@ Look = Callable[[], object]
 
 
 def bare_products(path: Path) -> Look:
-    """The large ones that a look does: those of the patches, of eleven whole layers, and the last keys and values."""
+    """A look's large ones: of the patches, of eleven whole layers, and the last keys and values."""
     rng = np.random.default_rng(0)
     layer = [WIDTH] * 4 + [4 * WIDTH, WIDTH]
     with path.open("wb") as file:

@@ -122,9 +122,8 @@ def show_growth(video: Path, folder: Path) -> None:
     print(f"\nThe whole command, start-up included, with {cores} cores")
     for name, path in work.items():
         run, alone = run_scan(path), run_scan(path, "--jobs=1")
-        print(
-            f"  {name:<20}{run.cpu_s:6.1f} s CPU, {run.peak_mb:.0f} MB, {alone.wall_s / run.wall_s:.2f} times as fast as on one"
-        )
+        gain = alone.wall_s / run.wall_s
+        print(f"  {name:<20}{run.cpu_s:6.1f} s CPU, {run.peak_mb:.0f} MB, {gain:.2f} times as fast as on one")
 
 
 def footage(data: Path) -> dict[str, Iterable[Frame]]:

@@ -52,10 +52,9 @@ def fightcam(urls: list[str], verifier: str) -> Iterator[int]:
     ) as camera:
         yield camera.process.pid
         totals = camera.metrics()
-        if totals["fightcam_healthy"] < len(urls) or totals["fightcam_dropped_frames_total"]:
-            print(
-                f"  fightcam dropped {totals['fightcam_dropped_frames_total']:.0f} frames; {totals['fightcam_healthy']:.0f} healthy"
-            )
+        healthy, dropped = totals["fightcam_healthy"], totals["fightcam_dropped_frames_total"]
+        if healthy < len(urls) or dropped:
+            print(f"  fightcam dropped {dropped:.0f} frames, and {healthy:.0f} of its cameras were healthy")
 
 
 @contextmanager

@@ -25,6 +25,9 @@ def test_the_example_is_valid_with_every_key_in_use(tmp_path):
     (tmp_path / "secret.txt").write_text("s3cret\n")
     text = re.sub(r"(?m)^( *)#(?=\w)", r"\1", example_text())
     text = text.replace("/etc/fightcam/", "").replace("tls: false", "tls: true")
+    text = text.replace("  source: picamera", "  source: rtsp://camera/2").replace(
+        "{source: picamera}", "{main_stream: null}"
+    )
     config = parse_config(text, tmp_path / "fightcam.yaml")
     assert config.model_dump(exclude_unset=True, exclude={"cameras"}) == config.model_dump(
         exclude={"cameras"}

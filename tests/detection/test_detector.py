@@ -124,7 +124,7 @@ def test_the_second_stage_is_rate_bound_and_idle_on_a_still_scene(monkeypatch):
 
 
 def test_the_shipped_model_is_compact():
-    assert len(load_fight_model().content) < 600_000
+    assert len(load_fight_model().content) < 1_200_000  # half of it is reference fights
 
 
 @pytest.mark.parametrize("fault", ["swapped", "features"])

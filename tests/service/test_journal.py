@@ -42,7 +42,7 @@ def test_a_kill_while_the_store_is_locked(tmp_path, board, broker, heard):
     with fightcam(
         board, "run", "-c", write_config(tmp_path, mqtt=broker.settings), "--source", video
     ) as process:
-        wait_for(lambda: heard.last("available") == "online" and events.exists)
+        wait_for(lambda: heard.last("available") == "online" and events.database.exists)
         with locked(tmp_path):
             (first,) = wait_for(heard.events)
             process.kill()

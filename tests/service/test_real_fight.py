@@ -14,7 +14,7 @@ from support.command import fightcam, json_lines
 from support.process import finished
 
 TESTS = Path(__file__).parents[1]
-FIGHT = "surveillance/fight/fi006.mp4"
+FIGHT = "surveillance/fight/fi011.mp4"
 LIVELY = "lively/normal/ucf101-basketball-g19-001.mp4"
 
 
@@ -25,7 +25,12 @@ def model(data_dir, tmp_path_factory):
         clip.scene for clip in load_clips(data_dir) if clip.path in (data_dir / FIGHT, data_dir / LIVELY)
     ]
     path = tmp_path_factory.mktemp("model") / "held-out.tflite"
-    options = ["--set=surveillance", "--set=lively", *(f"--exclude-scene={scene}" for scene in held_out)]
+    options = [
+        "--set=surveillance",
+        "--set=lively",
+        "--set=calm",
+        *(f"--exclude-scene={scene}" for scene in held_out),
+    ]
     fightcam("train", data_dir, *options, "--augment=0", "--output", path)
     return path
 

@@ -75,6 +75,7 @@ class Loop:
         self.early_warning.start()
         self.early_warning.configure(self.setup.config)
         self.packets.follow(self.setup.source, has_picture=False)
+        self.peaks.write()  # the first week is counted from here
         self.reader.capture.start()
         try:
             while not (self.stopping.is_set() or self.reader.capture.exhausted):

@@ -52,7 +52,7 @@ class Assessment:
 class Coverage:
     """Says which frames count towards the rate of analysis.
 
-    A still scene's pictures are often the same as the last, and are skipped as repeats. Nothing is missed then.
+    A still scene's pictures are often skipped as repeats, and nothing is missed then.
     """
 
     def __init__(self) -> None:

@@ -1,6 +1,7 @@
 """What events.db holds for fitting to the site: score peaks with their embeddings, time watched, lessons."""
 
 import json
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -69,8 +70,9 @@ class PeakStore:
         with self._db.transaction() as db:
             for peak, picture in peaks:
                 db.execute(
-                    "INSERT INTO peaks (camera, mode, day, time_s, score, looks, box, event_id, label, picture, "
-                    f"rotation) VALUES (?, ?, CASE WHEN ? THEN {_TODAY} END, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    "INSERT INTO peaks "
+                    "(camera, mode, day, time_s, score, looks, box, event_id, label, picture, rotation) "
+                    f"VALUES (?, ?, CASE WHEN ? THEN {_TODAY} END, ?, ?, ?, ?, ?, ?, ?, ?)",
                     (
                         *(camera, mode, peak.counts, peak.time_s, peak.score),
                         *(
@@ -83,12 +85,14 @@ class PeakStore:
                     ),
                 )
             db.execute(
-                f"INSERT INTO days VALUES (?, ?, {_TODAY}, ?) ON CONFLICT DO UPDATE SET watched_s = watched_s + ?3",
+                f"INSERT INTO days VALUES (?, ?, {_TODAY}, ?) "
+                "ON CONFLICT DO UPDATE SET watched_s = watched_s + ?3",
                 (camera, mode, spell.watched_s),
             )
             db.execute(
-                "INSERT INTO weeks SELECT ?, elapsed_s - ?2 - ?3 - ?4, ?2, ?3, ?4 FROM age WHERE 1 ON CONFLICT DO "
-                "UPDATE SET watched_s = watched_s + ?2, blind_s = blind_s + ?3, disarmed_s = disarmed_s + ?4",
+                "INSERT INTO weeks SELECT ?, elapsed_s - ?2 - ?3 - ?4, ?2, ?3, ?4 FROM age WHERE 1 "
+                "ON CONFLICT DO UPDATE SET "
+                "watched_s = watched_s + ?2, blind_s = blind_s + ?3, disarmed_s = disarmed_s + ?4",
                 (camera, *spell),
             )
 
@@ -114,8 +118,10 @@ class PeakStore:
 
     def peaks(self, mode: str) -> list[StoredPeak]:
         """Those of the last weeks, and the newest that are marked."""
-        columns = f"peaks.number, peaks.time_s, score, looks, box, event_id, {_LABEL}, {_RECENT}, picture IS NOT NULL"
-        marked = f"SELECT peaks.number FROM {_JOINED} AND {_LABEL} IS NOT NULL ORDER BY 1 DESC LIMIT {_MOST_MARKED}"
+        columns = f"peaks.number, peaks.time_s, score, looks, box, event_id, {_LABEL}, {_RECENT}"
+        columns += ", picture IS NOT NULL"
+        numbers = f"SELECT peaks.number FROM {_JOINED}"
+        marked = f"{numbers} AND {_LABEL} IS NOT NULL ORDER BY 1 DESC LIMIT {_MOST_MARKED}"
         recent = (
             f"SELECT peaks.number FROM {_JOINED} AND {_RECENT} ORDER BY score DESC LIMIT {2 * MOST_PEAKS}"
         )
@@ -167,16 +173,17 @@ class PeakStore:
             self._camera,
         )
 
-    def week(self) -> tuple[float, Spell, dict[Label | None, int]]:
+    def week(self) -> tuple[float, Spell, Counter[Label | None]]:
         """Since `begin_week`: the seconds that have passed, how they were spent, and the alerts by mark."""
-        query = "SELECT elapsed_s - began_s, began_s, watched_s, blind_s, disarmed_s FROM weeks, age WHERE camera = ?"
+        columns = "elapsed_s - began_s, began_s, watched_s, blind_s, disarmed_s"
+        query = f"SELECT {columns} FROM weeks, age WHERE camera = ?"
         passed_s, began_s, *spent = next(iter(self._db.read(query, self._camera)), (0, None))
         alerts = self._db.read(
             "SELECT label, count(*) FROM events WHERE id IN (SELECT event_id FROM peaks WHERE camera = ?) "
             "AND stored_at_s >= ? GROUP BY label",
             *(self._camera, began_s),
         )
-        return passed_s, Spell(*spent), dict(alerts)
+        return passed_s, Spell(*spent), Counter(dict(alerts))
 
     def begin_week(self) -> None:
         self._db.write("REPLACE INTO weeks SELECT ?, elapsed_s, 0, 0, 0 FROM age", self._camera)

@@ -1,4 +1,4 @@
-"""From the peaks of ordinary footage to a threshold for the owner's budget. The page and `calibrate` share it."""
+"""From the peaks of ordinary footage to a threshold for a budget: for the page and for `calibrate`."""
 
 import math
 from collections.abc import Sequence

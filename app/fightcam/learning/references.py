@@ -58,7 +58,7 @@ class References:
         return min(math.floor(1000 * score_of(kept[self.may_lose(own)])) / 1000, HIGHEST_THRESHOLD)
 
     def baseline(self, threshold: float, own: float) -> float:
-        """Learning shares the allowance with a calibrated threshold, but not with one that the owner chose."""
+        """Learning shares the allowance with a calibrated threshold, but not with one set by hand."""
         untaught = replace(self, learnt=np.zeros_like(self.learnt))
         return own if own <= threshold <= untaught.ceiling(own) else threshold
 

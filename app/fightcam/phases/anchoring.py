@@ -1,4 +1,4 @@
-"""Lets the fight detector say when and where there is a fight. The hierarchy says who, and what surrounds it."""
+"""The fight detector says when and where there is a fight; the hierarchy says who, and what surrounds it."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -42,7 +42,7 @@ def find_anchors(frames: Iterable[Frame], detector: Detector, rules: EpisodeRule
 def anchored(
     table: TrackTable, probabilities: Floats, anchors: Sequence[Anchor]
 ) -> tuple[TrackTable, Floats]:
-    """Nobody fights away from an anchor. In a fight in which the tracker has nobody, its box is a new track."""
+    """Nobody fights away from an anchor. If the tracker has nobody in a fight, its box is a new track."""
     result, possible = probabilities.copy(), np.zeros(len(table), bool)
     unmanned = {anchor.episode for anchor in anchors}
     for anchor in anchors:

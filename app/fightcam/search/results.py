@@ -114,9 +114,10 @@ class ScanResult:
 
 def totals(results: Sequence[ScanResult]) -> str:
     minutes = sum(result.duration_s for result in results) / 60
+    fights = [len(result.events) for result in results if result.events]
     parts = (
         f"{counted(len(results), 'file')}, {minutes:.1f} min",
-        f"{counted(sum(len(one.events) for one in results), 'fight')} in {counted(sum(bool(one.events) for one in results), 'file')}",
+        f"{counted(sum(fights), 'fight')} in {counted(len(fights), 'file')}",
         counted(sum(len(result.near_misses) for result in results), "near miss"),
         counted(sum(bool(result.warning) for result in results), "warning"),
         counted(sum(bool(result.error) for result in results), "error"),

@@ -71,10 +71,10 @@ class Learner(Worker):
             near = sum(peak.has_picture and peak.label is None for peak in store.peaks(camera.mode))
             lines = (
                 f"Alerts in {passed_s / 86400:.0f} days: {sum(alerts.values())}.",
-                f"Marked as fights: {alerts.get('fight', 0)}. As false alarms: {alerts.get('false_alarm', 0)}.",
+                f"Marked as fights: {alerts['fight']}. As false alarms: {alerts['false_alarm']}.",
                 f"Hours blind: {spell.blind_s / 3600:.1f}. Disarmed: {spell.disarmed_s / 3600:.1f}. "
                 f"Not running: {max(passed_s - sum(spell), 0) / 3600:.1f}.",
-                f"Awaiting review: {alerts.get(None, 0)} of these alerts, and {near} near misses.",
+                f"Awaiting review: {alerts[None]} of these alerts, and {near} near misses.",
             )
             notice = Notice("digest", config.name, f"The week at {config.name}", "\n".join(lines))
             self._device.shared(Notifier).tell(notice, [config])

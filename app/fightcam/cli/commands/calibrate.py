@@ -147,13 +147,14 @@ def command(
 
 def _in_words(result: dict[str, Any], proposal: Proposal[_Found], per_day: float) -> Iterator[str]:
     present, references = result["present_threshold"], result["reference_fights"]
-    yield f"Scored {result['hours'] * 60:.1f} minutes. Alarms at the present threshold, {present}: {result['present_alarms']}."
+    minutes, alarms = result["hours"] * 60, result["present_alarms"]
+    yield f"Scored {minutes:.1f} minutes. Alarms at the present threshold, {present}: {alarms}."
     for one in result["found"]:
         note = "  (it may be a fight, so it does not set the threshold: look at it)" * one["outlier"]
         yield click.format_filename(f"  {one['file']} at {one['time_s']} s, score {one['score']:.3f}{note}")
     if proposal.uncured:
         yield f"Alarms that a threshold cannot cure without losing too many fights: {len(proposal.uncured)}."
-        yield "If they are false, mark them on the page and learn from the marks, or use fightcam train --adapt."
+        yield "If they are false, let the camera learn from your marks, or use fightcam train --adapt."
     if result["ignore"]:
         yield f"They cluster. Try this in detection.ignore: {result['ignore']}"
     if references["total"]:
@@ -161,7 +162,8 @@ def _in_words(result: dict[str, Any], proposal: Proposal[_Found], per_day: float
             **references
         )
     if proposal.too_short:
-        yield f"That is too short to tell: showing {per_day:g} a day takes {result['needed_hours']:.3g} hours of footage."
+        hours = result["needed_hours"]
+        yield f"That is too short to tell: showing {per_day:g} a day takes {hours:.3g} hours of footage."
         yield f"Until you have them, use this (alarms in this footage: {result['alarms']}):"
     else:
         yield f"For {per_day:g} a day, this is proposed (alarms in this footage: {result['alarms']}):"

@@ -69,7 +69,8 @@ def _before_and_after(adapter: Adapter, model: Model) -> Iterator[str]:
     fights = sum(clip.is_fight for clip in adapter.clips)
     yield f"Alarms in your normal clips: {len(before.alarms)} before, {len(after.alarms)} after."
     yield f"Your fights caught, of {fights}: {before.fights} before, {after.fights} after."
-    yield f"Reference fights caught, of {before.all_references}: {before.references} before, {after.references} after."
+    total = before.all_references
+    yield f"Reference fights caught, of {total}: {before.references} before, {after.references} after."
     if after.alarms:
         yield "These could not be cured without losing fights. Check that they are none:"
         yield from (f"  {clip.path} at {max(peak.seen_s, 0):.1f} s" for clip, peak in after.alarms)
@@ -78,9 +79,10 @@ def _before_and_after(adapter: Adapter, model: Model) -> Iterator[str]:
 
 
 def _held_out(normal_minutes: float, false_alarms: int, fights: int, caught: int) -> Iterator[str]:
-    yield f"With each scene held out: {caught} of {fights} fights caught, {false_alarms} false alarms in {normal_minutes:g} min."
+    alarms = f"{false_alarms} false alarms in {normal_minutes:g} min"
+    yield f"With each scene held out: {caught} of {fights} fights caught, {alarms}."
     if 60 * normal_minutes < ENOUGH_NORMAL_S:
         yield (
-            f"Under {ENOUGH_NORMAL_S / 60:g} min of normal footage cannot set a threshold, so it was kept above "
-            "ordinary life on other cameras. With so few clips, --adapt does better."
+            f"Under {ENOUGH_NORMAL_S / 60:g} min of normal footage cannot set a threshold, so it was kept "
+            "above ordinary life on other cameras. With so few clips, --adapt does better."
         )

@@ -12,7 +12,7 @@ from fightcam.training.shots.development import Development
 from fightcam.training.shots.samples import Sample, by_clip
 
 THRESHOLD = 0.5
-"""The fit counts both labels alike, so here a miss and a false alarm are equally likely, until `made_quiet`."""
+"""Here a miss and a false alarm are equally likely, unless `made_quiet` has shifted the scores."""
 
 _MOST_FLAGGED = 0.03
 
