@@ -15,8 +15,9 @@ _MAX_PIXELS = 640 * 512
 _THUMBNAIL_SHAPE = (48, 64)
 _COLOUR_EVERY_S = 0.23
 
-_CUTS = ((15.0, 2.5), (4.0, 4.0))
-"""The mean change of luma in gray levels, and its ratio to the neighbours': plain cuts, and faint ones."""
+_CUTS = ((15.0, 2.5, slice(None)), (4.0, 4.0, slice(10, -10)))
+"""The mean change of luma in gray levels, its ratio to the neighbours', and the thumbnail's rows that count:
+for plain cuts, and for faint ones, which a subtitle must not mimic."""
 
 _NEIGHBOURS = 3  # each side; enough that the two cuts of a one-frame shot do not hide each other
 _ROUNDING = 0.01
@@ -42,7 +43,7 @@ class Still:
 
 def mark_cuts(frames: Iterable[Frame]) -> Iterator[Still]:
     """A shot starts at a hard cut, and where the picture turns blank or comes back."""
-    cuts = _HardCuts()
+    cuts = _HardCuts(blank=False)
     waiting: deque[Still] = deque()
     previous: Still | None = None
     coloured_s = -np.inf
@@ -55,7 +56,7 @@ def mark_cuts(frames: Iterable[Frame]) -> Iterator[Still]:
         starts = previous is None or blank != previous.blank or gray.shape != previous.gray.shape
         if starts:  # so that this change cannot hide a smaller cut just after it
             cuts.finish()
-            cuts = _HardCuts()
+            cuts = _HardCuts(blank)
         previous = Still(frame.time_s, gray, None, blank, starts)
         if cuts.push(previous, thumbnail) or starts or frame.time_s - coloured_s >= _COLOUR_EVERY_S:
             previous.bgr, coloured_s = _shrunk(frame.bgr()), frame.time_s
@@ -75,6 +76,18 @@ def _shrunk(picture: Image) -> Image:
     return np.ascontiguousarray(picture)
 
 
+class _Rule:
+    def __init__(self, least_change: float, ratio: float, rows: slice) -> None:
+        self._least_change, self._ratio, self.rows = least_change, ratio, rows
+        self.detector = AdaptiveDetector(ratio, 0, _NEIGHBOURS, least_change, luma_only=True)
+        self.changes: deque[float] = deque(maxlen=_NEIGHBOURS)
+
+    def may_be_cut(self, change: np.ndarray) -> bool:
+        """Whatever the frames after it do."""
+        least = max(self._least_change, self._ratio * sum(self.changes) / (2 * _NEIGHBOURS))
+        return bool(change[self.rows].mean() >= least - _ROUNDING)
+
+
 class _HardCuts:
     """PySceneDetect's adaptive detector, which weighs a frame's change against its neighbours'.
 
@@ -82,13 +95,10 @@ class _HardCuts:
     and out with copies of the end frames, since it decides nothing about a frame that lacks neighbours.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, blank: bool) -> None:
         self.undecided: deque[Still] = deque(maxlen=_NEIGHBOURS)
-        self._detectors = [
-            AdaptiveDetector(ratio, 0, _NEIGHBOURS, change, luma_only=True) for change, ratio in _CUTS
-        ]
+        self._rules = [_Rule(*numbers) for numbers in _CUTS[: 1 if blank else None]]
         self._thumbnail: Image = np.empty(0, np.uint8)
-        self._changes: deque[float] = deque(maxlen=_NEIGHBOURS)
         self._count = 0
 
     def push(self, still: Still, thumbnail: Image) -> bool:
@@ -98,13 +108,14 @@ class _HardCuts:
             for _ in range(_NEIGHBOURS):
                 self._feed(still)
             return False
-        change = float(cv2.absdiff(thumbnail, self._thumbnail).mean())
-        least_cut = min(max(least, ratio * sum(self._changes) / (2 * _NEIGHBOURS)) for least, ratio in _CUTS)
-        if change >= _REPEAT_CHANGE or still.time_s - self.undecided[-1].time_s >= _LONGEST_REPEAT_S:
+        change = cv2.absdiff(thumbnail, self._thumbnail)
+        may_be_cut = any(rule.may_be_cut(change) for rule in self._rules)
+        if change.mean() >= _REPEAT_CHANGE or still.time_s - self.undecided[-1].time_s >= _LONGEST_REPEAT_S:
             self._thumbnail = thumbnail
-            self._changes.append(change)
+            for rule in self._rules:
+                rule.changes.append(float(change[rule.rows].mean()))
             self._feed(still)
-        return change >= least_cut - _ROUNDING
+        return may_be_cut
 
     def finish(self) -> None:
         for _ in range(len(self.undecided)):
@@ -112,7 +123,8 @@ class _HardCuts:
 
     def _feed(self, still: Still) -> None:
         picture = cv2.cvtColor(self._thumbnail, cv2.COLOR_GRAY2BGR)
-        found = [one.process_frame(FrameTimecode(self._count, fps=25.0), picture) for one in self._detectors]
+        time = FrameTimecode(self._count, fps=25.0)
+        found = [rule.detector.process_frame(time, picture[rule.rows]) for rule in self._rules]
         if any(found):
             self.undecided[0].starts_shot = True
         self._count += 1
