@@ -46,7 +46,7 @@ class Learner(Worker):
             for camera in cameras:
                 self._end_week(camera)
         for camera in cameras:
-            state = (id(camera.setup.detector), camera.setup.model_sha256, camera.mode, camera.threshold)
+            state = (camera.setup.detector, camera.mode, camera.threshold)
             if self._applied.get(camera) != state:
                 self._apply(camera)
                 self._applied[camera] = state
