@@ -22,8 +22,8 @@ die() { echo "error: $*" >&2; exit 1; }
 # The mounts, and every process, end with the command. The shell stays, as process 1 ignores signals.
 inside() {
     unshare --pid --kill-child --mount-proc --root="$root" env --ignore-environment HOME=/root LANG=C.UTF-8 \
-        PATH=/usr/local/bin:/usr/sbin:/usr/bin PIP_CERT=/etc/host-ca.crt QEMU_CPU="$QEMU_CPU" \
-        sh -c 'mount --bind /etc/cpuinfo /proc/cpuinfo && "$@"; exit' sh "$@"
+        PATH=/usr/local/bin:/usr/sbin:/usr/bin PIP_CERT=/etc/host-ca.crt SSL_CERT_FILE=/etc/host-ca.crt \
+        QEMU_CPU="$QEMU_CPU" sh -c 'mount --bind /etc/cpuinfo /proc/cpuinfo && "$@"; exit' sh "$@"
 }
 as_service() { inside setpriv --reuid=_fightcam --regid=_fightcam --init-groups "$@"; }
 owners_files() { inside find /etc/fightcam /var/lib/fightcam -type f -printf '%p %u %m ' -exec sha256sum {} \;; }
