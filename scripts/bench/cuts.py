@@ -29,9 +29,8 @@ def measure(name: str, clips: list[Clip]) -> None:
 
     starts = [still.starts_shot for still in mark_cuts(reel())]
     found = {index for index, starts_shot in enumerate(starts) if starts_shot}
-    click.echo(
-        f"{name}: {len(found & joins) - 1} of {len(joins) - 1} cuts; {len(found - joins)} others in {len(starts)} frames"
-    )
+    right, others = len(found & joins) - 1, len(found - joins)
+    click.echo(f"{name}: {right} of {len(joins) - 1} cuts; {others} others in {len(starts)} frames")
 
 
 @click.command(help=__doc__)
