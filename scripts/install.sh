@@ -46,7 +46,7 @@ check_system() {
 }
 
 install_packages() {
-    local wanted=(ca-certificates python3-venv tzdata) missing=() package
+    local wanted=(ca-certificates passwd python3-venv tzdata) missing=() package
     [[ -n $wheel ]] || wanted+=(gcc libc6-dev python3-dev)
     if shares_numpy; then wanted+=(python3-numpy); fi
     if is_pi_os; then wanted+=(python3-picamera2); fi
