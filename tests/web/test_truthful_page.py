@@ -85,7 +85,7 @@ def test_an_old_event_is_found_in_a_few_taps_and_back_returns_to_it(page, camera
     expect(page.get_by_role("option", name="Mar 2, 2026 (144)")).to_be_attached()
     look(page, "long-names")
     page.get_by_label("Day").select_option("2026-03-02")
-    page.get_by_label("Up to").fill("12:00")
+    page.get_by_role("textbox", name="Up to").fill("12:00")
     first = page.locator("#events button").first
     expect(first).to_contain_text("Mar 2, 2026, 12:00:00")
     page.locator("[name=source]").select_option("yard")
