@@ -55,8 +55,9 @@ bench-appliance: .venv/installed-dev
 	$(BIN)/python -m scripts.bench.latency
 	$(BIN)/python -m scripts.bench.faults
 	$(BIN)/python -m scripts.bench.viewers
-	$(BIN)/python -m scripts.bench.memory
 	$(BIN)/python -m scripts.bench.cameras --data "$(DATA)"
+	$(BIN)/python -m scripts.bench.events
+	$(BIN)/python -m scripts.bench.memory
 
 neon-cycles: .venv/installed-dev
 	$(BIN)/python -m scripts.bench.neon_cycles

@@ -1,6 +1,7 @@
 """From the frame that decides a fight, as it leaves a loopback RTSP camera, to a subscriber at Mosquitto.
 
 Scores are painted into the picture, so no look is in it. The real process stores each event and records.
+FFmpeg hands a frame over only when the next one begins, so one frame interval, 50 ms, is in it.
 """
 
 import argparse
