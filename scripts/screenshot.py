@@ -12,6 +12,7 @@ from playwright.sync_api import sync_playwright
 
 from fightcam.sources.demo import BRAWL_END_S, DURATION_S, FPS
 from scripts.demo import running_camera
+from support.receivers import Http
 
 TARGET = Path(__file__).parents[1] / "docs/images/live.png"
 PASSES_BEFORE = 2  # they fill the trace
@@ -19,7 +20,11 @@ PASSES_BEFORE = 2  # they fill the trace
 
 def main() -> None:
     chromium = shutil.which("chromium") or sys.exit("error: chromium is not installed")
-    with running_camera(stdout=subprocess.DEVNULL) as camera, sync_playwright() as playwright:
+    with (
+        Http() as receiver,
+        running_camera(stdout=subprocess.DEVNULL, notify={"webhook": receiver.url}) as camera,
+        sync_playwright() as playwright,
+    ):
         page = playwright.chromium.launch(executable_path=chromium).new_page()
         page.set_viewport_size({"width": 1200, "height": 760})
         camera.wait_for_frames(PASSES_BEFORE * DURATION_S * FPS)

@@ -23,14 +23,16 @@ from support.waiting import wait_for
 
 from .streams import BUSY, FIGHTS, SETTLING_S, Packets, Programme, cpu_s, encoded, private_mb
 
-SCENES = ("empty", "busy", "fight")
+SCENES = {"empty": BUSY, "walkers": BUSY, "busy": "calm/normal/vtest-01.mp4", "fight": FIGHTS[0]}
 
 
 def scene(name: str, data: Path) -> Packets:
     """The empty one is a real still with sensor noise. It is long, or its loop would count as frozen."""
     if name == "empty":
-        return encoded(data / BUSY, 90, "trim=end_frame=1,loop=-1:1,setpts=N/20/TB,", ",noise=alls=4:allf=t")
-    return encoded(data / (BUSY if name == "busy" else FIGHTS[0]))
+        return encoded(
+            data / SCENES[name], 90, "trim=end_frame=1,loop=-1:1,setpts=N/20/TB,", ",noise=alls=4:allf=t"
+        )
+    return encoded(data / SCENES[name])
 
 
 @contextmanager
