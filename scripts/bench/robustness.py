@@ -21,14 +21,13 @@ from fightcam.detection.calibration import Trace, count_alarms
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.model import Model
-from fightcam.detection.verifier.lines import ModelledLine
 from fightcam.detection.verifier.sizes import FULL
 from fightcam.frames import Frame
 from fightcam.motion.sampler import analysis_shape, resized
 from fightcam.progress import with_progress
 from fightcam.sources.file import read_video, with_lead_in
 from fightcam.training.dataset import Clip, load_clips
-from fightcam.training.fight.embeddings import cached_embedding
+from fightcam.training.fight.embeddings import cached_line
 from fightcam.training.nuisances import NUISANCES
 
 Models = dict[str, Model]
@@ -39,7 +38,7 @@ PLAIN_FIGHTS = 24
 
 @cache
 def detector_for(model: Model) -> Detector:
-    return Detector(model, line=ModelledLine(FULL, lambda look: cached_embedding(FULL, look.pictures(FULL))))
+    return Detector(model, line=cached_line(FULL))
 
 
 def trace(model: Model, frames: Iterable[Frame]) -> Trace:

@@ -133,13 +133,13 @@ class Camera:
         if (frame := reader.frame) is None:
             return None
         picture = masked_picture(frame, self.config.privacy.masks, max_side)
-        threshold, alerting = loop.episodes.rules.threshold, loop.alerts.current is not None
-        return View(picture, frame.time_s, reader.heat, reader.assessment, threshold, alerting)
+        alerting = loop.alerts.current is not None
+        return View(picture, frame.time_s, reader.heat, reader.assessment, self.threshold, alerting)
 
     def status(self) -> Status:
         loop, setup, reader = self._loop, self.setup, self._loop.reader
         (armed, reason), assessment = loop.arming, reader.assessment
-        network, snooze_min = None if setup.unverified else self._network(), loop.commands.snooze_min
+        network, snooze_min = self._network_for(setup), loop.commands.snooze_min
         left_disarmed = loop.commands.is_left_disarmed
         in_use = (output for output in loop.alerts.outputs if output.target(setup.config))
         outputs = {output.key: OutputState(output.connected, output.waiting) for output in in_use}
@@ -222,8 +222,11 @@ class Camera:
                 loop.alerts.set_state(state)
         return status
 
+    def _network_for(self, setup: Setup) -> Network | None:
+        return None if setup.unverified else self._network()
+
     def _size_for(self, setup: Setup) -> Size | None:
-        network = None if setup.unverified else self._network()
+        network = self._network_for(setup)
         return network.size if network else None
 
     def _mode_of(self, setup: Setup) -> str:

@@ -473,6 +473,11 @@ class Config(Section):
         return self.cameras.get(camera, self)
 
     @property
+    def records(self) -> bool:
+        """Whether any camera does."""
+        return any(camera.evidence.enabled for camera in self.all_cameras.values())
+
+    @property
     def time_zone(self) -> ZoneInfo | None:
         """None is the system's."""
         return ZoneInfo(self.arming.timezone) if self.arming.timezone else None

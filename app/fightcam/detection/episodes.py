@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from fightcam.detection.assessment import Assessment
 from fightcam.frames import Box
 
-_TIME_SLACK_S = 1e-3  # timestamps are rounded by containers
+TIME_SLACK_S = 1e-3  # timestamps are rounded by containers
 _LONGEST_STEP_S = 0.5  # beyond it the footage has a gap, in which the cooldown ran
 _GOES_ON_AT_ODDS = 1 / 6  # of the threshold's: looks at one fight differ widely
 
@@ -74,7 +74,7 @@ class Episodes:
         now, look = assessment.time_s, assessment.look
         needed = self.rules.holding_score if self._raised and look else self.rules.threshold
         if not (assessment.ready and assessment.score >= needed):
-            over = now - self._last_high_s + _TIME_SLACK_S >= self.rules.release_s
+            over = now - self._last_high_s + TIME_SLACK_S >= self.rules.release_s
             if not self._raised:
                 self._high_since_s = None
                 if over or not self._held_back:
@@ -91,8 +91,8 @@ class Episodes:
         if assessment.score > episode.score:
             episode = replace(episode, score=assessment.score, box=assessment.box, zone=assessment.zone)
         self._candidate = episode
-        lasted = now - self._high_since_s + _TIME_SLACK_S >= self.rules.min_duration_s
-        cooled = now - self._released_s + _TIME_SLACK_S >= self.rules.cooldown_s
+        lasted = now - self._high_since_s + TIME_SLACK_S >= self.rules.min_duration_s
+        cooled = now - self._released_s + TIME_SLACK_S >= self.rules.cooldown_s
         self._held_back |= lasted and not cooled
         if self._raised or not (lasted and cooled):
             return None

@@ -93,8 +93,7 @@ class Archive(Worker):
     @property
     def _settings(self) -> EvidenceConfig:
         """The cameras share the folder and its limits."""
-        enabled = any(camera.evidence.enabled for camera in self._config.all_cameras.values())
-        return self._config.evidence.model_copy(update={"enabled": enabled})
+        return self._config.evidence.model_copy(update={"enabled": self._config.records})
 
     @property
     def _store(self) -> EventStore:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fightcam.detection.scorer import margin_of
-from fightcam.detection.verifier.head import Head, Lesson
+from fightcam.detection.verifier.head import LOOK_COLUMNS, Head, Lesson
 from fightcam.frames import Floats
 from fightcam.learning.peaks import LOWEST_PEAK
 from fightcam.learning.references import References
@@ -41,9 +41,7 @@ def fit_lesson(head: Head, references: References, marks: Marks, threshold: floa
     baseline, references = references.baseline(threshold, own), references.under(head)
 
     def best(peaks: Sequence[Floats]) -> tuple[NDArray, NDArray]:
-        looks = np.array([one[head.evidence(one).argmax()] for one in peaks]).reshape(
-            -1, 2 + len(head.slopes)
-        )
+        looks = np.array([one[head.evidence(one).argmax()] for one in peaks]).reshape(-1, LOOK_COLUMNS)
         return head.rows(looks), head.evidence(looks) - limit
 
     fights, fight_leads = best(marks.fights)
@@ -56,9 +54,7 @@ def fit_lesson(head: Head, references: References, marks: Marks, threshold: floa
             [references.rows[gone & ~references.lost(threshold, baseline) & too_many], fights[own_lost]]
         )
 
-    quiet = np.concatenate(
-        [*marks.false_alarms, *marks.others, np.zeros((0, 2 + len(head.slopes)), np.float32)]
-    )
+    quiet = np.concatenate([*marks.false_alarms, *marks.others, np.zeros((0, LOOK_COLUMNS), np.float32)])
     quiet_rows, quiet_leads = head.rows(quiet), head.evidence(quiet) - limit
     dips = _narrowed(_around(head, marks.false_alarms, limit, -1, np.inf), lost)
     quiet_leads = quiet_leads + dips.shifts(quiet_rows)

@@ -8,14 +8,13 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from fightcam.detection.assessment import Assessment, Sighting
-from fightcam.detection.episodes import EpisodeRules
+from fightcam.detection.episodes import TIME_SLACK_S, EpisodeRules
 from fightcam.detection.scorer import margin_of
 from fightcam.detection.verifier.head import LOOK_COLUMNS
 from fightcam.frames import Box, Floats
 
 LOWEST_PEAK = 0.5
 _MOST_LOOKS = 12
-_TIME_SLACK_S = 1e-3
 
 
 @dataclass(frozen=True, slots=True)
@@ -69,7 +68,7 @@ class PeakFinder:
         return replace(peak, looks=rows)
 
     def _note(self, one: Assessment, rules: EpisodeRules) -> None:
-        lasting, lasted_s = self._lasting, rules.min_duration_s - _TIME_SLACK_S
+        lasting, lasted_s = self._lasting, rules.min_duration_s - TIME_SLACK_S
         lasting.append(one)
         while len(lasting) > 1 and one.time_s - lasting[1].time_s >= lasted_s:
             lasting.popleft()

@@ -111,7 +111,7 @@ def _service(config: Config, running: dict[str, Digest]) -> Finding:
 def _storage(config: Config, running: Digest | None) -> Finding:
     _raise_reported(running, "storage", "evidence")
     needs = {"storage.path": (config.storage.path, float(_LOW_SPACE_MB))}
-    if any(camera.evidence.enabled for camera in config.all_cameras.values()):
+    if config.records:
         needs["evidence.path"] = (config.media_path, config.evidence.min_free_mb)
     details = []
     for key, (path, needed_mb) in needs.items():

@@ -60,14 +60,13 @@ def review_routes(service: Service) -> Blueprint:
         )
         if len(found) < _PAGE:
             found = store.recent(_PAGE, selection)
-        recording = any(camera.evidence.enabled for camera in config.all_cameras.values())
         marked = store.ids(Selection(mark="marked"))
         return {
             "events": [_summary(event, config) for event in found],
             "more": bool(found and store.recent(1, replace(selection, before_number=found[-1].number))),
             "most": _MOST_LISTED,
             "marked_clips": sum(store.has_clip(event_id) for event_id in marked),
-            "recording": recording,
+            "recording": config.records,
         }
 
     @routes.get("/calendar")

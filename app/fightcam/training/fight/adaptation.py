@@ -11,7 +11,6 @@ from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.model import Model
 from fightcam.detection.scorer import APPEARANCE_WEIGHTS
 from fightcam.detection.verifier.head import read_heads
-from fightcam.detection.verifier.lines import ModelledLine
 from fightcam.detection.verifier.sizes import FULL, SIZES, Size
 from fightcam.detection.verifier.weights import fetch
 from fightcam.errors import ModelError
@@ -23,7 +22,7 @@ from fightcam.sources.decoding import turned
 from fightcam.sources.file import read_video, with_lead_in
 from fightcam.training.dataset import Clip
 from fightcam.training.fight.classifiers import Svm
-from fightcam.training.fight.embeddings import cached_embedding
+from fightcam.training.fight.embeddings import cached_line
 from fightcam.training.fight.fitting import Fitted
 from fightcam.training.fight.motion_adaptation import adapted_motion
 from fightcam.training.fight.observing import Viewpoint
@@ -93,7 +92,7 @@ class Adapter:
         return Marks([peak.looks for clip, peak in peaks if not clip.is_fight], list(fights.values()))
 
     def _peaks(self, model: Model, size: Size | None) -> list[tuple[Clip, Peak]]:
-        line = size and ModelledLine(size, lambda look: cached_embedding(size, look.pictures(size)))
+        line = size and cached_line(size)
         detection, found = self.config.detection, []
         detector = Detector(copy(model), detection.zones, detection.ignore, line=line)
         for clip in with_progress(self.clips, "Looking"):

@@ -12,6 +12,7 @@ import joblib
 import numpy as np
 
 from fightcam.detection.verifier.candidates import Candidate, Look
+from fightcam.detection.verifier.lines import ModelledLine
 from fightcam.detection.verifier.network import Network
 from fightcam.detection.verifier.sizes import DEFINITION, EMBEDDING_WIDTH, Size
 from fightcam.detection.verifier.weights import fetch
@@ -75,3 +76,7 @@ def _looks(frames: Iterable[Frame], candidates: Sequence[Candidate]) -> Iterator
                 held[frame.time_s] = frame
         held = {time_s: held[time_s] for time_s in candidate.times_s}
         yield Look(candidate, [held[time_s] for time_s in candidate.times_s], Site())
+
+
+def cached_line(size: Size) -> ModelledLine:
+    return ModelledLine(size, lambda look: cached_embedding(size, look.pictures(size)))
