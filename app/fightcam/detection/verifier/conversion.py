@@ -53,7 +53,8 @@ class _Builder:
     def _tokens(self) -> int:
         """[frames, 1 + patches, width]"""
         graph, frames, grid, name = self._graph, self._frames, self._grid, "vision_model.embeddings"
-        x = graph.sub(graph.reshape(graph.input, [-1, 3]), graph.constant(_RGB_MEAN[::-1]))
+        means = graph.constant(np.tile(_RGB_MEAN[::-1], grid * _PATCH))  # rows of three would be slow
+        x = graph.sub(graph.reshape(graph.input, [-1, grid * _PATCH * 3]), means)
         x = graph.transpose(graph.reshape(x, [frames * grid, _PATCH, grid, _PATCH * 3]), [0, 2, 1, 3])
         kernel = self._weights(f"{name}.patch_embedding.weight").transpose(0, 2, 3, 1) / _RGB_DEVIATION
         x = graph.quantised_dense(
@@ -68,17 +69,18 @@ class _Builder:
 
     def _layer(self, x: int, name: str, last: bool) -> int:
         """Only the class tokens of the last layer are read, so it computes no others."""
-        graph, frames, tokens = self._graph, self._frames, 1 + self._grid**2
-        message = graph.reshape(self._leading(x, 1), [1, frames, _WIDTH])
+        graph, frames = self._graph, self._frames
+        message = graph.reshape(self._classes(x), [1, frames, _WIDTH])
         message = self._dense(message, f"{name}.message_fc")
         heard = self._normalised(message, f"{name}.message_ln")
         message = graph.add(message, self._attention(heard, heard, f"{name}.message_attn", 1, _WIDTH))
 
-        keys = graph.concatenate([x, graph.reshape(message, [frames, 1, _WIDTH])])
-        keys = self._normalised(keys, f"{name}.layer_norm1")
-        queries = self._leading(keys, 1 if last else tokens)
+        queries, message = (self._normalised(one, f"{name}.layer_norm1") for one in (x, message))
+        keys = graph.concatenate([queries, graph.reshape(message, [frames, 1, _WIDTH])])
+        if last:
+            x, queries = self._classes(x), self._classes(queries)
         attended = self._attention(queries, keys, f"{name}.self_attn", frames, _WIDTH)
-        return self._fed_forward(graph.add(self._leading(x, 1) if last else x, attended), name)
+        return self._fed_forward(graph.add(x, attended), name)
 
     def _across_frames(self, frames: int) -> int:
         graph, name = self._graph, "mit.encoder.layers.0"
@@ -120,9 +122,9 @@ class _Builder:
         kernel, bias = self._kernel_and_bias(name)
         return self._graph.quantised_dense(x, kernel * factor, bias * factor)
 
-    def _leading(self, x: int, tokens: int) -> int:
+    def _classes(self, x: int) -> int:
         graph = self._graph
-        shape = graph.constant([self._frames, tokens, _WIDTH], "int32")
+        shape = graph.constant([self._frames, 1, _WIDTH], "int32")
         return graph.op("SLICE", x, graph.constant([0, 0, 0], "int32"), shape)
 
     def _kernel_and_bias(self, name: str) -> tuple[NDArray[Any], NDArray[Any]]:
