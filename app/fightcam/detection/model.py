@@ -11,11 +11,11 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ValidationError
 
+from fightcam.detection.metadata import read_metadata
 from fightcam.errors import ModelError
 from fightcam.frames import Floats
 
@@ -56,7 +56,7 @@ class Model:
         self.content = content
         self.name = name
         try:
-            self._metadata = _read_metadata(content)
+            self._metadata = read_metadata(content)
             self.card = self._read_card()
             self._interpreter = Interpreter(model_content=content, num_threads=1)
             self._input = self._interpreter.get_input_details()[0]["index"]
@@ -133,16 +133,6 @@ def load_model(path: Path, kind: str) -> Model:
 def is_fightcam_model(path: Path) -> bool:
     """Of any kind and version."""
     try:
-        return path.stat().st_size <= MAX_BYTES and CARD_KEY in _read_metadata(path.read_bytes())
+        return path.stat().st_size <= MAX_BYTES and CARD_KEY in read_metadata(path.read_bytes())
     except (ValueError, TypeError, IndexError, struct.error):
         return False
-
-
-def _read_metadata(content: bytes) -> dict[str, memoryview]:
-    if not schema.Model.ModelBufferHasIdentifier(content, 0):
-        raise ValueError("no LiteRT identifier")
-    model = schema.Model.GetRootAs(content)
-    entries = (model.Metadata(index) for index in range(model.MetadataLength()))
-    return {
-        entry.Name().decode(): memoryview(model.Buffers(entry.Buffer()).DataAsNumpy()) for entry in entries
-    }
