@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from fightcam.camera.stillness import Stillness, middle
 from fightcam.frames import Floats, Frame, Image
+from fightcam.motion.sampler import resized
 
 MESSAGES = {
     "too_dark": "The picture is too dark to see a fight. Add light, or uncover the lens.",
@@ -20,6 +21,7 @@ MESSAGES = {
 }
 
 _LOOK_EVERY_S = 0.5
+_JUDGE_WELL_EVERY_S = 1.4  # a picture that was good at the last look
 _LASTING_S = 3.0
 _DARK_LEVEL = 40
 _WHITE_LEVEL = 230
@@ -31,9 +33,18 @@ _LEAST_SHARPNESS = 0.52  # edges at one scale over those at the next
 _FINE, _COARSE, _ROUGH = (64, 48), (32, 24), (16, 12)
 
 
-def _sample(gray: Image) -> Image:
-    step = max(1, min(gray.shape) // 240)
+def _sample(gray: Image, least_side: int) -> Image:
+    step = max(1, min(gray.shape) // least_side)
     return gray[::step, ::step]
+
+
+def _averages(gray: Image) -> tuple[Floats, Floats]:
+    """Fine and coarse."""
+    sample = _sample(gray, 240)
+    if min(sample.shape) >= 360:  # OpenCV halves many times faster than it shrinks
+        sample = resized(sample, (sample.shape[0] // 2, sample.shape[1] // 2))
+    fine = _shrunk(sample, _FINE)
+    return fine, _shrunk(fine, _COARSE)
 
 
 def _shrunk(picture: Image | Floats, size: tuple[int, int]) -> Floats:
@@ -56,8 +67,7 @@ def _percentile(values: NDArray[Any], percent: float) -> float:
 
 
 def judge(gray: Image) -> str | None:
-    fine = _shrunk(_sample(gray), _FINE)
-    return _judge(fine, _shrunk(fine, _COARSE))
+    return _judge(*_averages(gray))
 
 
 def _judge(fine: Floats, coarse: Floats) -> str | None:
@@ -101,7 +111,7 @@ class PictureChecks:
         self._lasting: str | None = None
         self._seen: str | None = None
         self._seen_since_s = 0.0
-        self._look_at_s = -np.inf
+        self._look_at_s = self._judge_at_s = -np.inf
         self._stillness = Stillness()
 
     @property
@@ -114,10 +124,11 @@ class PictureChecks:
         if (now := frame.time_s) < self._look_at_s:
             return
         self._look_at_s = now + _LOOK_EVERY_S
-        sample = _sample(frame.gray)
-        fine = _shrunk(sample, _FINE)
-        coarse = _shrunk(fine, _COARSE)
-        self._stillness.push(sample[::2, ::2], coarse, now, frozen_s)
+        fine, coarse = _averages(frame.gray)
+        self._stillness.push(_sample(frame.gray, 120), coarse, now, frozen_s)
+        if self._seen is None and self._lasting is None and now < self._judge_at_s:
+            return
+        self._judge_at_s = now + _JUDGE_WELL_EVERY_S
         seen = _judge(fine, coarse)
         if (seen is None) != (self._seen is None):  # a picture between two faults has one all the same
             self._seen_since_s = now

@@ -116,8 +116,8 @@ class Notices:
 
     def _note(self, subject: str, **changes: object) -> None:
         old = self._told.get(subject, _Told())
-        if (new := old.model_copy(update=changes)) != old:
-            self._told[subject] = new
+        if any(getattr(old, name) != value for name, value in changes.items()):
+            self._told[subject] = old.model_copy(update=changes)
             self._save()
 
     def _save(self) -> None:

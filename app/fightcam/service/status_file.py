@@ -1,11 +1,12 @@
 """status.txt, for an owner who has only the card."""
 
+import math
 import time
 from collections.abc import Callable, Sequence
 
 from fightcam.camera.status import BLINDING, Status
 from fightcam.config.addresses import own_addresses, page_url
-from fightcam.config.schema import Config
+from fightcam.config.schema import Config, WebConfig
 from fightcam.outputs.registry import OUTPUTS
 
 STATUS_FILE = "status.txt"
@@ -13,6 +14,7 @@ STATUS_FILE = "status.txt"
 # A fault that comes and goes all day must not wear the card: a few writes at once, then one in ten minutes.
 _WRITES_AT_ONCE = 20
 _SECONDS_PER_WRITE = 600.0
+_ADDRESSES_EVERY_S = 5.0
 
 
 class StatusFile:
@@ -21,9 +23,19 @@ class StatusFile:
         self._written = ""
         self._writes_left = float(_WRITES_AT_ONCE)
         self._updated_at = time.monotonic()
+        self._device: list[str] = []
+        self._web: WebConfig | None = None
+        self._device_due_at = -math.inf
 
     def update(self, config: Config, statuses: Sequence[Status]) -> None:
-        now, text = time.monotonic(), status_text(config, statuses)
+        now = time.monotonic()
+        if now >= self._device_due_at or config.web is not self._web:
+            self._device, self._web, self._device_due_at = (
+                _device(config.web),
+                config.web,
+                now + _ADDRESSES_EVERY_S,
+            )
+        text = _text(self._device, config, statuses)
         self._writes_left = min(
             _WRITES_AT_ONCE, self._writes_left + (now - self._updated_at) / _SECONDS_PER_WRITE
         )
@@ -33,13 +45,18 @@ class StatusFile:
             self._write(STATUS_FILE, text)
 
 
-def status_text(config: Config, statuses: Sequence[Status]) -> str:
+def _device(web: WebConfig) -> list[str]:
+    return _rows(
+        {
+            "Address": ", ".join(own_addresses()) or "none; not on a network",
+            "Web page": page_url(web) or "off; set web.password to turn it on",
+        }
+    )
+
+
+def _text(device: Sequence[str], config: Config, statuses: Sequence[Status]) -> str:
     """It holds no time and no counter, so that it changes only when there is news."""
-    device = {
-        "Address": ", ".join(own_addresses()) or "none; not on a network",
-        "Web page": page_url(config.web) or "off; set web.password to turn it on",
-    }
-    lines = ["fightcam writes this file. Editing it changes nothing.", "", *_rows(device)]
+    lines = ["fightcam writes this file. Editing it changes nothing.", "", *device]
     for status in statuses:
         lines += ["", *_rows(_camera(status, config.all_cameras[status.name]))]
         lines += [f"PROBLEM: {message}" for message in status.problems.values()]
