@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 
 from fightcam.detection.appearance import describe
-from fightcam.detection.detector import EXAMPLES, Detector, load_fight_model
+from fightcam.detection.detector import CALM_REST_S, EXAMPLES, STILL_REST_S, Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules, find_episodes
-from fightcam.detection.observers import LOOK_EVERY_S
+from fightcam.detection.observers import LOOK_EVERY_S, SHORTEST_STEP_S
 from fightcam.detection.scorer import against_the_rest
 from fightcam.detection.zones import Site
 from fightcam.errors import ModelError
@@ -50,6 +50,17 @@ def test_the_simulated_brawl_is_one_episode():
     assert BRAWL_END_S - 2 < episode.end_s < BRAWL_END_S + 3
     x, y, width, height = episode.box
     assert 0 < x < 0.5 < x + width < 1 and 0 <= y < y + height <= 1
+
+
+def test_frames_may_wait_only_while_nothing_is_suspicious():
+    detector = Detector(load_fight_model())
+    still = [Frame(scene()[0].gray, index / 10 - 3) for index in range(30)]
+    rests_s = {
+        frame.time_s: detector.rest_s for frame, assessed in detector.follow(still + scene()) if assessed
+    }
+    assert rests_s[-3] == SHORTEST_STEP_S and max(rests_s.values()) == STILL_REST_S
+    assert CALM_REST_S in {rests_s.get(frame.time_s) for frame in walking()}
+    assert {rests_s.get(frame.time_s) for frame in brawl()[20:-20]} == {None, SHORTEST_STEP_S}
 
 
 def test_an_event_names_its_zone():

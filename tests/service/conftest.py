@@ -1,7 +1,10 @@
+import sys
+
 import pytest
 
 from support.broker import Broker, Subscriber
 from support.gpio import FakeBoard
+from support.picamera import FakePiCamera
 from support.receivers import Http
 
 
@@ -27,3 +30,14 @@ def http(monkeypatch):
 @pytest.fixture
 def board(tmp_path, monkeypatch):
     return FakeBoard(tmp_path / "dev").install(monkeypatch.setattr)
+
+
+@pytest.fixture
+def pi_camera(monkeypatch):
+    def attach(draw, **options):
+        device = FakePiCamera(draw, **options)
+        for name, module in device.modules().items():
+            monkeypatch.setitem(sys.modules, name, module)
+        return device
+
+    return attach

@@ -1,6 +1,5 @@
 """The sources, and what the service makes of their faults."""
 
-import sys
 import time
 from contextlib import closing
 from itertools import islice
@@ -17,23 +16,12 @@ from fightcam.frames import Frame
 from fightcam.sources import usb
 from fightcam.sources.live import open_source
 from support.camera import CALM, FIGHT, Camera, Scene, footage
-from support.picamera import AeFlickerModeEnum, AfModeEnum, FakePiCamera
+from support.picamera import AeFlickerModeEnum, AfModeEnum
 from support.video import write_video
 from support.waiting import wait_for
 
 HOLD = {"pin": 17, "mode": "hold"}
 PI = {"source": "picamera", "width": 160, "height": 120, "fps": 30, "timeout_s": 0.5}
-
-
-@pytest.fixture
-def pi_camera(monkeypatch):
-    def attach(draw, **options):
-        device = FakePiCamera(draw, **options)
-        for name, module in device.modules().items():
-            monkeypatch.setitem(sys.modules, name, module)
-        return device
-
-    return attach
 
 
 def take(count, **settings):

@@ -8,10 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fightcam.config.schema import Config
 from fightcam.evidence.clips import GrowingClip, finish_clip
 from fightcam.evidence.pre_roll import PreRoll
+from fightcam.evidence.recorder import Recorder
 from fightcam.files import sha256_of
 from fightcam.frames import Packet
+from fightcam.health import Health
 from fightcam.sources.file import read_video
 from support.camera import Camera, Scene
 from support.rtsp import RtspCamera
@@ -64,6 +67,54 @@ def test_a_clip_has_the_streams_rate_and_size(tmp_path, settings, masks, shape, 
     )
     assert all((frame.bgr()[:, -100:].max() < 16) == bool(masks) for frame in frames)
     assert any(frame.gray[4, 4] > 128 for frame in frames)
+
+
+@pytest.mark.parametrize(
+    ("encoder", "rotation", "masks", "own_packets"),
+    [
+        ("works", 0, [], True),
+        ("works", 180, [], True),
+        ("works", 270, [], False),
+        ("works", 0, [RIGHT_HALF], False),
+        ("refuses", 0, [], False),
+        ("hangs", 0, [], False),
+        (None, 0, [], False),
+    ],
+)
+def test_a_pi_records_with_its_encoder_or_else_without(
+    tmp_path, pi_camera, encoder, rotation, masks, own_packets
+):
+    scene, shape = Scene(), (160, 120) if rotation % 180 else (120, 160)
+    device = pi_camera(lambda *_: np.rot90(scene.draw(*shape[::-1]), rotation // 90), encoder=encoder)
+    settings = {"source": "picamera", "width": 160, "height": 120, "fps": 30, "rotation": rotation}
+    with Camera(tmp_path, scene=scene, camera=settings, evidence=ON, privacy={"masks": masks}) as camera:
+        event = record(camera)
+    frames = list(read_video(event.clip))
+    assert event.provenance.own_packets == own_packets and {frame.gray.shape for frame in frames} == {shape}
+    assert any(frame.gray[4, 4] > 128 for frame in frames)
+    assert all((frame.bgr()[:, -40:].max() < 16) == bool(masks) for frame in frames)
+    assert device.openings == 1 + (encoder == "hangs") and not device.in_use
+
+
+def test_a_pis_encoder_runs_only_while_it_would_be_recorded(tmp_path, pi_camera):
+    device = pi_camera(Scene().draw, encoder="works")
+    with Camera(tmp_path, camera={"source": "picamera", "width": 160, "height": 120}) as camera:
+        camera.watch(20)
+        assert not device.is_encoding
+        camera.edit(evidence=ON)
+        wait_for(lambda: device.is_encoding)
+        camera.service.camera().snooze(5)
+        wait_for(lambda: not device.is_encoding)
+
+
+def test_a_packet_from_before_arming_is_not_recorded_however_late_it_is_handed_over():
+    recorder = Recorder(Config(evidence={"enabled": True}), Health(), archive=None)
+    recorder.set_paused(False)
+    (key,) = encoded(1)
+    recorder.add_packet(key, age_s=60)
+    assert recorder.takes_frames
+    recorder.add_packet(key)
+    assert not recorder.takes_frames
 
 
 def test_clips_come_from_the_main_stream_or_else_from_the_small_one(tmp_path):

@@ -4,19 +4,27 @@ import time
 from contextlib import closing
 from itertools import islice
 
+import cv2
 import numpy as np
 import pytest
 
 from fightcam.camera import capture, reader
 from fightcam.config.schema import CameraConfig
+from fightcam.detection.detector import STILL_REST_S
 from fightcam.errors import VideoError
 from fightcam.sources import rtsp
+from fightcam.sources.file import read_video
 from fightcam.sources.live import open_source
 from support.camera import CALM, Camera, Scene
 from support.rtsp import RtspCamera
 from support.waiting import wait_for
 
 HOLD = {"pin": 17, "mode": "hold"}
+
+
+def smooth(scene):
+    """Without its noise, so that its packets are as small as a real camera's."""
+    return lambda *size: cv2.blur(scene.draw(*size), (5, 5))
 
 
 def take(count, **settings):
@@ -49,6 +57,40 @@ def test_fights_begin_and_end_whatever_the_timestamps(tmp_path, board, fault):
         wait_for(lambda: board.levels() == [0, 1, 0])
     assert camera.events[1].reason == "over" and camera.detector.resets == 1
     assert 0.03 < np.median(np.diff(camera.detector.times_s)) < 0.12
+
+
+@pytest.mark.parametrize("transport", [{}, {"udp_only": True}, {"burst": 10}], ids=["tcp", "udp", "bursts"])
+def test_a_calm_scene_comes_in_batches_that_lose_nothing(tmp_path, transport):
+    scene, evidence = Scene(), {"enabled": True, "pre_roll_s": 2, "post_roll_s": 0.5, "min_free_mb": 5}
+    with RtspCamera(smooth(scene), **transport) as server:
+        settings = {"source": f"rtsp://{server.address}"}
+        with Camera(tmp_path, scene=scene, camera=settings, evidence=evidence) as camera:
+            camera.detector.rest_s = STILL_REST_S
+            camera.watch(120)
+            wait_for(lambda: camera.service.camera().setup.source.rest.length_s > 0.6)
+            status, store, event_id = (
+                camera.service.camera().status(),
+                camera.service.store,
+                camera.fight().id,
+            )
+            clip = wait_for(lambda: (event := store.get(event_id)).provenance.clip_sha256 and event.clip)
+    assert not status.problems and not status.dropped_frames
+    assert status.frame_rate_hz == pytest.approx(20, rel=0.12)
+    assert np.diff(camera.detector.times_s)[1:] == pytest.approx(0.05, abs=1e-3)
+    assert 38 <= [frame.gray[4, 4] > 128 for frame in read_video(clip)].index(True) <= 55
+
+
+def test_a_viewer_and_the_early_warning_get_each_frame_as_it_comes(tmp_path):
+    with (
+        RtspCamera(Scene().draw) as server,
+        Camera(tmp_path, camera={"source": f"rtsp://{server.address}"}) as camera,
+    ):
+        camera.detector.rest_s, rest = STILL_REST_S, camera.service.camera().setup.source.rest
+        wait_for(lambda: rest.length_s > 0.6)
+        wait_for(lambda: camera.service.camera().view() and rest.length_s < 0.1)
+        wait_for(lambda: rest.length_s > 0.6)
+        camera.edit(phases={"enabled": True})
+        wait_for(lambda: rest.length_s < 0.1)
 
 
 def test_a_refused_login_is_not_tried_again_before_an_edit(tmp_path, monkeypatch):

@@ -4,13 +4,16 @@ import atexit
 import enum
 import threading
 import time
+from fractions import Fraction
 from types import SimpleNamespace
 
+import av
 import cv2
 import numpy as np
 
 AfModeEnum = enum.IntEnum("AfModeEnum", "Manual Auto Continuous", start=0)
 AeFlickerModeEnum = enum.IntEnum("AeFlickerModeEnum", "Off Manual Auto", start=0)
+Platform = enum.Enum("Platform", "VC4 PISP")
 
 
 class Transform:
@@ -21,8 +24,9 @@ class Transform:
 class FakePiCamera:
     """`draw(width, height)` gives each BGR picture. Rows are padded to a multiple of `alignment`."""
 
-    def __init__(self, draw, *, alignment=128, motorised_lens=True):
-        self.draw = draw
+    def __init__(self, draw, *, alignment=128, motorised_lens=True, encoder=None):
+        """`encoder` is None on a Pi 5. Otherwise it "works", "refuses" or "hangs"."""
+        self.draw, self.encoder, self.is_encoding = draw, encoder, False
         self.alignment = alignment
         self.controls = {"FrameDurationLimits", "AeFlickerMode", "AeFlickerPeriod", "NoiseReductionMode"}
         if motorised_lens:
@@ -51,9 +55,35 @@ class FakePiCamera:
 
         controls = SimpleNamespace(AfModeEnum=AfModeEnum, AeFlickerModeEnum=AeFlickerModeEnum)
         return {
-            "picamera2": SimpleNamespace(Picamera2=Picamera2),
+            "picamera2": SimpleNamespace(
+                Picamera2=Picamera2,
+                Platform=Platform,
+                get_platform=lambda: Platform.VC4 if device.encoder else Platform.PISP,
+                encoders=SimpleNamespace(H264Encoder=_H264Encoder),
+                outputs=SimpleNamespace(Output=_Output),
+            ),
             "libcamera": SimpleNamespace(Transform=Transform, controls=controls),
         }
+
+
+class _Output:
+    def outputframe(self, frame, keyframe=True, timestamp=None, packet=None, audio=False):
+        raise NotImplementedError
+
+
+class _H264Encoder:
+    def __init__(self, bitrate=None, repeat=True, iperiod=None, framerate=None):
+        assert type(bitrate) is type(iperiod) is int and repeat
+        self._codec = codec = av.CodecContext.create("libx264", "w")
+        codec.bit_rate, codec.time_base, codec.pix_fmt = bitrate, Fraction(1, framerate), "yuv420p"
+        codec.options = {"preset": "ultrafast", "tune": "zerolatency", "g": str(iperiod)}
+        self._first_us = self.output = None
+
+    def encode(self, picture, time_us):
+        if self._first_us is None:
+            self._first_us, (self._codec.height, self._codec.width) = time_us, picture.shape[:2]
+        for packet in self._codec.encode(av.VideoFrame.from_ndarray(np.ascontiguousarray(picture), "bgr24")):
+            self.output.outputframe(bytes(packet), packet.is_keyframe, time_us - self._first_us, None, False)
 
 
 class _Picamera2:
@@ -67,7 +97,7 @@ class _Picamera2:
         device.in_use, device.openings = True, device.openings + 1
         self._device = device
         self.camera_controls = dict.fromkeys(device.controls)
-        self._config = None
+        self._config = self._encoder = None
         self._started = self._job_pending = False
         self._held = 0
         self._time_ns = time.monotonic_ns()
@@ -104,10 +134,20 @@ class _Picamera2:
         assert self._config is not None
         self._started = True
 
+    def start_encoder(self, encoder, output, name):
+        assert self._device.encoder, "a Pi 5 would encode in software"
+        assert self._encoder is None and isinstance(output, _Output) and name in self._config
+        if self._device.encoder == "refuses":
+            raise FileNotFoundError(2, "No such file or directory", "/dev/video11")
+        self._encoder, encoder.output, self._device.is_encoding = encoder, output, True
+
+    def stop_encoder(self):
+        self._encoder, self._device.is_encoding = None, False
+
     def capture_request(self, wait=None):
         assert self._started and type(wait) is float, "without a timeout, a bad cable hangs this for ever"
         assert self._held < self._config["buffer_count"], "every buffer is held, so the camera stalls"
-        if not self._device.delivering:
+        if not self._device.delivering or (self._encoder and self._device.encoder == "hangs"):
             time.sleep(min(wait, 1.0))
             self._job_pending = True
             raise TimeoutError
@@ -121,6 +161,8 @@ class _Picamera2:
         width, height = self._config["lores"]["size"]
         flips = self._config["transform"]
         picture = self._device.draw(width, height)[:: -1 if flips.vflip else 1, :: -1 if flips.hflip else 1]
+        if self._encoder:
+            self._encoder.encode(picture, self._time_ns // 1000)
         padded = np.random.default_rng().integers(
             0, 256, (height, width + -width % self._device.alignment, 3)
         )
@@ -132,6 +174,7 @@ class _Picamera2:
 
     def close(self):
         assert not self._job_pending, "closing waits for ever behind a capture that timed out"
+        assert self._encoder is None, "closing leaves the encoder's thread running"
         self._device.may_close.wait()
         atexit.unregister(self.close)
         self._started = self._device.in_use = False

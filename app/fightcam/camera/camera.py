@@ -9,7 +9,6 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
 
-from fightcam.camera.commands import LONGEST_SNOOZE_MIN
 from fightcam.camera.loop import Loop
 from fightcam.camera.saved_commands import Channel, SavedCommands
 from fightcam.camera.setup import Setup
@@ -18,7 +17,7 @@ from fightcam.config.schema import Config
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.verifier.network import Network
 from fightcam.detection.verifier.sizes import Size
-from fightcam.events import Event
+from fightcam.events import LONGEST_SNOOZE_MIN, Event
 from fightcam.frames import Floats, Image
 from fightcam.health import Health
 from fightcam.outputs.output import Device, Wiring
@@ -115,6 +114,7 @@ class Camera:
     def stop(self, removed: bool = False) -> None:
         self._loop.removed = removed
         self._loop.stopping.set()
+        self._loop.wake()
 
     def join(self, timeout_s: float) -> None:
         self._thread.join(max(timeout_s, 0))

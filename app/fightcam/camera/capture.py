@@ -13,8 +13,9 @@ from fightcam.sources.live import Source
 
 log = logging.getLogger(__name__)
 
-# Network cameras deliver in bursts, so a little may wait. Beyond that the oldest frames are dropped.
+# Network cameras deliver in bursts, so this much may wait beyond a rest. Then the oldest frames go.
 _MAX_WAITING_S = 0.35
+_MOST_LEAD_S = 1.2  # beyond it, the source's clock has leapt
 _MAX_WAITING_FRAMES = 24
 _MAX_WAITING_PIXELS = 4_000_000
 _FIRST_RETRY_S = 0.5
@@ -37,9 +38,6 @@ class Capture:
         self.error: str | None = None
         """Why the last opening failed, until a frame arrives."""
 
-        self.resting = (0.0, 0.0)
-        """A span of the source's time. Its frames wake nobody, and are taken with the next."""
-
         self.ended = False
         self.frame_at: float | None = None
         self.asked_at = self.active_at = time.monotonic()
@@ -48,7 +46,7 @@ class Capture:
         self._waiting: deque[Delivery] = deque()
         self._changed = threading.Condition()
         self._interrupt = threading.Event()
-        self._closing = False
+        self._closing = self._nudged = False
         self._refusals = 0
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
 
@@ -58,11 +56,26 @@ class Capture:
 
     def take(self, timeout_s: float) -> Delivery | None:
         with self._changed:
-            if not self._changed.wait_for(lambda: self._waiting, timeout_s):
+            self._changed.wait_for(lambda: self._waiting or self._nudged, timeout_s)
+            self._nudged = False
+            if not self._waiting:
                 return None
             if self.source.can_wait:
                 self._changed.notify()
             return self._waiting.popleft()
+
+    def nudge(self) -> None:
+        """Ends the wait in `take`."""
+        with self._changed:
+            self._nudged = True
+            self._changed.notify_all()
+
+    def lead_s(self, taken: Delivery) -> float:
+        """How much newer the last frame that waits is."""
+        with self._changed:
+            newest = self._waiting[-1] if self._waiting else taken
+        lead_s = newest.frame.time_s - taken.frame.time_s
+        return lead_s if newest.opening == taken.opening and 0 < lead_s <= _MOST_LEAD_S else 0.0
 
     @property
     def exhausted(self) -> bool:
@@ -136,10 +149,11 @@ class Capture:
             if self._interrupt.is_set():
                 return False
             room = min(_MAX_WAITING_FRAMES, _MAX_WAITING_PIXELS // frame.gray.size)
+            rest, most_s = self.source.rest, _MAX_WAITING_S + self.source.rest.length_s
             while (
                 waiting
                 and not can_wait
-                and (len(waiting) >= room or abs(frame.time_s - waiting[0].frame.time_s) > _MAX_WAITING_S)
+                and (len(waiting) >= room or abs(frame.time_s - waiting[0].frame.time_s) > most_s)
             ):
                 waiting.popleft()
                 self.dropped += 1
@@ -147,6 +161,7 @@ class Capture:
             self.frames += 1
             self.frame_at = self.active_at = time.monotonic()
             self.error = None
-            if can_wait or not self.resting[0] < frame.time_s < self.resting[1] or 2 * len(waiting) > room:
+            rest.most_frames = max(room // 2, room - 4)
+            if can_wait or not rest.covers(frame.time_s, len(waiting)):
                 self._changed.notify()
         return True

@@ -15,8 +15,6 @@ from fightcam.clock import WallClock
 from fightcam.config.schema import Config
 from fightcam.health import Health
 
-LONGEST_SNOOZE_MIN = 1440
-
 
 class Commands:
     """For the loop's thread only."""

@@ -50,7 +50,7 @@ class Loop:
         mode: Callable[[Setup], str],
     ) -> None:
         self.setup = setup
-        self.requests = Requests()
+        self.requests = Requests(self.wake)
         self.stopping = threading.Event()
         self.removed = False
         self.stepped_at = time.monotonic()
@@ -89,6 +89,10 @@ class Loop:
             self.peaks.write()
         if self.reader.capture.ended and self.reader.capture.error:
             raise VideoError(self.reader.capture.error)
+
+    def wake(self) -> None:
+        """Safe from any thread."""
+        self.reader.capture.nudge()
 
     def follow(self, new: Setup) -> None:
         old, self.setup = self.setup, new
@@ -133,7 +137,7 @@ class Loop:
             self._chores()
         self.requests.answer_one(self._chores)
         had_failed = self.reader.failed
-        frame, assessment = self.reader.step(_WAIT_S)
+        frame, assessment = self.reader.step(_WAIT_S + self.setup.source.rest.length_s)
         if self.reader.failed:
             if not had_failed and not self._testing:
                 self._end("camera_fault")
@@ -196,6 +200,9 @@ class Loop:
         if was_armed != self.arming[0]:
             self.alerts.recorder.set_paused(was_armed)
         self.packets.follow(self.setup.source, self.reader.frame is not None)
+        self.reader.hurried = bool(
+            self.alerts.current or self.alerts.recorder.takes_frames or self.setup.config.phases.enabled
+        )
         blind = self.reader.frame is None or not self._health.problems.keys().isdisjoint(BLINDING)
         self.peaks.count("disarmed_s" if not self.arming[0] else "blind_s" if blind else "watched_s")
         if self._testing and now >= self._test_ends_at:

@@ -1,4 +1,4 @@
-"""Brings a network camera's own packets to the recorder: those that are decoded, or its main stream's."""
+"""Brings a camera's own packets to the recorder: those of the watched stream, or of its main stream."""
 
 import threading
 from collections.abc import Callable
@@ -25,7 +25,7 @@ class PacketFeed:
     def follow(self, source: Source, has_picture: bool) -> None:
         """The main stream is open only while it would be recorded, and once the login has worked."""
         if source.tap:
-            source.tap.listener = self._recorder.add_packet
+            source.tap.listener = self._recorder.add_packet if self._recorder.is_active else None
         wanted = source.main_stream if self._recorder.is_active else None
         if wanted is not self._main_stream:
             self.close()

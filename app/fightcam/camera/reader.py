@@ -12,6 +12,7 @@ from fightcam.camera.picture_checks import MESSAGES, PictureChecks
 from fightcam.camera.scores import ScoreHistory
 from fightcam.config.schema import CameraConfig
 from fightcam.detection.assessment import ANALYSIS_HZ, MIN_USABLE_HZ, Assessment, Coverage
+from fightcam.detection.observers import SHORTEST_STEP_S
 from fightcam.detection.verifier.head import Lesson
 from fightcam.detection.verifier.sizes import Size
 from fightcam.errors import FightcamError
@@ -39,7 +40,7 @@ class CameraHangs(FightcamError):
 class FightDetector(Protocol):
     has_heads: bool
     rest_s: float
-    """After a frame that it analyses, it wants none for this long."""
+    """After a frame that it analyses, the next can wait this long."""
 
     def push(self, frame: Frame) -> Assessment | None: ...
     def finish(self) -> Iterator[Assessment]: ...
@@ -90,6 +91,9 @@ class CameraReader:
         self.failed = False
         """No fight can be seen going on or ending, so nothing may stay switched on."""
 
+        self.hurried = False
+        """Whether something else needs each frame as it comes."""
+
         self._health = health
         self._sight, self._coverage = PictureChecks(), Coverage()
         self._opening = self._abandoned = 0
@@ -120,7 +124,7 @@ class CameraReader:
         if assessment is not None:
             self.stages["detector"].add(started)
             self._note(assessment)
-            self.capture.resting = (self._source_s, self._source_s + self.detector.rest_s)
+        self._rest(analysed=assessment is not None)
         self._check_rate(self._coverage.counts(frame.time_s, assessment))
         self._check_drops()
         unassessed = self._now_s - self._assessed_s > _RATE_WINDOW_S
@@ -158,11 +162,22 @@ class CameraReader:
         elif not step_s and self._taken_at is not None:
             step_s = now - self._taken_at
         self._time_s += step_s
-        self._now_s = self._time_s if self.capture.source.can_wait else now
+        if self.capture.source.can_wait:
+            self._now_s = self._time_s
+        else:  # the frames of a batch are spread over the time that they show
+            self._now_s = now - self.capture.lead_s(delivery)
         if reopened:
             self._restarted_s = self._assessed_s = self._now_s
         self._opening, self._source_s, self._taken_at = delivery.opening, frame.time_s, now
         return Frame(frame.gray, self._time_s, frame.to_bgr)
+
+    def _rest(self, analysed: bool) -> None:
+        source, rest_s = self.capture.source, min(self.detector.rest_s, self.config.timeout_s / 4)
+        has_viewer = time.monotonic() <= self._heat_wanted_until
+        if self.hurried or has_viewer or not source.is_compressed:
+            rest_s = min(rest_s, SHORTEST_STEP_S)
+        if analysed or rest_s > SHORTEST_STEP_S:
+            source.rest.span_s = (self._source_s, self._source_s + rest_s)
 
     def _check_picture(self, frame: Frame) -> None:
         before = self._sight.problem

@@ -16,7 +16,8 @@ _ANSWER_S = 10.0
 
 
 class Requests:
-    def __init__(self) -> None:
+    def __init__(self, wake: Callable[[], None]) -> None:
+        self._wake = wake
         self._waiting: queue.Queue[tuple[Callable[[], object], Future]] = queue.Queue(100)
 
     def post(self, request: Callable[[], T]) -> Future[T]:
@@ -26,6 +27,7 @@ class Requests:
         except queue.Full:
             log.warning("too many requests are waiting, so one is dropped")
             answer.set_exception(FightcamError("The camera is busy. Try again."))
+        self._wake()
         return answer
 
     def ask(self, request: Callable[[], T]) -> T:
@@ -41,6 +43,8 @@ class Requests:
         if self._waiting.empty():
             return
         request, answer = self._waiting.get()
+        if not self._waiting.empty():
+            self._wake()
         if answer.set_running_or_notify_cancel():
             try:
                 result = request()

@@ -9,7 +9,7 @@ from fightcam.detection.assessment import Assessment
 from fightcam.detection.model import Model, load_model, shipped_model_path
 from fightcam.detection.observers import SHORTEST_STEP_S, known_definitions, make_observer
 from fightcam.detection.scorer import Scorer
-from fightcam.detection.verifier.candidates import Look, Proposer
+from fightcam.detection.verifier.candidates import GATE, Look, Proposer
 from fightcam.detection.verifier.head import Lesson, read_heads
 from fightcam.detection.verifier.judge import Judge
 from fightcam.detection.verifier.lines import Line
@@ -21,6 +21,10 @@ from fightcam.frames import Floats, Frame, Polygon
 LABELS = ("normal", "fight")
 EXAMPLES = "examples"
 """The model's array with one plainly normal row of features, then one of a plain fight."""
+
+CALM_REST_S = 0.37
+STILL_REST_S = 0.67
+"""Frames may come this late while nothing is suspicious, and while nothing moves at all."""
 
 _GAP_S = 4.0  # longer than the last looks take
 
@@ -47,8 +51,6 @@ class Detector:
     Without a `line` to the verifier, or with a model that has no heads, the motion stage decides.
     """
 
-    rest_s = SHORTEST_STEP_S
-
     def __init__(
         self,
         model: Model,
@@ -65,6 +67,7 @@ class Detector:
         self.has_heads = model.card.verifier is not None
         self._moving: deque[Frame] = deque(maxlen=FULL.frames)
         self._last_s = math.inf
+        self.rest_s = SHORTEST_STEP_S
 
     def push(self, frame: Frame) -> Assessment | None:
         """None if the frame is not analysed: it came too soon after the last, or repeats it."""
@@ -77,7 +80,12 @@ class Detector:
                 self._moving.append(frame)
             if candidate := self._proposer.push(step):
                 look = Look(candidate, tuple(self._moving), self._site)
-        return self._judge.push(step.motion, look)
+        assessment = self._judge.push(step.motion, look)
+        if not assessment.ready or step.suspicion >= GATE or self._judge.is_engaged:
+            self.rest_s = SHORTEST_STEP_S
+        else:
+            self.rest_s = STILL_REST_S if step.motion.box is None else CALM_REST_S
+        return assessment
 
     def teach(self, size: Size, lesson: Lesson) -> None:
         """In place of the lesson before. Any thread may call it."""

@@ -1,6 +1,6 @@
 """Keeps one camera's pre-roll, and decides what goes into each clip.
 
-It holds a network camera's own packets. While none come, it makes a JPEG of each frame.
+It holds the camera's own packets. While none come, it makes a JPEG of each frame.
 """
 
 import math
@@ -39,7 +39,7 @@ class Recorder(Worker):
         self._awaits_key = True
         self._clock_offset_s: float | None = None
         self._unraised_since_s: float | None = None
-        self._accepting = False
+        self._accepts_from = math.inf
         # The worker's own:
         self._pre_roll = PreRoll()
         self._last_s = self._stream_s = -math.inf
@@ -50,30 +50,35 @@ class Recorder(Worker):
 
     @property
     def is_active(self) -> bool:
-        return self._accepting and self._config.evidence.enabled
+        return self._accepts_from < math.inf and self._config.evidence.enabled
+
+    @property
+    def takes_frames(self) -> bool:
+        """Whether it is active, and no packets come."""
+        return self.is_active and time.monotonic() - self._packet_at > _PACKETS_GONE_S
 
     def configure(self, config: Config) -> None:
         self.submit(lambda: self._configure(config))
 
-    def add_packet(self, packet: Packet) -> None:
-        """Its time is on the stream's own clock."""
-        full = len(self._arrived) >= _MAX_WAITING_PACKETS
-        self._awaits_key = full or not self.is_active or (self._awaits_key and not packet.is_key)
+    def add_packet(self, packet: Packet, age_s: float = 0.0) -> None:
+        """Its time is on the stream's own clock. It arrived `age_s` ago."""
+        now, full = time.monotonic(), len(self._arrived) >= _MAX_WAITING_PACKETS
+        wanted = self.is_active and now - age_s >= self._accepts_from
+        self._awaits_key = full or not wanted or (self._awaits_key and not packet.is_key)
         if not self._awaits_key:
-            self._packet_at = time.monotonic()
-            self._arrived.append((self._packet_at, packet))
+            self._packet_at = now
+            self._arrived.append((now - age_s, packet))
 
     def add_frame(self, frame: Frame, unraised_since_s: float | None = None) -> None:
         """`unraised_since_s` is the start of a fight that has yet to be raised, as during a cooldown."""
-        now = time.monotonic()
-        self._clock_offset_s, self._unraised_since_s = frame.time_s - now, unraised_since_s
-        if self.is_active and now - self._packet_at > _PACKETS_GONE_S:
+        self._clock_offset_s, self._unraised_since_s = frame.time_s - time.monotonic(), unraised_since_s
+        if self.takes_frames:
             self._awaits_key = True
             self.offer(lambda: self._add_frame(frame, unraised_since_s), _MAX_WAITING_FRAMES)
 
     def set_paused(self, paused: bool) -> None:
         """While paused nothing is recorded, not even a test alarm, and nothing is held."""
-        self._accepting = not paused
+        self._accepts_from = math.inf if paused else min(self._accepts_from, time.monotonic())
         self.submit(lambda: self._set_paused(paused))
 
     def send(self, alert: Alert) -> None:

@@ -4,6 +4,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fightcam.config.schema import Config
+from fightcam.events import LONGEST_SNOOZE_MIN
 
 # Home Assistant ignores an empty result, so a late event sounds no siren. `last_fight` tells of it.
 _UNLESS_DELAYED = "{% if not value_json.delayed %}{{ value }}{% endif %}"
@@ -71,7 +72,7 @@ def discovery_message(config: Config) -> dict[str, Any]:
         "Snooze",
         commands,
         min=0,
-        max=1440,
+        max=LONGEST_SNOOZE_MIN,
         mode="box",
         unit_of_measurement="min",
         **snooze,

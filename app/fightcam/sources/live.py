@@ -3,7 +3,7 @@
 import time
 from collections.abc import Callable, Generator, Iterable, Iterator
 from contextlib import closing
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import count
 from pathlib import Path
@@ -13,8 +13,10 @@ from fightcam.errors import VideoError
 from fightcam.frames import Frame
 from fightcam.sources.decoding import turned
 from fightcam.sources.file import check_video, read_video
+from fightcam.sources.pi_encoder import PiEncoder
 from fightcam.sources.picamera import picamera_frames
-from fightcam.sources.rtsp import Packets, Tap, public_name, rtsp_frames, rtsp_packets
+from fightcam.sources.rtsp import Packets, public_name, rtsp_frames, rtsp_packets
+from fightcam.sources.taps import Rest, Tap
 from fightcam.sources.usb import usb_frames
 
 Frames = Generator[Frame, None, None]
@@ -36,25 +38,34 @@ class Source:
     """Footage that is not played in real time waits for the detector, so no frame is dropped."""
 
     tap: Tap | None = None
-    """Gives out the packets that the frames are made from."""
+    """Gives out the same pictures as packets."""
 
     main_stream: Callable[[], Packets] | None = None
     """A better stream of the same view, only for recording."""
 
+    rest: Rest = field(default_factory=Rest)
+    is_compressed: bool = False
+    """Its frames can wait through a long rest as packets, which take little room."""
+
 
 def open_source(camera: CameraConfig) -> Source:
     """No device is touched until the first frame is asked for."""
-    name, rotation = camera.source, camera.rotation
+    name, rotation, tap = camera.source, camera.rotation, Tap()
     if name == "demo":
         return Source("the simulated scene", lambda: in_real_time(_endless_demo()), simulated=True)
     if name == "picamera":  # the sensor itself can turn by 180 degrees
-        return Source("the Pi camera", _turned(partial(picamera_frames, camera), rotation % 180))
+        frames = partial(picamera_frames, camera, PiEncoder(camera, tap))
+        return Source("the Pi camera", _turned(frames, rotation % 180), tap=tap)
     if name.startswith(RTSP):
-        tap, main = Tap(), camera.main_stream
-        frames = _turned(partial(rtsp_frames, camera, tap), rotation)
-        if main:
-            return Source(public_name(name), frames, main_stream=partial(rtsp_packets, camera, main))
-        return Source(public_name(name), frames, tap=tap)
+        rest, main = Rest(), camera.main_stream
+        return Source(
+            public_name(name),
+            _turned(partial(rtsp_frames, camera, tap, rest), rotation),
+            tap=None if main else tap,
+            main_stream=partial(rtsp_packets, camera, main) if main else None,
+            rest=rest,
+            is_compressed=True,
+        )
     if name.startswith("/dev/"):
         return Source(name, _turned(partial(usb_frames, camera), rotation))
     if not Path(name).is_file():

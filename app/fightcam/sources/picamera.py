@@ -10,12 +10,13 @@ import numpy as np
 from fightcam.config.schema import CameraConfig
 from fightcam.errors import VideoError
 from fightcam.frames import Frame, Image
+from fightcam.sources.pi_encoder import PiEncoder
 
 _FIRST_FRAME_S = 10.0
-_BUFFERS = 4
+_BUFFERS = 6  # the encoder holds some
 
 
-def picamera_frames(config: CameraConfig) -> Generator[Frame, None, None]:
+def picamera_frames(config: CameraConfig, encoder: PiEncoder) -> Generator[Frame, None, None]:
     try:
         import libcamera
         import picamera2
@@ -29,10 +30,18 @@ def picamera_frames(config: CameraConfig) -> Generator[Frame, None, None]:
         try:
             camera.configure(_configuration(camera, libcamera, config))
             camera.start()
-            yield from _capture(camera, config.timeout_s)
+            for frame in _capture(camera, config.timeout_s):
+                yield frame
+                encoder.follow(picamera2, camera)
+        except TimeoutError:
+            encoder.note_stall()
+            raise
         finally:
             camera.cancel_all_and_flush()  # or closing would wait behind a capture that timed out
-            camera.close()
+            try:
+                encoder.stop(camera)
+            finally:
+                camera.close()
     except TimeoutError as error:
         raise VideoError("The Pi camera delivers no pictures. Check the ribbon cable.") from error
     except (RuntimeError, OSError) as error:

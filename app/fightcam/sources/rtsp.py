@@ -3,9 +3,8 @@
 import re
 import socket
 import time
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from http.client import HTTPException, parse_headers
 from urllib.parse import quote, urlsplit
 
@@ -15,8 +14,10 @@ from av.container import InputContainer
 from fightcam.config.schema import CameraConfig
 from fightcam.errors import LoginRefused, VideoError
 from fightcam.frames import Frame, Packet
+from fightcam.sources.batches import in_batches
 from fightcam.sources.decoding import SIZE_LIMIT, check_headers, decode, to_frame
 from fightcam.sources.stream_clock import StreamClock
+from fightcam.sources.taps import Rest, Tap
 
 _OPEN_S = 8.0
 _FIRST_FRAME_S = 15.0  # decoding starts at a key frame
@@ -32,13 +33,6 @@ _OPTIONS = SIZE_LIMIT | {
 
 
 Packets = Generator[Packet, None, None]
-
-
-@dataclass(slots=True)
-class Tap:
-    """The listener runs on the source's thread, and must not wait."""
-
-    listener: Callable[[Packet], None] | None = None
 
 
 def public_name(url: str) -> str:
@@ -61,9 +55,9 @@ def _with_login(config: CameraConfig, address: str) -> str:
     return f"{scheme}://{user}:{password}@{rest}" if user or password else f"{scheme}://{rest}"
 
 
-def rtsp_frames(config: CameraConfig, tap: Tap) -> Generator[Frame, None, None]:
+def rtsp_frames(config: CameraConfig, tap: Tap, rest: Rest) -> Generator[Frame, None, None]:
     with _open(config, config.source) as (container, stream):
-        yield from _decode(container, stream, config, tap)
+        yield from _decode(container, stream, config, tap, rest)
 
 
 def rtsp_packets(config: CameraConfig, address: str) -> Packets:
@@ -137,30 +131,31 @@ def _why_refused(url: str) -> str:
 
 
 def _decode(
-    container: InputContainer, stream: av.VideoStream, config: CameraConfig, tap: Tap
+    container: InputContainer, stream: av.VideoStream, config: CameraConfig, tap: Tap, rest: Rest
 ) -> Generator[Frame, None, None]:
     name, timeout_s, packer = public_name(config.source), config.timeout_s, _Packer(stream, config.rotation)
     stream.codec_context.thread_count = 1  # for a small stream, waking threads costs more than it saves
     since = next_at = time.monotonic()
     picture_due, busy_s, clock = since + _FIRST_FRAME_S, 0.0, StreamClock()
-    for packet in container.demux(stream):
-        arrived = time.monotonic()
+    for batch in in_batches(container.demux(stream), rest, clock):
+        arrived, frames = batch[-1].read_at, []
         if arrived > picture_due:  # also after FFmpeg's own timeout, which first flushes out a stale packet
             raise VideoError(f"{name} has stalled.")
-        frames = [
-            to_frame(one, clock.push(one.time, arrived), stream.codec_context)
-            for one in decode(stream, packet, name) or ()
-        ]
-        if tap.listener and packet.size and (packed := packer.pack(packet, clock.time_s)):
-            tap.listener(packed)
-        for frame in frames:
+        for count, (packet, read_at, unread_s) in enumerate(batch, 1):
+            frames += [
+                to_frame(one, clock.push(one.time, read_at, unread_s), stream.codec_context)
+                for one in decode(stream, packet, name) or ()
+            ]
+            if (listener := tap.listener) and packet.size and (packed := packer.pack(packet, clock.time_s)):
+                listener(packed, (len(batch) - count) * clock.step_s)
+        if frames:
             # A burst is spread out at twice its real speed, or most of it would be dropped as stale.
             if (pause_s := next_at - time.monotonic()) > 0:
                 time.sleep(pause_s)
                 busy_s -= pause_s
-            next_at = time.monotonic() + min(clock.step_s / 2, _LONGEST_PAUSE_S)
+            next_at = time.monotonic() + len(frames) * min(clock.step_s / 2, _LONGEST_PAUSE_S)
             picture_due = time.monotonic() + timeout_s
-            yield frame
+            yield from frames
         # Never having to wait for the network means that a backlog is growing. Reconnecting drops it.
         busy_s += time.monotonic() - arrived
         if arrived - since > _BACKLOG_S:

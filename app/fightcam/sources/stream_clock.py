@@ -16,12 +16,13 @@ class StreamClock:
 
     def __init__(self) -> None:
         self.time_s = self.step_s = 0.0
+        self.follows_stamps = False
         self._stamp_s: float | None = None
         self._arrivals: deque[float] = deque(maxlen=_MOST_FRAMES)
         self._steps_s: deque[float] = deque(maxlen=_MOST_FRAMES)
 
-    def push(self, stamp_s: float | None, arrived: float) -> float:
-        """`arrived` is on the monotonic clock. The result starts at 0, and always rises."""
+    def push(self, stamp_s: float | None, arrived: float, unread_s: float = 0.0) -> float:
+        """`arrived` is monotonic, and up to `unread_s` late. The result starts at 0, and always rises."""
         before_s, self._stamp_s = self._stamp_s, stamp_s
         self._arrivals.append(arrived)
         if len(self._arrivals) > 1:
@@ -30,7 +31,7 @@ class StreamClock:
                 self._arrivals.popleft()
             while len(self._steps_s) >= len(self._arrivals):
                 self._steps_s.popleft()
-            self.step_s = self._step(waited_s=arrived - self._arrivals[-2])
+            self.step_s = self._step(waited_s=arrived - self._arrivals[-2] + unread_s)
             self.time_s += self.step_s
         return self.time_s
 
@@ -42,7 +43,8 @@ class StreamClock:
         else:
             usual_s, (least_s, most_s) = _FIRST_GUESS_S, _POSSIBLE_STEPS_S
         credible = [step_s for step_s in steps_s if least_s <= step_s <= most_s]
-        if len(credible) < _CREDIBLE_SHARE * len(steps_s):
+        self.follows_stamps = len(credible) >= _CREDIBLE_SHARE * len(steps_s)
+        if not self.follows_stamps:
             return usual_s
         usual_s = median(credible)
         # Frames may really have been lost, but then nothing arrived for about as long.

@@ -12,8 +12,8 @@ from pydantic import BaseModel, Field
 
 from fightcam.camera.alerts import TEST_ALARM_S
 from fightcam.camera.camera import Camera, View
-from fightcam.camera.commands import LONGEST_SNOOZE_MIN
 from fightcam.camera.status import Status
+from fightcam.events import LONGEST_SNOOZE_MIN
 from fightcam.frames import Image, Polygon
 from fightcam.outputs.registry import NO_OUTPUT
 from fightcam.service.control import digest

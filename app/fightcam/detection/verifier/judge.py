@@ -49,6 +49,11 @@ class Judge:
     def listening(self) -> bool:
         return self._line is not None and self._line.open
 
+    @property
+    def is_engaged(self) -> bool:
+        """Whether a verdict stands, or is to come."""
+        return bool(self._verdict and self._stands) or (self._line is not None and self._line.busy)
+
     def reset(self) -> None:
         self._verdict = None
         if self._line is not None:
