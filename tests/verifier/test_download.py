@@ -8,7 +8,6 @@ import numpy as np
 import pytest
 
 from fightcam.detection.verifier import download, weights
-from fightcam.detection.verifier.sizes import FULL, LIGHT
 from fightcam.errors import NetworkError
 
 CONTENT = np.random.default_rng(0).bytes(5 << 20)
@@ -70,13 +69,14 @@ def test_other_weights_are_refused_and_not_kept(hub, tmp_path):
 
 def test_it_is_fetched_once_and_again_only_if_damaged(hub, monkeypatch):
     monkeypatch.setattr(
-        "fightcam.detection.verifier.conversion.convert", lambda _, size, path: path.write_text(size.name)
+        "fightcam.detection.verifier.conversion.convert", lambda _, path: path.write_text("all")
     )
     weights.fetch()
     weights.fetch()
     assert hub.starts == [0]
     assert not (weights.network_folder() / weights.DOWNLOAD_NAME).exists()
-    weights.network_path(FULL).write_text("ful")
-    assert (weights.is_whole(FULL), weights.is_whole(LIGHT)) == (False, True)
+    weights.network_path().write_text("al")
+    (superseded := weights.network_folder() / "xclip-0.tflite").touch()
+    assert not weights.is_whole()
     weights.fetch()
-    assert weights.network_path(FULL).read_text() == "full"
+    assert weights.network_path().read_text() == "all" and not superseded.exists()

@@ -6,15 +6,17 @@ import pytest
 
 from fightcam.detection.detector import EXAMPLES, load_fight_model
 from fightcam.detection.verifier.head import read_heads
-from fightcam.detection.verifier.sizes import EMBEDDING_WIDTH, FULL, SIZES
+from fightcam.detection.verifier.sizes import EMBEDDING_WIDTH, FULL, LIGHT, SIZES
 from fightcam.errors import ModelError
 from fightcam.training.dataset import Clip
 from fightcam.training.export import save_model
 from fightcam.training.fight import fitting
 from fightcam.training.fight.classifiers import Svm
+from fightcam.training.fight.glances import glance_floor
 from fightcam.training.fight.heads import fit_head
 from fightcam.training.fight.looks import VIEWS, Looks
-from support.verifier import HEAD, look, write_model
+from fightcam.training.fight.reference_fights import Tried
+from support.verifier import HEAD, HEADS, embedding, look, write_model
 
 
 def embeddings(rng, is_fight, count):
@@ -45,6 +47,22 @@ def test_a_fitted_head_tells_new_looks_apart_and_survives_the_file():
     assert np.quantile(margins[:50], 0.9) < np.quantile(margins[50:], 0.1)
     assert (head.margins(new, np.ones(100)) > margins).all()
     np.testing.assert_array_equal(read_heads(with_heads(head))[FULL].margins(new, np.zeros(100)), margins)
+
+
+def test_a_floor_survives_the_file_and_is_optional():
+    assert read_heads(with_heads(replace(HEAD, floor=-1.25)))[LIGHT].floor == -1.25
+    assert read_heads(with_heads(HEAD))[LIGHT].floor == -np.inf
+
+
+def test_the_floor_lies_under_the_fights_that_the_full_head_sees_if_there_are_enough():
+    def tried(is_fight, full, light, count):
+        rows = {view: np.array([embedding(full if view.size == FULL else light)] * count) for view in VIEWS}
+        clip = Clip(Path("clip"), is_fight, "set", "scene")
+        return Tried(None, Looks(clip, [look(1).candidate] * count, rows), [], HEADS)
+
+    irrelevant = [tried(False, 2, -3, 60), tried(True, -2, -3, 60)]
+    assert -1.5 < glance_floor([*irrelevant, tried(True, 2, 1, 50), tried(True, 0.5, -1, 5)]) < -1
+    assert glance_floor([*irrelevant, tried(True, 2, 1, 10)]) == -np.inf
 
 
 @pytest.mark.parametrize("fault", [{"slopes": np.zeros(3)}, {"bias": np.array(np.nan)}], ids=["shape", "nan"])

@@ -10,20 +10,21 @@ from fightcam.detection.assessment import Assessment
 from fightcam.detection.episodes import EpisodeRules, find_episodes
 from fightcam.detection.scorer import Step, score_of
 from fightcam.detection.verifier.candidates import GATE, Look, Proposer
+from fightcam.detection.verifier.head import Lesson
 from fightcam.detection.verifier.judge import Judge
 from fightcam.detection.verifier.lines import Answer, ModelledLine
 from fightcam.detection.verifier.queue import LookQueue
-from fightcam.detection.verifier.sizes import FULL, LIGHT
+from fightcam.detection.verifier.sizes import FULL, LIGHT, VIDEO_WIDTH
 from fightcam.detection.zones import Site
 from fightcam.frames import Box, Frame
-from support.verifier import HEADS, embedding, look
+from support.verifier import HEAD, HEADS, embedding, look
 
 RULES = EpisodeRules(score_of(1))
 
 
 def judged(margins, look_s=0.8, heads=HEADS):
     """Wild motion throughout, with a look each second that has a margin; None asks for none."""
-    line = ModelledLine(FULL, lambda one: embedding(margins[round(one.candidate.time_s)]), look_s)
+    line = ModelledLine(FULL, lambda one, _: embedding(margins[round(one.candidate.time_s)]), look_s)
     judge = Judge(heads, line)
     for tenth in range(10 * len(margins)):
         asks = tenth % 10 == 0 and margins[tenth // 10] is not None
@@ -84,6 +85,74 @@ def test_a_look_is_in_colour_from_the_full_picture_and_shows_nothing_ignored():
     pictures = Look(candidate, frames, Site(ignore=[[(0.5, 0), (1, 0), (1, 1), (0.5, 1)]])).pictures(LIGHT)
     assert pictures.shape == (4, 160, 160, 3)
     assert (pictures[:, :, :75] == (0, 0, 200)).all() and (pictures[:, :, 85:] == 128).all()
+
+
+GLANCING = HEADS | {LIGHT: replace(HEAD, floor=-1.0)}
+
+
+def glanced(margins, heads=GLANCING, size=FULL, **options):
+    """`margins` are the light and the full look's, by second. Returns the looks made, and the scores."""
+    made = []
+
+    def embed(one, asked):
+        made.append((round(one.candidate.time_s), asked.name))
+        return embedding(margins[made[-1][0]][asked == FULL])
+
+    judge = Judge(heads, ModelledLine(size, embed), **options)
+    tenths = range(10 * max(margins) + 30)
+    asked = [look(tenth / 10) if tenth / 10 in margins else None for tenth in tenths]
+    return made, [judge.push(Assessment(tenth / 10, 0.99), asked[tenth]) for tenth in tenths]
+
+
+def test_a_busy_scene_gets_glances_and_a_fight_in_it_gets_full_looks():
+    made, scores = glanced({0: (-3, -3), 1: (-3, -3), 2: (-3, -3), 3: (0, 2), 5: (-3, 2), 6: (-3, 2)})
+    assert made == [
+        (0, "full"),
+        (1, "light"),
+        (2, "light"),
+        (3, "light"),
+        (3, "full"),
+        (5, "full"),
+        (6, "full"),
+    ]
+    (episode,) = find_episodes(scores, RULES)
+    assert episode.alert_s == pytest.approx(3 + 0.2 + 0.8 + RULES.min_duration_s)
+    assert {one.look.to_s for one in scores if one.look and one.look.row is None} == {1, 2}
+
+
+@pytest.mark.parametrize(("margin", "engaged"), [(-3, [True, False, False]), (2, [True, True, False])])
+def test_it_is_engaged_while_it_waits_and_while_a_suspicious_verdict_stands(margin, engaged):
+    judge, found = Judge(HEADS, ModelledLine(FULL, lambda *_: embedding(margin))), []
+    for time_s, asked in ((0, look(0)), (1, None), (3, None)):
+        judge.push(Assessment(time_s, 0.5), asked)
+        found.append(judge.is_engaged)
+    assert found == engaged
+
+
+def test_after_a_quiet_spell_no_glance_delays_the_look():
+    assert glanced({0: (-3, -3), 30: (-3, 2)})[0] == [(0, "full"), (30, "full")]
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"heads": HEADS},
+        {"glances": False},
+        {
+            "heads": GLANCING
+            | {FULL: HEAD.taught(Lesson(np.ones((1, VIDEO_WIDTH)), np.ones(1), np.array([[8, 9]])))}
+        },
+    ],
+    ids=["a model without a floor", "footage that is to teach", "a missed fight has been taught"],
+)
+def test_where_a_glance_could_mislead_there_is_none(options):
+    assert glanced({0: (-3, -3), 1: (-3, -3)}, **options)[0] == [(0, "full"), (1, "full")]
+
+
+def test_a_light_verifier_looks_only_once():
+    made, scores = glanced({0: (-3, -3), 1: (0, 0), 2: (-3, -3)}, size=LIGHT)
+    assert made == [(0, "light"), (1, "light"), (2, "light")]
+    assert all(one.look.row is not None for one in scores if one.look)
 
 
 def test_the_most_suspicious_camera_goes_first_and_starves_no_other():

@@ -22,8 +22,15 @@ def test_the_converted_network_agrees_with_the_original(size):
         assert cosines[0, 2] < 0.9
 
 
+def test_a_look_of_one_size_leaves_no_trace_in_the_next_of_the_other():
+    shared, pictures = Network(FULL), [next(iter(reference_pictures(size))) for size in (FULL, LIGHT)]
+    alone = [Network(FULL).embed(one) for one in pictures]
+    for one, expected in zip(2 * pictures, 2 * alone, strict=True):
+        np.testing.assert_array_equal(shared.embed(one), expected)
+
+
 @pytest.mark.parametrize(("light_s", "size"), [(1.3, FULL), (2, LIGHT)])
 def test_auto_takes_the_full_size_unless_a_look_is_very_slow(monkeypatch, light_s, size):
-    monkeypatch.setattr(network.Network, "look_s", light_s)
+    monkeypatch.setattr(network.Network, "time_look", lambda _, timed: {LIGHT: light_s, FULL: 9}[timed])
     assert load_network("auto").size == size
     assert load_network("light").size == LIGHT

@@ -1,6 +1,8 @@
 """The shipped model on real video. It was trained on these clips: this finds faults and measures nothing."""
 
 import subprocess
+from dataclasses import replace
+from itertools import islice
 
 import numpy as np
 import pytest
@@ -33,6 +35,16 @@ def test_plain_fights_raise_at_most_one_event_each_and_lively_footage_none(data_
     found = counts("--verifier", size, *fights)
     assert max(found) == 1 and sum(found) >= least
     assert set(counts("--verifier", size, *data_dir.glob("lively/normal/ucf101-ba*"))) == {0}
+
+
+def test_a_busy_street_gets_mostly_glances_and_a_fight_after_it_is_caught(data_dir, fights):
+    model, street = load_fight_model(), list(islice(read_video(data_dir / "calm/normal/vtest-01.mp4"), 200))
+    brawl = [replace(one, time_s=one.time_s + street[-1].time_s + 0.1) for one in read_video(fights[-1])]
+    seen = list(Detector(model, line=NetworkPool(FULL).line()).assess(street + brawl))
+    looks = {one.look.to_s: one.look.row for one in seen if one.look and one.look.to_s < brawl[0].time_s}
+    assert sum(row is None for row in looks.values()) > len(looks) / 2 > 3
+    (episode,) = find_episodes(seen, EpisodeRules(model.threshold))
+    assert episode.start_s >= brawl[0].time_s
 
 
 def test_the_result_is_the_same_however_many_files_are_scanned_at_once(fights):

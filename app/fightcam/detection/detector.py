@@ -48,7 +48,8 @@ def load_fight_model(path: Path | None = None) -> Model:
 class Detector:
     """Give it every frame. It belongs to one thread, and so does its model.
 
-    Without a `line` to the verifier, or with a model that has no heads, the motion stage decides.
+    Without a `line` to the verifier, or with a model that has no heads, the motion stage decides. Footage
+    that is to teach the heads needs `glances` off, so that each look has the line's own size.
     """
 
     def __init__(
@@ -57,13 +58,14 @@ class Detector:
         zones: Mapping[str, Polygon] | None = None,
         ignore: Sequence[Polygon] = (),
         line: Line | None = None,
+        glances: bool = True,
     ) -> None:
         self._site = site = Site(zones or {}, ignore)
         self._observer = make_observer(model.card.features, site)
         self._scorer = Scorer(model, site)
         self._proposer = Proposer()
         self._heads = read_heads(model)
-        self._judge = Judge(self._heads, line)
+        self._judge = Judge(self._heads, line, glances)
         self.has_heads = model.card.verifier is not None
         self._moving: deque[Frame] = deque(maxlen=FULL.frames)
         self._last_s = math.inf

@@ -29,6 +29,12 @@ class Graph:
         self._operators: list[Any] = []
         self._codes: list[int] = []
         self.input = self._tensor([1, *input_shape], "float32")
+        self._inputs = [self.input]
+
+    def index_input(self, length: int) -> int:
+        """A further input: a row of int32."""
+        self._inputs.append(self._tensor([length], "int32"))
+        return self._inputs[-1]
 
     def constant(self, values: ArrayLike, dtype: str = "float32") -> int:
         array = np.asarray(values, dtype)
@@ -80,8 +86,15 @@ class Graph:
         """a @ b over the last two dimensions; a @ b.T if `transposed`."""
         return self.op("BATCH_MATMUL", a, b, options="BatchMatMulOptions", adjY=transposed)
 
-    def transpose(self, x: int, order: Sequence[int]) -> int:
-        return self.op("TRANSPOSE", x, self.constant(order, "int32"))
+    def rows(self, x: int, indices: int) -> int:
+        return self.op("GATHER", x, indices, options="GatherOptions", axis=0)
+
+    def part(self, x: int, axis: int, start: int, stop: int) -> int:
+        """A slice of a tensor with three dimensions. It keeps the other two whole, even after resizing."""
+        whole = 0b111 ^ (1 << axis)
+        bounds = (self.constant(np.eye(3)[axis] * bound, "int32") for bound in (start, stop))
+        settings: dict[str, Any] = {"options": "StridedSliceOptions", "beginMask": whole, "endMask": whole}
+        return self.op("STRIDED_SLICE", x, *bounds, self.constant([1, 1, 1], "int32"), **settings)
 
     def columns(self, x: int, indices: ArrayLike) -> int:
         return self.op("GATHER", x, self.constant(indices, "int32"), options="GatherOptions", axis=1)
@@ -89,8 +102,8 @@ class Graph:
     def reshape(self, x: int, shape: Sequence[int]) -> int:
         return self.op("RESHAPE", x, self.constant(shape, "int32"))
 
-    def concatenate(self, tensors: Sequence[int]) -> int:
-        return self.op("CONCATENATION", *tensors, options="ConcatenationOptions", axis=1)
+    def concatenate(self, tensors: Sequence[int], axis: int = 1) -> int:
+        return self.op("CONCATENATION", *tensors, options="ConcatenationOptions", axis=axis)
 
     def greater(self, a: int, b: int) -> int:
         """1.0 where a > b, otherwise 0.0."""
@@ -129,7 +142,7 @@ class Graph:
             ],
             subgraphs=[
                 schema.SubGraphT(
-                    tensors=self._tensors, inputs=[self.input], outputs=[output], operators=self._operators
+                    tensors=self._tensors, inputs=self._inputs, outputs=[output], operators=self._operators
                 )
             ],
             buffers=[*self._buffers, *map(_AlignedBuffer, metadata.values())],

@@ -72,7 +72,7 @@ class ScanSettings:
         if self.verifier == "off":
             return None
         size = SIZES.get(self.verifier, FULL)
-        fetch([size])
+        fetch()
         return NetworkPool(size)
 
     def detector(self, line: Line | None) -> Detector:

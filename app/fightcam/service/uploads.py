@@ -8,6 +8,7 @@ from fightcam.camera.camera import Camera
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.verifier.candidates import Look
 from fightcam.detection.verifier.lines import ModelledLine
+from fightcam.detection.verifier.sizes import Size
 from fightcam.errors import DataError, VideoError
 from fightcam.frames import Floats
 from fightcam.learning.peaks import Peak, peaks_of
@@ -23,7 +24,7 @@ def strongest_peak(camera: Camera, clip: Path) -> Peak:
     if size is None:
         raise DataError("Nothing can be learnt while the verifier is not running.")
 
-    def embed(look: Look) -> Floats:
+    def embed(look: Look, _: Size) -> Floats:
         line.ask(look)
         give_up_at = time.monotonic() + _LOOK_S
         while not (answer := line.answer(0)):
@@ -32,7 +33,8 @@ def strongest_peak(camera: Camera, clip: Path) -> Peak:
             time.sleep(0.02)
         return answer.embedding
 
-    detector = Detector(load_fight_model(camera.config.detection.model), line=ModelledLine(size, embed))
+    model = load_fight_model(camera.config.detection.model)
+    detector = Detector(model, line=ModelledLine(size, embed), glances=False)
     try:
         if (video_duration_s(clip) or 0) > LONGEST_S:
             raise DataError(f"The clip is over {LONGEST_S:g} s long. Cut it to the fight.")

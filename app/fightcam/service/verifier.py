@@ -10,7 +10,7 @@ from collections.abc import Callable
 from functools import partial
 
 from fightcam.detection.verifier.candidates import Look
-from fightcam.detection.verifier.lines import Answer
+from fightcam.detection.verifier.lines import Answer, respond
 from fightcam.detection.verifier.network import Network, load_network
 from fightcam.detection.verifier.queue import LookQueue
 from fightcam.detection.verifier.sizes import Choice
@@ -124,6 +124,6 @@ class Verifier:
     def _respond(self, network: Network, look: Look) -> Answer:
         self._hangs_at = time.monotonic() + max(HANG_S, 4 * network.look_s)
         try:
-            return Answer(look, network.size, network.embed(look.pictures(network.size)))
+            return respond(look, network.size, lambda _, size: network.embed(look.pictures(size)))
         finally:
             self._hangs_at = math.inf

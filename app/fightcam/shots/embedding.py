@@ -21,7 +21,7 @@ _LEAST_SIDE = 0.45  # of the picture's shorter side
 
 @cache
 def _network() -> Network:
-    fetch([FULL])
+    fetch()
     return Network(FULL)
 
 

@@ -6,7 +6,6 @@ from pathlib import Path
 import numpy as np
 
 from fightcam.detection.model import Model, load_model, shipped_model_path
-from fightcam.detection.verifier.sizes import FULL
 from fightcam.detection.verifier.weights import fetch
 from fightcam.errors import ModelError, NetworkError
 from fightcam.frames import Floats
@@ -51,7 +50,7 @@ class ShotScorer:
         self._stand_ins: dict[str, Floats] = {}
         if needy := [member for member in self.members if member in NETWORK_MEMBERS]:
             try:
-                fetch([FULL])
+                fetch()
             except NetworkError as error:
                 log.warning(
                     "%s Without the video network, the ranking is poorer and few shots are flagged.", error

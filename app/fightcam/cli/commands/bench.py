@@ -7,7 +7,7 @@ import numpy as np
 from fightcam.bench.rows import bench_clip, product_rows
 from fightcam.bench.timing import round_means, time_rows
 from fightcam.detection.verifier.network import Network
-from fightcam.detection.verifier.sizes import SIZES
+from fightcam.detection.verifier.sizes import FULL, SIZES
 from fightcam.detection.verifier.weights import MISSING, is_whole
 from fightcam.errors import VideoError
 from fightcam.motion.native import BACKENDS
@@ -63,9 +63,10 @@ def command(video: Path | None, rounds: int, as_json: bool) -> None:
 
 
 def _looks_s(rounds: int) -> dict[str, float]:
-    """One network at a time, as a small board has no room for two."""
-
-    def timed(network: Network) -> float:
-        return round(float(np.median([network.time_look() for _ in range(min(rounds, 3))])), 3)
-
-    return {name: timed(Network(size)) for name, size in SIZES.items() if is_whole(size)}
+    if not is_whole():
+        return {}
+    network = Network(FULL)
+    return {
+        name: round(float(np.median([network.time_look(size) for _ in range(min(rounds, 3))])), 3)
+        for name, size in SIZES.items()
+    }

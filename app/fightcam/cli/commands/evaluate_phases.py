@@ -64,7 +64,7 @@ def _detector(folder: Path | None) -> Callable[[Clip], Detected]:
 
     @cache
     def detect(clip: Clip) -> Detected:
-        fetch([FULL])
+        fetch()
         model = models.get(clip.scene, shipped)
         detector = Detector(model, line=cached_line(FULL))
         anchors = find_anchors(with_lead_in(read_video(clip.path)), detector, EpisodeRules(model.threshold))

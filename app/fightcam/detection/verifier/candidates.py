@@ -2,7 +2,7 @@
 
 import math
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ import numpy as np
 from fightcam.detection.scorer import Step
 from fightcam.detection.verifier.sizes import FULL, Size
 from fightcam.detection.zones import Site
-from fightcam.frames import Box, Frame, Image
+from fightcam.frames import Box, Floats, Frame, Image
 from fightcam.motion.sampler import analysis_shape
 
 GATE = -0.2
@@ -80,6 +80,8 @@ class Look(NamedTuple):
     candidate: Candidate
     frames: Sequence[Frame]
     site: Site
+    is_plain: Callable[[Floats], bool] | None = None
+    """If set, a full look begins with a glance, at the light size. This says whether that settles it."""
 
     def pictures(self, size: Size) -> Image:
         """BGR [frames, side, side, 3], from the full-size frames. What the site hides is gray."""

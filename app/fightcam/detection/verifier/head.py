@@ -1,5 +1,6 @@
 """Rates a look from its embedding and its motion. A margin means the same here as in the motion stage."""
 
+import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, fields, replace
 from functools import cache
@@ -66,6 +67,8 @@ class Head:
     shares: NDArray[Any]
     prompts: Prompts
     lessons: tuple[Lesson, ...] = ()
+    floor: float = -math.inf
+    """Of the light head: a look with a lower margin is not worth a full one."""
 
     def rows(self, embeddings: Floats) -> NDArray[np.float64]:
         return unit_rows((embeddings[:, VIDEO] - self.mean) / self.scale)
@@ -94,7 +97,7 @@ class Head:
         return replace(self, lessons=(*self.lessons, lesson)) if len(lesson.depths) else self
 
 
-_OWN_ARRAYS = [field.name for field in fields(Head) if field.name not in ("prompts", "lessons")]
+_OWN_ARRAYS = [field.name for field in fields(Head) if field.name not in ("prompts", "lessons", "floor")]
 
 
 @cache
@@ -112,6 +115,8 @@ def head_arrays(heads: Mapping[Size, Head]) -> dict[str, NDArray[Any]]:
     arrays: dict[str, NDArray[Any]] = {}
     for size, head in heads.items():
         arrays |= {f"head_{size.name}_{name}": getattr(head, name) for name in _OWN_ARRAYS}
+        if math.isfinite(head.floor):
+            arrays[f"head_{size.name}_floor"] = np.array(head.floor)
         for index, lesson in enumerate(head.lessons):
             arrays |= {f"lesson_{size.name}_{index}_{name}": one for name, one in lesson._asdict().items()}
         arrays |= {f"prompts_{label}": texts for label, texts in head.prompts._asdict().items()}
@@ -131,6 +136,7 @@ def read_heads(model: Model) -> dict[Size, Head]:
                 **{name: model.array(f"head_{size.name}_{name}") for name in _OWN_ARRAYS},
                 prompts=prompts,
                 lessons=tuple(_read_lessons(model, size)),
+                floor=_read_floor(model, size),
             )
             for size in SIZES.values()
         }
@@ -140,6 +146,11 @@ def read_heads(model: Model) -> dict[Size, Head]:
     if not np.isfinite(trials).all():
         raise ModelError(f"{model.name}: its verifier's heads are damaged")
     return heads
+
+
+def _read_floor(model: Model, size: Size) -> float:
+    name = f"head_{size.name}_floor"
+    return float(model.array(name).item()) if model.has_array(name) else -math.inf
 
 
 def _read_lessons(model: Model, size: Size) -> Iterator[Lesson]:

@@ -11,13 +11,14 @@ from fightcam.detection.scorer import score_of
 from fightcam.detection.verifier.candidates import GATE, PROPOSE_EVERY_S, Look
 from fightcam.detection.verifier.head import Head
 from fightcam.detection.verifier.lines import Answer, Line
-from fightcam.detection.verifier.sizes import VIDEO, Size
+from fightcam.detection.verifier.sizes import FULL, LIGHT, VIDEO, Size
 from fightcam.frames import Floats
 
 _CARRIED = 0.4  # the share of the look before in the evidence
 _CARRIED_FOR_S = 1.2  # from its answer to the next look's last frame
 _UNCONFIRMED = 0.2  # what a look loses when the one before does not bear it out
 _LEAST_HOLD_S = 0.5
+_GLANCE_FOR_S = 20.0  # after a plainly normal look
 
 
 @dataclass(frozen=True, slots=True)
@@ -28,7 +29,7 @@ class _Verdict:
 
     evidence: float
     answered_s: float
-    row: Floats
+    row: Floats | None
 
     @property
     def lapses_s(self) -> float:
@@ -37,10 +38,15 @@ class _Verdict:
 
 
 class Judge:
-    """Without heads, or while the line is not open, it passes on what the motion stage says."""
+    """Without heads, or while the line is not open, it passes on what the motion stage says.
 
-    def __init__(self, heads: Mapping[Size, Head], line: Line | None) -> None:
-        self.heads, self._line = heads, line if heads else None
+    A busy scene asks for look after look at plainly normal things. So after one such, looks begin with a
+    glance. After a quiet spell, and during a fight, they do not, as it would only delay them.
+    """
+
+    def __init__(self, heads: Mapping[Size, Head], line: Line | None, glances: bool = True) -> None:
+        self.heads, self._line, self._glances = heads, line if heads else None, glances
+        self.glances_until_s = -math.inf
         self._verdict: _Verdict | None = None
         self._stands = False
         self._last_s = -math.inf
@@ -51,11 +57,13 @@ class Judge:
 
     @property
     def is_engaged(self) -> bool:
-        """Whether a verdict stands, or is to come."""
-        return bool(self._verdict and self._stands) or (self._line is not None and self._line.busy)
+        """Whether a verdict is to come, or one stands that is not plainly normal."""
+        if self._verdict and self._stands and self._verdict.evidence >= GATE:
+            return True
+        return self._line is not None and self._line.busy
 
     def reset(self) -> None:
-        self._verdict = None
+        self._verdict, self.glances_until_s = None, -math.inf
         if self._line is not None:
             self._line.clear()
 
@@ -69,13 +77,14 @@ class Judge:
             return motion
         if answer := line.answer(now):
             self._verdict, self._stands = self._weigh(answer, now), True
+            self.glances_until_s = now + _GLANCE_FOR_S if self._verdict.margin < self._floor else -math.inf
         if look is not None:
-            line.ask(look)
+            line.ask(self._with_glance(look) if now < self.glances_until_s else look)
         if self._verdict and now > self._verdict.lapses_s and not line.busy:
             self._stands = False
         if not (self._verdict and self._stands):
             return replace(motion, score=min(motion.score, score_of(GATE)))
-        candidate, frames, _ = self._verdict.look
+        candidate, frames, *_ = self._verdict.look
         sighting = Sighting(candidate.times_s[0], candidate.time_s, frames, self._verdict.row)
         score = score_of(self._verdict.evidence)
         return replace(motion, score=score, box=candidate.box, zone=candidate.zone, ready=True, look=sighting)
@@ -89,10 +98,22 @@ class Judge:
                 return
             yield assessment
 
+    @property
+    def _floor(self) -> float:
+        """Once a missed fight has been taught, only a full look can tell whether it is happening again."""
+        has_bumps = any((lesson.depths > 0).any() for lesson in self.heads[FULL].lessons)
+        return self.heads[LIGHT].floor if self._glances and not has_bumps else -math.inf
+
+    def _with_glance(self, look: Look) -> Look:
+        head, floor = self.heads[LIGHT], self._floor
+        return look._replace(is_plain=lambda glance: head.margin(glance, look.candidate.suspicion) < floor)
+
     def _weigh(self, answer: Answer, now_s: float) -> _Verdict:
         candidate, before, head = answer.look.candidate, self._verdict, self.heads[answer.size]
         margin = head.margin(answer.embedding, candidate.suspicion)
         evidence = margin - _UNCONFIRMED
+        if answer.is_glance:  # the full head can learn nothing from it
+            return _Verdict(answer.look, margin, evidence, now_s, None)
         if before and candidate.time_s - before.answered_s <= _CARRIED_FOR_S:
             evidence = max(evidence, margin + _CARRIED * (before.margin - margin))
         row = np.array([candidate.suspicion, evidence - margin, *answer.embedding[VIDEO]], np.float32)

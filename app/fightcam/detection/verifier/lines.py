@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from fightcam.detection.verifier.candidates import Look, more_suspicious
-from fightcam.detection.verifier.sizes import Size
+from fightcam.detection.verifier.sizes import FULL, LIGHT, LIGHT_COST, Size
 from fightcam.frames import Floats
 
 MODELLED_LOOK_S = 0.8
@@ -17,6 +17,16 @@ class Answer(NamedTuple):
     look: Look
     size: Size
     embedding: Floats
+    is_glance: bool = False
+
+
+Embed = Callable[[Look, Size], Floats]
+
+
+def respond(look: Look, size: Size, embed: Embed) -> Answer:
+    if size == FULL and look.is_plain and look.is_plain(glance := embed(look, LIGHT)):
+        return Answer(look, LIGHT, glance, is_glance=True)
+    return Answer(look, size, embed(look, size))
 
 
 class Line(Protocol):
@@ -41,9 +51,9 @@ class ModelledLine:
 
     open = True
 
-    def __init__(self, size: Size, embed: Callable[[Look], Floats], look_s: float = MODELLED_LOOK_S) -> None:
+    def __init__(self, size: Size, embed: Embed, look_s: float = MODELLED_LOOK_S) -> None:
         self._size, self._embed, self._look_s = size, embed, look_s
-        self._current: Look | None = None
+        self._current: Answer | None = None
         self._waiting: Look | None = None
         self._due_s = 0.0
 
@@ -53,16 +63,23 @@ class ModelledLine:
 
     def ask(self, look: Look) -> None:
         if self._current is None:
-            self._current, self._due_s = look, look.candidate.time_s + self._look_s
+            self._begin(look, look.candidate.time_s)
         else:
             self._waiting = more_suspicious(self._waiting, look)
 
     def answer(self, now_s: float) -> Answer | None:
         if self._current is None or now_s + _TIME_SLACK_S < self._due_s:
             return None
-        look, self._current, self._waiting = self._current, self._waiting, None
-        self._due_s += self._look_s
-        return Answer(look, self._size, self._embed(look))
+        answer, waiting = self._current, self._waiting
+        self.clear()
+        if waiting:
+            self._begin(waiting, self._due_s)
+        return answer
 
     def clear(self) -> None:
         self._current = self._waiting = None
+
+    def _begin(self, look: Look, now_s: float) -> None:
+        self._current = respond(look, self._size, self._embed)
+        has_glanced = self._size == FULL and look.is_plain is not None
+        self._due_s = now_s + self._look_s * (has_glanced * LIGHT_COST + (not self._current.is_glance))

@@ -24,10 +24,10 @@ class NetworkPool:
     def line(self) -> ModelledLine:
         return ModelledLine(self.size, self._embed)
 
-    def _embed(self, look: Look) -> Floats:
+    def _embed(self, look: Look, size: Size) -> Floats:
         network = self._idle.get()
         try:
             network = network or Network(self.size)
-            return network.embed(look.pictures(self.size))
+            return network.embed(look.pictures(size))
         finally:
             self._idle.put(network)

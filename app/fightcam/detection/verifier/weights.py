@@ -3,15 +3,13 @@
 import fcntl
 import os
 import sys
-from collections.abc import Iterable
 from functools import partial
 from pathlib import Path
 
-from fightcam.detection.verifier.sizes import DEFINITION, SIZES, Size
+from fightcam.detection.verifier.sizes import DEFINITION
 from fightcam.errors import NetworkError
 from fightcam.files import cache_folder, sha256_of, write_atomically
 from fightcam.frames import Floats
-from fightcam.progress import with_progress
 
 DOWNLOAD_NAME = "model.safetensors.part"
 MISSING = "The video network is missing or damaged; `fightcam fetch` gets it."
@@ -24,21 +22,21 @@ def network_folder() -> Path:
     return installed if installed.is_dir() else cache_folder() / "network"
 
 
-def network_path(size: Size) -> Path:
-    return network_folder() / f"xclip-{size.name}-{DEFINITION['version']}.tflite"
+def network_path() -> Path:
+    return network_folder() / f"xclip-{DEFINITION['version']}.tflite"
 
 
-def is_whole(size: Size) -> bool:
-    path = network_path(size)
+def is_whole() -> bool:
+    path = network_path()
     try:
         return _checksum_path(path).read_bytes() == sha256_of(path).encode()
     except OSError:
         return False
 
 
-def fetch(sizes: Iterable[Size] = SIZES.values()) -> None:
-    """Unless `sizes` are whole, downloads the weights and converts them to every size."""
-    if all(map(is_whole, sizes)):
+def fetch() -> None:
+    """Unless the network is whole, downloads the weights and converts them."""
+    if is_whole():
         return
     from fightcam.detection.verifier.download import download  # the hub's client takes 20 MB
 
@@ -47,22 +45,22 @@ def fetch(sizes: Iterable[Size] = SIZES.values()) -> None:
         folder.mkdir(parents=True, exist_ok=True)
         with (folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if missing := [size for size in SIZES.values() if not is_whole(size)]:
+            if not is_whole():
                 download(folder / DOWNLOAD_NAME)
-                for size in with_progress(missing, "Converting it"):
-                    _convert(folder / DOWNLOAD_NAME, size)
+                _convert(folder / DOWNLOAD_NAME)
                 (folder / DOWNLOAD_NAME).unlink()
     except OSError as error:
         raise NetworkError(f"{folder}: {error.strerror}" if error.strerror else str(error)) from error
 
 
-def _convert(published: Path, size: Size) -> None:
+def _convert(published: Path) -> None:
     """The checksum is written last, so a file that was cut short is never taken for whole."""
     from fightcam.detection.verifier.conversion import convert
 
-    path = network_path(size)
-    path.unlink(missing_ok=True)  # a running camera may have it mapped
-    convert(partial(_read_tensor, published), size, path)
+    path = network_path()
+    for old in path.parent.glob("xclip-*"):  # of any version; a running camera may have it mapped
+        old.unlink()
+    convert(partial(_read_tensor, published), path)
     with path.open("rb") as file:
         os.fsync(file.fileno())
     write_atomically(_checksum_path(path), sha256_of(path).encode())

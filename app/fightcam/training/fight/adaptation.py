@@ -94,7 +94,7 @@ class Adapter:
     def _peaks(self, model: Model, size: Size | None) -> list[tuple[Clip, Peak]]:
         line = size and cached_line(size)
         detection, found = self.config.detection, []
-        detector = Detector(copy(model), detection.zones, detection.ignore, line=line)
+        detector = Detector(copy(model), detection.zones, detection.ignore, line=line, glances=False)
         for clip in with_progress(self.clips, "Looking"):
             frames = (
                 turned(frame, self.config.camera.rotation) for frame in with_lead_in(read_video(clip.path))

@@ -8,7 +8,7 @@ import numpy as np
 
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.scorer import margin_of
-from fightcam.training.fight.looks import VIEWS, Condition
+from fightcam.training.fight.looks import USUAL, VIEWS, Condition
 from fightcam.training.fight.validation import HeldOut
 
 MOTION_ALONE = "motion stage alone"
@@ -23,6 +23,7 @@ def by_condition(results: Sequence[HeldOut]) -> dict[str, list[HeldOut]]:
     if not any(result.heads for result in results):
         return {}
     conditions = {f"{view.size.name}{', gray' * view.gray}": Condition(view) for view in VIEWS}
+    conditions["full, after a busy spell"] = USUAL._replace(is_busy=True)
     conditions |= {
         f"{view.size.name}, {look_s:g} s a look": Condition(view, look_s)
         for view in VIEWS

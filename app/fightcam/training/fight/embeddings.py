@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -14,7 +14,7 @@ import numpy as np
 from fightcam.detection.verifier.candidates import Candidate, Look
 from fightcam.detection.verifier.lines import ModelledLine
 from fightcam.detection.verifier.network import Network
-from fightcam.detection.verifier.sizes import DEFINITION, EMBEDDING_WIDTH, Size
+from fightcam.detection.verifier.sizes import DEFINITION, EMBEDDING_WIDTH, FULL, Size
 from fightcam.detection.verifier.weights import fetch
 from fightcam.detection.zones import Site
 from fightcam.files import cache_folder, write_atomically
@@ -23,7 +23,7 @@ from fightcam.progress import with_progress
 from fightcam.sources.file import read_video, with_lead_in
 from fightcam.training.fight.wear import worn
 
-_network = cache(Network)
+_network = cache(partial(Network, FULL))
 
 
 class View(NamedTuple):
@@ -35,13 +35,13 @@ class View(NamedTuple):
     """As a poor camera might, for training."""
 
 
-def cached_embedding(size: Size, pictures: Image) -> Floats:
+def cached_embedding(pictures: Image) -> Floats:
     """Keyed by the pixels that the network is shown, so no change to what leads to them can make it stale."""
     name = hashlib.sha256(pictures.tobytes()).hexdigest()[:32]
     entry = cache_folder() / f"embeddings-{DEFINITION['version']}" / name
     if not entry.exists():
         entry.parent.mkdir(parents=True, exist_ok=True)
-        write_atomically(entry, _network(size).embed(pictures).tobytes())
+        write_atomically(entry, _network().embed(pictures).tobytes())
     return np.fromfile(entry, np.float32)
 
 
@@ -63,7 +63,7 @@ def _embed_clip(path: Path, candidates: Sequence[Candidate], views: Sequence[Vie
         gray = look._replace(frames=[replace(frame, to_bgr=None) for frame in look.frames])
         for view in views:
             pictures = (gray if view.gray else look).pictures(view.size)
-            rows[view][index] = cached_embedding(view.size, worn(pictures) if view.worn else pictures)
+            rows[view][index] = cached_embedding(worn(pictures) if view.worn else pictures)
     return rows
 
 
@@ -79,4 +79,4 @@ def _looks(frames: Iterable[Frame], candidates: Sequence[Candidate]) -> Iterator
 
 
 def cached_line(size: Size) -> ModelledLine:
-    return ModelledLine(size, lambda look: cached_embedding(size, look.pictures(size)))
+    return ModelledLine(size, lambda look, asked: cached_embedding(look.pictures(asked)))

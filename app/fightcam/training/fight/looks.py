@@ -1,5 +1,6 @@
 """What the verifier is shown of each clip, and what the whole cascade then says, without the video."""
 
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -27,6 +28,8 @@ class Condition(NamedTuple):
 
     view: View
     look_s: float = MODELLED_LOOK_S
+    is_busy: bool = False
+    """As if plainly normal looks had come before the clip, so that its first begins with a glance too."""
 
 
 USUAL = Condition(View(FULL))
@@ -48,9 +51,13 @@ class Looks:
             one.time_s: Look(replace(one, suspicion=suspicions[one.peak_s]), (), Site())
             for one in self.candidates
         }
-        rows = dict(zip(looks, self.embeddings.get(condition.view, ()), strict=True))
-        line = ModelledLine(condition.view.size, lambda look: rows[look.candidate.time_s], condition.look_s)
-        judge = Judge(heads, line)
+        numbers = {time_s: number for number, time_s in enumerate(looks)}
+
+        def embed(look: Look, size: Size) -> Floats:
+            return self.embeddings[condition.view._replace(size=size)][numbers[look.candidate.time_s]]
+
+        judge = Judge(heads, ModelledLine(condition.view.size, embed, condition.look_s))
+        judge.glances_until_s = math.inf if condition.is_busy else -math.inf
         for step in steps:
             yield judge.push(step.motion, looks.get(step.motion.time_s))
         yield from judge.finish()

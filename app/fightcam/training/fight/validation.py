@@ -16,13 +16,14 @@ from fightcam.detection.episodes import Episode, EpisodeRules
 from fightcam.detection.model import Model
 from fightcam.detection.scorer import Step, margin_of, score_of
 from fightcam.detection.verifier.head import Head, read_heads
-from fightcam.detection.verifier.sizes import SIZES, Size
+from fightcam.detection.verifier.sizes import LIGHT, SIZES, Size
 from fightcam.errors import DataError
 from fightcam.progress import with_progress
 from fightcam.training.dataset import Clip
 from fightcam.training.fight.embeddings import View
 from fightcam.training.fight.fitting import Recipe
 from fightcam.training.fight.fold_models import FoldModels
+from fightcam.training.fight.glances import glance_floor
 from fightcam.training.fight.looks import USUAL, Condition, Looks, look_at, propose
 from fightcam.training.fight.recordings import Recording
 from fightcam.training.fight.reference_fights import Tried, reference_fights
@@ -164,6 +165,8 @@ def _calibrated(
         "fights": sum(clip.is_fight for clip, _ in scored),
         "caught": sum(bool(trace.episodes(rules)) for clip, trace in scored if clip.is_fight),
     }
+    if heads:
+        heads[LIGHT] = replace(heads[LIGHT], floor=glance_floor(inner))
     fitted = replace(fitted, heads=heads, references=reference_fights(inner, fitted.model(), heads))
     return fitted.model(threshold, {**details, "at_threshold": held_out}), scored
 

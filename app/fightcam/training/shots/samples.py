@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fightcam.detection.verifier.sizes import FULL
 from fightcam.detection.verifier.weights import fetch
 from fightcam.errors import DataError
 from fightcam.shots import cuts
@@ -36,7 +35,7 @@ def load_samples(clips: Sequence[Clip], members: Sequence[str] = MEMBERS) -> lis
     """Every passage that is not blank."""
     samples = []
     if set(members) & set(NETWORK_MEMBERS):
-        fetch([FULL])
+        fetch()
     key = {"shots": definition(members), "cutting": code_digest(cuts)}
     stored = cached_features([clip.path for clip in clips], partial(_measure_clip, members), key)
     for clip, arrays in zip(clips, stored, strict=True):
@@ -55,7 +54,7 @@ def _measure_clip(members: Sequence[str], path: Path) -> Arrays:
     lengths_s: list[float] = []
     for passage in passages(read_video(path)):
         if not passage.blank:
-            measured = measure(passage, members, partial(cached_embedding, FULL))
+            measured = measure(passage, members, cached_embedding)
             arrays |= {f"{name}_{len(lengths_s)}": value for name, value in measured.items()}
             lengths_s.append(passage.end_s - passage.start_s)
     return arrays | {_LENGTHS: np.array(lengths_s)}
