@@ -113,13 +113,13 @@ def run_scan(path: Path, *options: str) -> Run:
 
 def show_growth(video: Path, folder: Path) -> None:
     cores = len(os.sched_getaffinity(0))
+    folder.mkdir()
     work = {"one file": video, "ten times as long": looped(video, folder / "long.mp4", 10)}
-    for count in (cores, 5 * cores):
-        work[f"{count} files"] = files = folder / f"{count}-files"
-        files.mkdir()
-        for index in range(count):
-            (files / f"{index}.mp4").hardlink_to(video)
-    print(f"\nThe whole command, start-up included, with {cores} cores")
+    work[f"{5 * cores} files"] = files = folder / "files"
+    files.mkdir()
+    for index in range(5 * cores):
+        (files / f"{index}.mp4").hardlink_to(video)
+    print(f"\nThe whole command on {video.stem}, start-up included, with {cores} cores")
     for name, path in work.items():
         run, alone = run_scan(path), run_scan(path, "--jobs=1")
         gain = alone.wall_s / run.wall_s
@@ -148,7 +148,8 @@ def main(data: Path, rounds: int) -> None:
         for name, frames in footage(data).items():
             video = encode(Path(folder, f"{name}.mp4"), frames)
             compare_with_decoding(name, video, rounds)
-        show_growth(video, Path(folder))
+        for video in sorted(Path(folder).glob("*.mp4")):
+            show_growth(video, video.with_suffix(""))
 
 
 if __name__ == "__main__":

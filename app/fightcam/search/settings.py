@@ -17,6 +17,7 @@ from fightcam.detection.verifier.sizes import FULL, SIZES, Choice
 from fightcam.detection.verifier.weights import fetch
 from fightcam.errors import FightcamError
 from fightcam.frames import Frame
+from fightcam.search.read_ahead import read_ahead
 from fightcam.sources.decoding import turned
 from fightcam.sources.file import read_video
 
@@ -63,9 +64,9 @@ class ScanSettings:
 
     def frames(self, video: Path) -> Iterator[Frame]:
         """Turned as the camera's are, since zones and masks are drawn on the turned picture."""
-        return (
-            turned(frame, self.config.camera.rotation) for frame in read_video(video, self.fps, self.threads)
-        )
+        rotation = self.config.camera.rotation
+        frames = (turned(frame, rotation) for frame in read_video(video, self.fps, self.threads))
+        return read_ahead(frames) if self.threads > 1 else frames
 
     def networks(self) -> NetworkPool | None:
         """For videos. The first use downloads the weights; a NetworkError says why that failed."""
