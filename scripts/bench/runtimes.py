@@ -6,8 +6,9 @@ Each has one thread and eight-bit weights. It needs: pip install torch transform
 import tempfile
 import time
 from collections.abc import Callable
+from itertools import pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import onnxruntime
@@ -18,7 +19,7 @@ from transformers import XCLIPModel
 
 from fightcam.detection.graph import LargeGraph
 from fightcam.detection.verifier.network import Network
-from fightcam.detection.verifier.sizes import FULL, REPOSITORY
+from fightcam.detection.verifier.sizes import FULL, REPOSITORY, VIDEO_WIDTH
 from fightcam.detection.verifier.weights import fetch
 
 ROUNDS = 15
@@ -27,22 +28,39 @@ WIDTH, TOKENS, LAYERS = 768, 50, 12
 Look = Callable[[], object]
 
 
-def bare_products(path: Path) -> Look:
-    """A look's large ones: of the patches, of eleven whole layers, and the last keys and values."""
-    rng = np.random.default_rng(0)
+class Products(NamedTuple):
+    """A chain of matrix products with the network's weights. Attention's own are left out."""
+
+    rows: int
+    inputs: int
+    widths: list[int]
+
+
+def large_products() -> Products:
+    """Of the patches, of eleven whole layers, and the last keys and values."""
     layer = [WIDTH] * 4 + [4 * WIDTH, WIDTH]
+    return Products(FULL.frames * TOKENS, 4 * WIDTH, [WIDTH, *layer * (LAYERS - 1), WIDTH, WIDTH])
+
+
+def small_products() -> Products:
+    """With a row for each frame: the messages, the rest of the last layer, and the layer across frames."""
+    last, across = [WIDTH, WIDTH, 4 * WIDTH, WIDTH], [VIDEO_WIDTH] * 5 + [4 * VIDEO_WIDTH, VIDEO_WIDTH]
+    return Products(FULL.frames, WIDTH, [WIDTH] * 5 * LAYERS + last + across)
+
+
+def bare(products: Products, path: Path) -> Look:
+    rng = np.random.default_rng(0)
     with path.open("wb") as file:
-        graph = LargeGraph(file, FULL.frames * TOKENS, 4 * WIDTH)
-        x, width = graph.input, 4 * WIDTH
-        for outputs in [WIDTH, *layer * (LAYERS - 1), WIDTH, WIDTH]:
-            x, width = (
-                graph.quantised_dense(x, rng.standard_normal((outputs, width), np.float32) / width**0.5),
-                outputs,
-            )
+        graph = LargeGraph(file, products.rows, products.inputs)
+        x = graph.input
+        for width, outputs in pairwise([products.inputs, *products.widths]):
+            x = graph.quantised_dense(x, rng.standard_normal((outputs, width), np.float32) / width**0.5)
         graph.finish(x)
     interpreter = Interpreter(model_path=str(path), num_threads=1)
     interpreter.allocate_tensors()
-    interpreter.tensor(interpreter.get_input_details()[0]["index"])()[:] = rng.standard_normal(4 * WIDTH)
+    interpreter.tensor(interpreter.get_input_details()[0]["index"])()[:] = rng.standard_normal(
+        products.inputs
+    )
     return interpreter.invoke
 
 
@@ -83,9 +101,12 @@ def main() -> None:
     network = Network(FULL)
     pictures = np.random.default_rng(0).integers(0, 256, (FULL.frames, FULL.side, FULL.side, 3), np.uint8)
     with tempfile.TemporaryDirectory() as folder:
-        looks = {
+        large = bare(large_products(), Path(folder, "large.tflite"))
+        small = bare(small_products(), Path(folder, "small.tflite"))
+        looks: dict[str, Look] = {
             "fightcam": lambda: network.embed(pictures),
-            "bare products": bare_products(Path(folder, "bare.tflite")),
+            "bare products": lambda: (large(), small()),
+            "the large ones": large,
         }
         looks |= others(Path(folder))
         times_s = np.median([[timed(look) for look in looks.values()] for _ in range(ROUNDS)], axis=0)
