@@ -93,7 +93,7 @@ def test_a_pi_records_with_its_encoder_or_else_without(
     assert event.provenance.own_packets == own_packets and {frame.gray.shape for frame in frames} == {shape}
     assert any(frame.gray[4, 4] > 128 for frame in frames)
     assert all((frame.bgr()[:, -40:].max() < 16) == bool(masks) for frame in frames)
-    assert device.openings == 1 + (encoder == "hangs") and not device.in_use
+    assert device.openings == 1 + (encoder == "hangs") and not (device.in_use or device.is_encoding)
 
 
 def test_a_pis_encoder_runs_only_while_it_would_be_recorded(tmp_path, pi_camera):

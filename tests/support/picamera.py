@@ -77,7 +77,10 @@ class _H264Encoder:
         self._codec = codec = av.CodecContext.create("libx264", "w")
         codec.bit_rate, codec.time_base, codec.pix_fmt = bitrate, Fraction(1, framerate), "yuv420p"
         codec.options = {"preset": "ultrafast", "tune": "zerolatency", "g": str(iperiod)}
-        self._first_us = self.output = None
+        self._first_us = self.output = self.device = None
+
+    def stop(self):
+        self.device.is_encoding = False
 
     def encode(self, picture, time_us):
         if self._first_us is None:
@@ -137,12 +140,14 @@ class _Picamera2:
     def start_encoder(self, encoder, output, name):
         assert self._device.encoder, "a Pi 5 would encode in software"
         assert self._encoder is None and isinstance(output, _Output) and name in self._config
-        if self._device.encoder == "refuses":
-            raise FileNotFoundError(2, "No such file or directory", "/dev/video11")
-        self._encoder, encoder.output, self._device.is_encoding = encoder, output, True
+        encoder.output, encoder.device, self._device.is_encoding = output, self._device, True
+        if self._device.encoder == "refuses":  # its thread is running by then
+            raise OSError(12, "Cannot allocate memory")
+        self._encoder = encoder
 
     def stop_encoder(self):
-        self._encoder, self._device.is_encoding = None, False
+        self._encoder.stop()
+        self._encoder = None
 
     def capture_request(self, wait=None):
         assert self._started and type(wait) is float, "without a timeout, a bad cable hangs this for ever"

@@ -29,6 +29,9 @@ class Delivery(NamedTuple):
     opening: int
     """Counts how often the camera has been opened. Times from two openings cannot be compared."""
 
+    patience_s: float
+    """It is dropped if it still waits when a frame comes that is this much newer."""
+
 
 class Capture:
     def __init__(self, source: Source) -> None:
@@ -127,7 +130,8 @@ class Capture:
         try:
             with closing(source.frames()) as frames:
                 for frame in frames:
-                    if not self._put(Delivery(frame, opening), source.can_wait):
+                    delivery = Delivery(frame, opening, _MAX_WAITING_S + source.rest.length_s)
+                    if not self._put(delivery, source.can_wait):
                         break
         except LoginRefused as error:
             self._refusals = 0 if self._interrupt.is_set() else refusals + 1
@@ -142,18 +146,20 @@ class Capture:
         return None
 
     def _put(self, delivery: Delivery, can_wait: bool) -> bool:
-        frame, waiting = delivery.frame, self._waiting
+        frame, waiting, rest = delivery.frame, self._waiting, self.source.rest
         with self._changed:
             if can_wait:
                 self._changed.wait_for(lambda: len(waiting) < _MAX_WAITING_FRAMES or self._interrupt.is_set())
             if self._interrupt.is_set():
                 return False
             room = min(_MAX_WAITING_FRAMES, _MAX_WAITING_PIXELS // frame.gray.size)
-            rest, most_s = self.source.rest, _MAX_WAITING_S + self.source.rest.length_s
             while (
                 waiting
                 and not can_wait
-                and (len(waiting) >= room or abs(frame.time_s - waiting[0].frame.time_s) > most_s)
+                and (
+                    len(waiting) >= room
+                    or abs(frame.time_s - waiting[0].frame.time_s) > waiting[0].patience_s
+                )
             ):
                 waiting.popleft()
                 self.dropped += 1

@@ -38,7 +38,10 @@ class Cuboids(NamedTuple):
 
 
 def gabor_pair(tau: float = TAU, omega: float = OMEGA) -> Floats:
-    """The even and the odd filter. Each sums to zero, so a still picture gives no response."""
+    """The even and the odd filter. Each sums to zero, so a still picture gives no response.
+
+    Both have the envelope of Dollar's toolbox: the paper's even filter lacks a square.
+    """
     t = np.arange(-round(2 * tau), round(2 * tau) + 1)
     pair = -np.stack([np.cos(2 * np.pi * omega * t), np.sin(2 * np.pi * omega * t)])
     pair *= np.exp(-(t**2) / tau**2)

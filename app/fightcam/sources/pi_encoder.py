@@ -1,6 +1,7 @@
 """The H.264 encoder in the chip of a Zero 2 W, a Pi 3 or a Pi 4. A Pi 5 has none."""
 
 import logging
+from contextlib import suppress
 from typing import Any
 
 from fightcam.config.schema import CameraConfig
@@ -50,7 +51,12 @@ class PiEncoder:
             iperiod=config.fps,
             framerate=config.fps,
         )
-        camera.start_encoder(encoder, output, name="main")
+        try:
+            camera.start_encoder(encoder, output, name="main")
+        except OSError:
+            with suppress(Exception):  # half started, it may have left a thread that spins
+                encoder.stop()
+            raise
         self._running = True
 
     def _take(self, data: bytes, is_key: bool, time_us: int, *_: object) -> None:

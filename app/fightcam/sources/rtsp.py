@@ -153,7 +153,7 @@ def _decode(
             if (pause_s := next_at - time.monotonic()) > 0:
                 time.sleep(pause_s)
                 busy_s -= pause_s
-            next_at = time.monotonic() + len(frames) * min(clock.step_s / 2, _LONGEST_PAUSE_S)
+            next_at = time.monotonic() + min(clock.step_s / 2, _LONGEST_PAUSE_S)
             picture_due = time.monotonic() + timeout_s
             yield from frames
         # Never having to wait for the network means that a backlog is growing. Reconnecting drops it.
