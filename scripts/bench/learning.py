@@ -30,8 +30,11 @@ MARKED, ALARMS, LEAST_PEAKS = 5, 12, 8
 
 
 def looks_by_peak(clips: list[Clip], model: Model) -> Iterator[tuple[Clip, list[Floats]]]:
+    """Without glances: the thresholds here lie among plainly normal looks."""
     for result in try_model(record(clips, model.card.features, 0), model):
-        looked = (one if one.look else replace(one, score=0) for one in result.assessments())
+        heads = {size: replace(head, floor=-np.inf) for size, head in result.heads.items()}
+        seen = result.looks.replay(result.steps, heads)
+        looked = (one if one.look else replace(one, score=0) for one in seen)
         yield result.clip, [peak.looks for peak in peaks_of(looked, EpisodeRules(1e-9), 1e-9)]
 
 

@@ -52,11 +52,10 @@ def command(video: Path | None, rounds: int, as_json: bool) -> None:
         f"{detector_us / us_per_frame['opencv_mog2']:.2f} of MOG2. Decoding and recording come on top."
     )
     for name, look_s in looks_s.items():
-        click.echo(
-            f"A {name} look of the verifier takes {look_s:.2f} s. Suspicious motion asks for one a second."
-        )
-    if not looks_s:
-        click.echo(MISSING)
+        click.echo(f"A {name} look of the verifier takes {look_s:.2f} s.")
+    click.echo(
+        "Suspicious motion asks for one a second, mostly light in a busy scene." if looks_s else MISSING
+    )
     click.echo("Microseconds of CPU per analysed frame, median (and range) of the rounds:")
     for name, row in means.items():
         click.echo(f"  {name:<14}{us_per_frame[name]:8.0f}  ({row.min():.0f} to {row.max():.0f})")
