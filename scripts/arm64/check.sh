@@ -34,7 +34,7 @@ new_root() {
         rm -rf "$CACHE/partial"
         mkdir -p "$CACHE"
         mmdebstrap --variant=apt --architectures=arm64 \
-            --include=systemd,ca-certificates,python3-venv,python3-dev,python3-numpy,gcc,libc6-dev \
+            --include=systemd,udev,kmod,dbus,ca-certificates,python3-venv,python3-dev,python3-numpy,gcc,libc6-dev \
             trixie "$CACHE/partial"
         mv "$CACHE/partial" "$CACHE/base"
     fi
