@@ -51,10 +51,10 @@ class Looks:
             one.time_s: Look(replace(one, suspicion=suspicions[one.peak_s]), (), Site())
             for one in self.candidates
         }
-        numbers = {time_s: number for number, time_s in enumerate(looks)}
+        rows = {view: dict(zip(looks, found, strict=True)) for view, found in self.embeddings.items()}
 
         def embed(look: Look, size: Size) -> Floats:
-            return self.embeddings[condition.view._replace(size=size)][numbers[look.candidate.time_s]]
+            return rows[condition.view._replace(size=size)][look.candidate.time_s]
 
         judge = Judge(heads, ModelledLine(condition.view.size, embed, condition.look_s))
         judge.glances_until_s = math.inf if condition.is_busy else -math.inf
