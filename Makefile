@@ -4,8 +4,9 @@ DATA ?= data
 BIN := .venv/bin
 FIGHTCAM := $(BIN)/fightcam
 CCTV := "$(DATA)" --set surveillance --set vioperu --set ut-interaction --set calm --set lively \
-	--set scuffles --set rlvs --verifier-only rlvs --weight rlvs 0.3 --weight ut-interaction 0.25 \
-	--ordinary calm --ordinary vioperu
+	--set scuffles --set cctv-actions --set shops --set street \
+	--set rlvs --verifier-only rlvs --weight rlvs 0.3 --weight ut-interaction 0.25 \
+	--ordinary calm --ordinary lively --ordinary shops --ordinary street
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard native/*.[ch] native/*.py native/simd/*.h)
 
 .PHONY: demo test lint setup model evaluate evaluate-hockey robustness bench bench-appliance neon-cycles config-docs wheel image check-arm64

@@ -6,10 +6,12 @@ import pytest
 from hypothesis import settings
 from playwright.sync_api import expect, sync_playwright
 
-from fightcam.detection.verifier.weights import fetch, network_folder
+from fightcam.detection import verifier
+from fightcam.detection.verifier.xclip.weights import fetch
 from support.browsing import SCREENS
 from support.waiting import free_port
 
+verifier.__path__.append(str(Path(__file__).parent / "support" / "embedders"))
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
 
@@ -26,10 +28,10 @@ def data_dir():
 @pytest.fixture(scope="session", autouse=True)
 def _private_cache(tmp_path_factory):
     """All but the video network, which is downloaded once, into the user's own cache."""
-    fetch()
+    network = fetch()
     cache = tmp_path_factory.mktemp("cache")
     (cache / "fightcam").mkdir()
-    (cache / "fightcam" / "network").symlink_to(network_folder())
+    (cache / "fightcam" / "network").symlink_to(network.parent)
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(cache))
         yield

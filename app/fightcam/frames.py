@@ -37,6 +37,13 @@ class Frame:
     to_bgr: Callable[[], Image] | None = None
     """Makes the colour picture, which costs time, for sources that have one."""
 
+    sharper: "Frame | None" = None
+    """The same view with more pixels, for sources that have it at hand."""
+
+    @property
+    def sharpest(self) -> "Frame":
+        return self.sharper or self
+
     def bgr(self) -> Image:
         """A new BGR picture that the caller may draw on."""
         if self.to_bgr is not None:

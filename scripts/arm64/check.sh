@@ -72,7 +72,7 @@ check_installer() {
     inside "$SOURCE/scripts/install.sh"
     inside systemctl is-enabled fightcam.service
     [[ -z $(inside systemd-analyze verify fightcam.service 2>&1 | tee /dev/stderr) ]] || die "the unit has faults"
-    as_service fightcam fetch # it cannot write there, so this passes only if the installer has done it
+    [[ $(as_service fightcam fetch) == *" /opt/fightcam/"* ]] || die "the installer has not fetched the network"
     as_service fightcam check-config /etc/fightcam/fightcam.yaml
     as_service sh -c 'echo "name: mine" >>/etc/fightcam/fightcam.yaml; echo mine >/var/lib/fightcam/events.db'
     local files first

@@ -16,9 +16,7 @@ from fightcam.detection.detector import load_fight_model
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.model import Model
 from fightcam.detection.scorer import margin_of, score_of
-from fightcam.detection.verifier.head import Head, read_heads
-from fightcam.detection.verifier.sizes import FULL
-from fightcam.frames import Floats
+from fightcam.detection.verifier.head import NO_LOOKS, Head, LookRows, read_head
 from fightcam.learning.lessons import Marks, fit_lesson
 from fightcam.learning.peaks import peaks_of
 from fightcam.learning.references import read_references
@@ -29,29 +27,28 @@ from fightcam.training.fight.validation import try_model
 MARKED, ALARMS, LEAST_PEAKS = 5, 12, 8
 
 
-def looks_by_peak(clips: list[Clip], model: Model) -> Iterator[tuple[Clip, list[Floats]]]:
-    """Without glances: the thresholds here lie among plainly normal looks."""
+def looks_by_peak(clips: list[Clip], model: Model) -> Iterator[tuple[Clip, list[LookRows]]]:
     for result in try_model(record(clips, model.card.features, 0), model):
-        heads = {size: replace(head, floor=-np.inf) for size, head in result.heads.items()}
-        seen = result.looks.replay(result.steps, heads)
+        seen = result.looks.replay(result.steps, result.head)
         looked = (one if one.look else replace(one, score=0) for one in seen)
         yield result.clip, [peak.looks for peak in peaks_of(looked, EpisodeRules(1e-9), 1e-9)]
 
 
-def raised(head: Head, peaks: list[Floats], threshold: float) -> np.ndarray:
+def raised(head: Head, peaks: list[LookRows], threshold: float) -> np.ndarray:
     return np.array(
         [len(one) > 0 and head.evidence(one).max() >= margin_of(threshold) for one in peaks], bool
     )
 
 
 def measure(clips: list[Clip], model: Model, marks: Counter[str], wrong: Counter[str]) -> None:
-    heads = read_heads(model)
-    head, references, own = heads[FULL], read_references(model, FULL, heads), model.threshold
-    normal: dict[str, list[Floats]] = defaultdict(list)
+    head = read_head(model)
+    assert head is not None
+    references, own = read_references(model, head), model.threshold
+    normal: dict[str, list[LookRows]] = defaultdict(list)
     fights, scenes = [], []
     for clip, peaks in looks_by_peak(clips, model):
         if clip.is_fight:
-            fights.append(np.concatenate(peaks) if peaks else np.zeros(0, np.float32))
+            fights.append(np.concatenate(peaks) if peaks else NO_LOOKS)
             scenes.append(clip.scene)
         else:
             normal[clip.scene] += peaks

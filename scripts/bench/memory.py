@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     from scripts.demo import Camera
 
 
-LEVELS = ("alerts", "recording", "page", "viewer", "early-warning", "light-verifier", "full-verifier")
+LEVELS = ("alerts", "recording", "page", "viewer", "early-warning", "verifier")
 LIMIT_MB = 250
 GROWTH_MB = 5
 CYCLE_S = 300
@@ -108,8 +108,8 @@ def measured(video: Path, level: str, private_mb: list[float]) -> Iterator["Came
         settings = {
             "camera": {"source": str(video)},
             "detection": {
-                "verifier": level.removesuffix("-verifier") if "light-verifier" in on else "off",
-                "threshold": 0.3 if "light-verifier" in on else 0.7,  # every drawn brawl must be recorded
+                "verifier": "auto" if "verifier" in on else "off",
+                "threshold": 0.3 if "verifier" in on else 0.7,  # every drawn brawl must be recorded
             },
             "privacy": {"masks": [[[0, 0], [0.2, 0], [0.2, 0.2]]]},
             "phases": {"enabled": "early-warning" in on},

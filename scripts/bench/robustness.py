@@ -1,7 +1,7 @@
 """Nuisances, cuts, other frame rates and codecs, on real footage.
 
-Every clip is scored by the model of `fightcam evaluate` that had its scene held out, with the verifier at
-full size. Nuisances, cuts and the changes of rate and size are in gray.
+Every clip is scored by the model of `fightcam evaluate` that had its scene held out, and by the verifier.
+Nuisances, cuts and the changes of rate and size are in gray.
 """
 
 import tempfile
@@ -21,13 +21,12 @@ from fightcam.detection.calibration import Trace, count_alarms
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.model import Model
-from fightcam.detection.verifier.sizes import FULL
 from fightcam.frames import Frame
 from fightcam.motion.sampler import analysis_shape, resized
 from fightcam.progress import with_progress
 from fightcam.sources.file import read_video, with_lead_in
 from fightcam.training.dataset import Clip, load_clips
-from fightcam.training.fight.embeddings import cached_line
+from fightcam.training.fight.embeddings import cached_client
 from fightcam.training.nuisances import NUISANCES
 
 Models = dict[str, Model]
@@ -38,7 +37,7 @@ PLAIN_FIGHTS = 24
 
 @cache
 def detector_for(model: Model) -> Detector:
-    return Detector(model, line=cached_line(FULL))
+    return Detector(model, client=cached_client())
 
 
 def trace(model: Model, frames: Iterable[Frame]) -> Trace:

@@ -18,11 +18,13 @@ from onnxruntime.quantization import QuantType, quantize_dynamic
 from transformers import XCLIPModel
 
 from fightcam.detection.graph import LargeGraph
-from fightcam.detection.verifier.network import Network
-from fightcam.detection.verifier.sizes import FULL, REPOSITORY, VIDEO_WIDTH
-from fightcam.detection.verifier.weights import fetch
+from fightcam.detection.verifier.xclip import XClip
+from fightcam.detection.verifier.xclip.network import XClipNetwork
+from fightcam.detection.verifier.xclip.shapes import MOST_FRAMES, REPOSITORY, SIDE, VIDEO_WIDTH
+from fightcam.detection.verifier.xclip.weights import fetch
 
 ROUNDS = 15
+FRAMES = XClip(network="xclip").frames
 WIDTH, TOKENS, LAYERS = 768, 50, 12
 
 Look = Callable[[], object]
@@ -39,13 +41,13 @@ class Products(NamedTuple):
 def large_products() -> Products:
     """Of the patches, of eleven whole layers, and the last keys and values."""
     layer = [WIDTH] * 4 + [4 * WIDTH, WIDTH]
-    return Products(FULL.frames * TOKENS, 4 * WIDTH, [WIDTH, *layer * (LAYERS - 1), WIDTH, WIDTH])
+    return Products(FRAMES * TOKENS, 4 * WIDTH, [WIDTH, *layer * (LAYERS - 1), WIDTH, WIDTH])
 
 
 def small_products() -> Products:
     """With a row for each frame: the messages, the rest of the last layer, and the layer across frames."""
     last, across = [WIDTH, WIDTH, 4 * WIDTH, WIDTH], [VIDEO_WIDTH] * 5 + [4 * VIDEO_WIDTH, VIDEO_WIDTH]
-    return Products(FULL.frames, WIDTH, [WIDTH] * 5 * LAYERS + last + across)
+    return Products(FRAMES, WIDTH, [WIDTH] * 5 * LAYERS + last + across)
 
 
 def bare(products: Products, path: Path) -> Look:
@@ -69,6 +71,9 @@ class Video(torch.nn.Module):
         super().__init__()
         model = XCLIPModel.from_pretrained(REPOSITORY)
         self.vision, self.projection, self.across = model.vision_model, model.visual_projection, model.mit
+        for layer in self.vision.encoder.layers:
+            layer.num_frames = FRAMES
+        self.across.position_embedding.data = self.across.position_embedding[:, :: MOST_FRAMES // FRAMES]
 
     def forward(self, frames: Any) -> Any:
         return self.across(self.projection(self.vision(frames)[1])[None])[1]
@@ -77,7 +82,7 @@ class Video(torch.nn.Module):
 def others(folder: Path) -> dict[str, Look]:
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
-    video, frames = Video().eval(), torch.randn(FULL.frames, 3, FULL.side, FULL.side)
+    video, frames = Video().eval(), torch.randn(FRAMES, 3, SIDE, SIDE)
     torch.onnx.export(video, (frames,), folder / "float.onnx", input_names=["frames"], dynamo=False)
     quantize_dynamic(folder / "float.onnx", folder / "int8.onnx", ["MatMul"], weight_type=QuantType.QInt8)
     options = onnxruntime.SessionOptions()
@@ -98,13 +103,13 @@ def timed(look: Look) -> float:
 
 def main() -> None:
     fetch()
-    network = Network(FULL)
-    pictures = np.random.default_rng(0).integers(0, 256, (FULL.frames, FULL.side, FULL.side, 3), np.uint8)
+    network = XClipNetwork()
+    pictures = np.random.default_rng(0).integers(0, 256, (FRAMES, SIDE, SIDE, 3), np.uint8)
     with tempfile.TemporaryDirectory() as folder:
         large = bare(large_products(), Path(folder, "large.tflite"))
         small = bare(small_products(), Path(folder, "small.tflite"))
         looks: dict[str, Look] = {
-            "fightcam": lambda: network.embed(pictures),
+            "fightcam": lambda: network(pictures),
             "bare products": lambda: (large(), small()),
             "the large ones": large,
         }

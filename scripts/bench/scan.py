@@ -79,7 +79,7 @@ def cpu_s(work: Callable[[], object]) -> float:
 
 
 def compare_with_decoding(name: str, path: Path, rounds: int) -> None:
-    searchers = [Searcher(ScanSettings.load(None, None, None, verifier)) for verifier in ("off", "full")]
+    searchers = [Searcher(ScanSettings.load(None, None, None, verifier)) for verifier in ("off", "auto")]
     works: list[Callable[[], object]] = [
         partial(decode, path),
         *(partial(one.scan, path) for one in searchers),

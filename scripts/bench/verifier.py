@@ -1,18 +1,17 @@
 """What the video network costs on this computer: to convert, to load, and for each look."""
 
+import os
 import subprocess
 import sys
 import tempfile
 import threading
 import time
-from statistics import median
 
 import click
 import numpy as np
 
-from fightcam.detection.verifier.network import Network
-from fightcam.detection.verifier.sizes import SIZES, Size
-from fightcam.detection.verifier.weights import fetch
+from fightcam.detection.verifier.candidates import Look
+from fightcam.detection.verifier.embedder import MOST_THREADS, Network, make_embedder
 
 from .streams import private_mb
 
@@ -29,23 +28,28 @@ def longest_stall_s(work: threading.Thread) -> float:
     return longest_s
 
 
-def measure(size: Size) -> None:
+def measure(threads: int) -> None:
     networks: list[Network] = []
-    times_s: list[float] = []
-    pictures = np.random.default_rng(0).integers(0, 256, (size.frames, size.side, size.side, 3), np.uint8)
+    times_s: list[tuple[float, float]] = []
+    embedder = make_embedder()
+    pictures = np.random.default_rng(0).integers(0, 256, Look.blank(embedder).pictures().shape, np.uint8)
 
     def look() -> None:
         for _ in range(LOOKS):
-            started_s = time.thread_time()
-            networks[0].embed(pictures)
-            times_s.append(time.thread_time() - started_s)
+            started_s, used_s = time.perf_counter(), time.process_time()
+            embedder.embed(networks[0], pictures)
+            took_s = time.perf_counter() - started_s
+            time.sleep(0.2)  # threads that spin after a look count towards it
+            times_s.append((took_s, time.process_time() - used_s))
 
     before_mb = private_mb()
-    loading_s = longest_stall_s(threading.Thread(target=lambda: networks.append(Network(size))))
+    loading_s = longest_stall_s(threading.Thread(target=lambda: networks.append(embedder.load(threads))))
     looking_s = longest_stall_s(threading.Thread(target=look))
+    took_s, used_s = np.median(times_s, axis=0)
     print(
-        f"{size.name}: {median(times_s):.3f} s a look, {private_mb() - before_mb:.0f} MB private; other "
-        f"threads wait at most {1000 * loading_s:.0f} ms as it loads, {1000 * looking_s:.0f} as it looks"
+        f"threads: {threads}; {took_s:.3f} s a look, {used_s:.3f} s of CPU, "
+        f"{private_mb() - before_mb:.0f} MB private; other threads wait at most {1000 * loading_s:.0f} ms "
+        f"as it loads, {1000 * looking_s:.0f} as it looks"
     )
 
 
@@ -63,15 +67,17 @@ def measure_fetch() -> None:
 
 
 @click.command(help=__doc__)
-@click.argument("size", type=click.Choice(list(SIZES)), required=False)
+@click.argument("threads", type=click.IntRange(1), required=False)
 @click.option("--download", is_flag=True, help="Also fetch the weights anew, into a temporary folder.")
-def main(size: str | None, download: bool) -> None:
-    fetch()
-    if size:
-        measure(SIZES[size])
+def main(threads: int | None, download: bool) -> None:
+    make_embedder().fetch()
+    if threads:
+        measure(threads)
         return
-    for name in SIZES:  # each in a new process, which holds no freed memory
-        subprocess.run([sys.executable, "-m", __spec__.name, name], check=True)
+    for count in range(
+        min(len(os.sched_getaffinity(0)), MOST_THREADS)
+    ):  # a new process holds no freed memory
+        subprocess.run([sys.executable, "-m", __spec__.name, str(count + 1)], check=True)
     if download:
         measure_fetch()
 

@@ -6,15 +6,14 @@ import click
 import numpy as np
 
 from fightcam.detection.detector import load_fight_model
-from fightcam.detection.verifier.sizes import SIZES, VIDEO
+from fightcam.detection.verifier.head import look_type, read_head
 from fightcam.training.dataset import load_clips
-from fightcam.training.fight.embeddings import View
 from fightcam.training.fight.fitting import margin_by
 from fightcam.training.fight.looks import look_at, propose
 from fightcam.training.fight.mining import mine
 from fightcam.training.fight.recordings import record
 
-SETS = ("calm", "lively", "vioperu")
+SETS = ("calm", "lively", "vioperu", "shops")
 REGIONS, BLOCKS, LOOKS = 1000, 10, 160
 
 
@@ -34,19 +33,19 @@ def main(data: Path, output: Path) -> None:
     )  # in order, so that the halves share few scenes
     arrays = {"regions_to_learn": np.vstack(blocks[::2]), "regions_to_stay_above": np.vstack(blocks[1::2])}
 
+    head = read_head(model)
+    assert head is not None
     best = {
         one.clip: max(found, key=lambda c: c.suspicion)
         for one in recordings
-        if (found := propose(one, model))
+        if (found := propose(one, model, head.rule))
     }
     kept = sorted(best, key=lambda clip: -best[clip].suspicion)[:LOOKS]
-    looks = look_at({clip: [best[clip]] for clip in kept}, [View(size) for size in SIZES.values()]).values()
-    for size in SIZES.values():
-        rows = [[one.candidates[0].suspicion, 0, *one.embeddings[View(size)][0, VIDEO]] for one in looks]
-        arrays[size.name] = np.array(rows)
-    np.savez_compressed(
-        output, allow_pickle=False, **{name: rows.astype(np.float16) for name, rows in arrays.items()}
-    )
+    looks = look_at(head.embedder, {clip: [best[clip]] for clip in kept}, ["colour"]).values()
+    stored = {name: rows.astype(np.float16) for name, rows in arrays.items()}
+    rows = np.concatenate([one.rows("colour") for one in looks])
+    stored[head.embedder.id] = rows.astype(look_type(head.embedder.width, "<f2"))
+    np.savez_compressed(output, allow_pickle=False, **stored)
 
 
 if __name__ == "__main__":

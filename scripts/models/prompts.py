@@ -9,8 +9,8 @@ import numpy as np
 import torch
 from transformers import AutoTokenizer, XCLIPModel
 
-from fightcam.detection.verifier.download import REVISION
-from fightcam.detection.verifier.sizes import REPOSITORY
+from fightcam.detection.verifier.xclip.download import REVISION
+from fightcam.detection.verifier.xclip.shapes import REPOSITORY
 
 TEXTS = {
     "fight": """people fighting, a street fight, punching person (boxing), wrestling, slapping, headbutting,

@@ -6,20 +6,19 @@ from hypothesis import strategies as st
 
 from fightcam.detection.detector import load_fight_model
 from fightcam.detection.scorer import margin_of
-from fightcam.detection.verifier.head import read_heads, unit_rows
-from fightcam.detection.verifier.sizes import FULL
+from fightcam.detection.verifier.head import look_rows, read_head, unit_rows
 from fightcam.learning.lessons import Marks, fit_lesson
 from fightcam.learning.references import read_references
 
 MODEL = load_fight_model()
-HEADS = read_heads(MODEL)
-HEAD, REFERENCES, OWN = HEADS[FULL], read_references(MODEL, FULL, HEADS), MODEL.threshold
+HEAD = read_head(MODEL)
+REFERENCES, OWN = read_references(MODEL, HEAD), MODEL.threshold
 
 
 def look(row, lead):
     """A peak of one look in this direction, this far above the threshold."""
-    one = np.array([[0, 0, *(row * 20 * HEAD.scale + HEAD.mean)]], np.float32)
-    one[0, 1] = margin_of(OWN) + lead - HEAD.evidence(one)[0]
+    one = look_rows((row * 20 * HEAD.scale + HEAD.mean)[None])
+    one["carried"] = margin_of(OWN) + lead - HEAD.evidence(one)[0]
     return one
 
 

@@ -2,6 +2,7 @@
 
 import time
 from contextlib import contextmanager
+from dataclasses import replace
 from itertools import count
 
 import cv2
@@ -9,6 +10,7 @@ import numpy as np
 import pytest
 from playwright.sync_api import expect
 
+from fightcam.detection.verifier.head import NO_LOOKS
 from fightcam.evidence.peak_store import KEPT_DAYS, MOST_PEAKS, PeakStore, Spell, StoredPeak
 from fightcam.evidence.store import EventStore, Lapse
 from fightcam.frames import Frame
@@ -19,12 +21,11 @@ from support.browsing import logged_in, press
 from support.camera import Camera
 from support.page import PASSWORD, listening
 from support.receivers import Http
-from support.verifier import FakeNetwork, brawl_pictures, write_model
+from support.verifier import HEAD, TOY, FakeNetwork, brawl_pictures, write_model
 from support.video import write_video
 from support.waiting import free_port, wait_for
 
 DAY_S = 86400
-NO_LOOKS = np.zeros((0, 514), np.float32)
 
 
 class Bar:
@@ -50,7 +51,7 @@ class Bar:
             self.store, page = self.camera.service.store, PageServer(self.camera.service)
             page.follow()
             try:
-                wait_for(lambda: listening(self.port) and self.camera.service.camera().verifier_size)
+                wait_for(lambda: listening(self.port) and self.camera.service.camera().embedder)
                 yield self
             finally:
                 page.close()
@@ -96,7 +97,31 @@ def test_a_mark_is_learnt_live_outlasts_a_restart_and_goes_with_its_event(browse
         press(page, "Delete")
         expect(page.locator("#event")).to_be_hidden()
         assert bar.commotion(2)
-    assert event.id not in [peak.event_id for peak in PeakStore(bar.store, "door").peaks("full")]
+    assert event.id not in [peak.event_id for peak in PeakStore(bar.store, "door").peaks(TOY.id)]
+
+
+def test_after_a_change_of_embedder_marks_with_clips_teach_again_and_the_rest_are_counted(
+    browser, tmp_path, look
+):
+    bar = Bar(tmp_path)
+    with bar.running():
+        assert bar.commotion(2) and not bar.commotion(0.5)
+        bar.camera.service.camera().write_peaks()
+        store, (event,) = PeakStore(bar.store, "door"), bar.store.recent()
+        bar.store.mark(event.id, "false_alarm")
+        store.mark(max(peak.number for peak in store.peaks(TOY.id)), "fight")
+        store.add_lesson(time.time(), {peak.number: peak.label for peak in store.peaks(TOY.id)})
+    other, bar.network.margin = TOY.model_copy(update={"side": 32}), 2
+    write_model(tmp_path / "model.tflite", replace(HEAD, embedder=other))
+    with bar.running(), logged_in(browser, "phone", f"http://127.0.0.1:{bar.port}/") as page:
+        (again,) = wait_for(lambda: store.peaks(other.id))
+        assert (again.event_id, again.label, again.counts) == (event.id, "false_alarm", False)
+        page.get_by_role("link", name="Learn").click()
+        expect(page.locator("#model-in-force")).to_contain_text("from 1 mark")
+        expect(page.locator("#older-marks")).to_contain_text("1 mark can no longer teach")
+        look(page, "older-marks")
+        assert not bar.commotion(2)
+    assert [peak.label for peak in store.peaks(TOY.id)] == ["fight"]
 
 
 def test_a_missed_fight_is_taught_from_a_near_miss_or_a_clip(browser, tmp_path, look):
@@ -136,7 +161,7 @@ def test_weeks_of_peaks_propose_a_threshold_that_moves_only_at_a_tap(browser, tm
     bar = Bar(tmp_path)
     with bar.running(), logged_in(browser, "phone", f"http://127.0.0.1:{bar.port}/") as page:
         peaks = [(StoredPeak(0, score, NO_LOOKS), None) for score in np.linspace(0.55, 0.7, 16)]
-        PeakStore(bar.store, "door").add("full", peaks, Spell(28 * DAY_S))
+        PeakStore(bar.store, "door").add(TOY.id, peaks, Spell(28 * DAY_S))
         page.get_by_role("link", name="Learn").click()
         expect(page.locator("#trades .chosen")).to_contain_text("0.66 proposed1.0 (0.3 to 2.6); 4 seen")
         page.locator("#trades").scroll_into_view_if_needed()
@@ -151,16 +176,16 @@ def test_peaks_are_bounded_and_expire_unless_marked(tmp_path):
     events.open(lambda _: 0)
     store = PeakStore(events, "door")
     peaks = [(StoredPeak(0, score, NO_LOOKS), None) for score in np.linspace(0.5, 0.9, 2 * MOST_PEAKS)]
-    store.add("full", peaks, Spell(3600))
+    store.add(TOY.id, peaks, Spell(3600))
     store.mark(1, "fight")
     store.prune(30)
-    kept = sorted(peak.score for peak in store.peaks("full"))
+    kept = sorted(peak.score for peak in store.peaks(TOY.id))
     assert kept == [0.5, *(peak.score for peak, _ in peaks[-MOST_PEAKS:])]
-    assert (store.watched_s("full"), store.watched_s("light"), store.peaks("light")) == (3600, 0, [])
+    assert (store.watched_s(TOY.id), store.watched_s("another"), store.peaks("another")) == (3600, 0, [])
     events.grow_older(Lapse(KEPT_DAYS * DAY_S, None))
     store.prune(30)
-    assert [(peak.label, peak.counts) for peak in store.peaks("full")] == [("fight", False)]
-    assert store.watched_s("full") == 0
+    assert [(peak.label, peak.counts) for peak in store.peaks(TOY.id)] == [("fight", False)]
+    assert store.watched_s(TOY.id) == 0
 
 
 @pytest.mark.parametrize("wanted", [True, False])
@@ -172,7 +197,7 @@ def test_the_weekly_digest_is_sent_once_and_only_if_wanted(tmp_path, monkeypatch
         camera.service.camera().write_peaks()
         camera.service.store.mark(first.id, "fight")
         store = PeakStore(camera.service.store, "door")
-        store.add("full", [], Spell(100 * 3600, 2 * 3600, 60 * 3600))
+        store.add(TOY.id, [], Spell(100 * 3600, 2 * 3600, 60 * 3600))
         camera.service.store.grow_older(Lapse(7 * DAY_S, None))
         wait_for(lambda: store.week()[0] < DAY_S)
         camera.watch(100)

@@ -35,7 +35,7 @@ def test_reports_name_the_back_end_and_every_row(tmp_path):
     assert report["backend"] == BACKENDS[0]
     assert set(report["us_per_frame"]) == {"paper_native", "paper_numpy", "detector", "opencv_mog2"}
     assert all(value > 0 for value in report["us_per_frame"].values())
-    assert report["look_s"]["full"] > report["look_s"]["light"] > 0
+    assert report["look_s"]["full"] > 0
     text = CliRunner().invoke(command, arguments).stdout
     assert all(name in text for name in (BACKENDS[0], *report["us_per_frame"]))
 

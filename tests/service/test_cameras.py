@@ -60,6 +60,18 @@ def test_rotation_is_clockwise(pi_camera, tmp_path, rotation, corner):
         assert frame.gray[corner] > 220 and frame.bgr()[corner].min() > 220
 
 
+@pytest.mark.parametrize(("size", "sharpest"), [((640, 480), (960, 1280)), ((1280, 720), (720, 1280))])
+def test_the_pi_camera_gives_true_colours_and_a_sharper_picture_for_crops(pi_camera, size, sharpest):
+    colour = (60, 170, 90)
+    pi_camera(lambda width, height: np.full((height, width, 3), colour, np.uint8))
+    (frame,) = take(1, width=size[0], height=size[1])
+    assert (frame.gray.shape, frame.sharpest.gray.shape) == (size[::-1], sharpest)
+    for picture in (frame.bgr(), frame.sharpest.bgr()):
+        assert abs(picture.astype(int) - colour).max() <= 3
+    (turned,) = take(1, width=size[0], height=size[1], rotation=90)
+    assert turned.sharpest.bgr().shape[:2] == sharpest[::-1]
+
+
 def test_padded_rows_give_the_same_pictures_and_scores(pi_camera):
     from fightcam.detection.detector import Detector, load_fight_model
     from fightcam.sources.demo import demo_frames

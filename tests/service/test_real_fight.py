@@ -66,7 +66,7 @@ def test_a_fight_raises_one_alarm_and_sport_none(
 ):
     config = tmp_path / "fightcam.yaml"
     config.write_text(
-        f"camera: {{source: {data_dir / video}}}\ndetection: {{model: {model}, verifier: full}}\n"
+        f"camera: {{source: {data_dir / video}}}\ndetection: {{model: {model}}}\n"
         f"storage: {{path: store}}\nmqtt: {{host: 127.0.0.1, port: {broker.port}}}\n"
         "gpio: {pin: 17, mode: hold}\n"
     )
@@ -75,7 +75,7 @@ def test_a_fight_raises_one_alarm_and_sport_none(
     heard.catch_up()
 
     assert result.returncode == 0, result.stderr
-    assert "the verifier runs at full size" in result.stderr
+    assert "the verifier is ready" in result.stderr
     assert BACKENDS[0] in ("avx2", "neon")  # the one that a run takes
     assert [event["event_type"] for event in heard.events()] == ["fight_start", "fight_end"] * alarms
     assert heard.texts("fight") == ["OFF", *["ON", "OFF"] * alarms]

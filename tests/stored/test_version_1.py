@@ -16,8 +16,8 @@ from fightcam.camera.saved_commands import SavedCommands
 from fightcam.clock import WallClock
 from fightcam.config.loader import load_config
 from fightcam.detection.detector import Detector, load_fight_model
+from fightcam.detection.verifier.embedder import make_embedder
 from fightcam.detection.verifier.pool import NetworkPool
-from fightcam.detection.verifier.sizes import LIGHT
 from fightcam.evidence.selection import Selection
 from fightcam.evidence.store import EventStore
 from fightcam.health import Health
@@ -51,7 +51,9 @@ def test_model(config):
 
 
 def test_a_trained_model_gives_the_scores_that_it_gave(config, tmp_path):
-    detector = Detector(load_fight_model(tmp_path / "fight.tflite"), line=NetworkPool(LIGHT).line())
+    detector = Detector(
+        load_fight_model(tmp_path / "fight.tflite"), client=NetworkPool(make_embedder()).client()
+    )
     scores = [assessment.score for assessment in detector.assess(flickering_brawl())]
     assert scores == pytest.approx(json.loads((tmp_path / "fight-scores.json").read_text()), abs=0.01)
 

@@ -63,7 +63,7 @@ def footage(*stretches, fps=10):
 
 
 class PaintedDetector:
-    has_heads, rest_s = False, 0.0
+    embedder, rest_s = None, 0.0
 
     def __init__(self):
         self.resets = 0
@@ -81,8 +81,13 @@ class PaintedDetector:
     def finish(self):
         return iter(())
 
+    def wait(self, time_s):
+        return None
+
     def reset(self):
         self.resets += 1
+
+    restart = reset
 
     def heat(self):
         return np.linspace(0, 1, 48, dtype=np.float32).reshape(6, 8)

@@ -38,15 +38,15 @@ def write_clips(folder, per_label=4):
     return folder
 
 
-def reference_pictures(size):
+def reference_pictures(count, side=224):
     """Looks at the simulated scene's walkers, at its brawl, and at coloured noise."""
     frames = list(demo_frames())
     for start_s in (2, BRAWL_START_S + 2):
-        shown = frames[round(start_s * FPS) :: 2][: size.frames]
-        yield np.array([cv2.resize(f.bgr(), (size.side,) * 2, interpolation=cv2.INTER_AREA) for f in shown])
+        shown = frames[round(start_s * FPS) :: 2][:count]
+        yield np.array([cv2.resize(f.bgr(), (side,) * 2, interpolation=cv2.INTER_AREA) for f in shown])
     rng = np.random.default_rng(0)
-    planes = [texture(rng, (size.side,) * 2, 4) for _ in range(3 * size.frames)]
-    yield np.moveaxis(np.reshape(planes, (size.frames, 3, size.side, size.side)), 1, -1)
+    planes = [texture(rng, (side,) * 2, 4) for _ in range(3 * count)]
+    yield np.moveaxis(np.reshape(planes, (count, 3, side, side)), 1, -1)
 
 
 def flickering_brawl():

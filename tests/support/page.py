@@ -1,5 +1,6 @@
 """The real service and web server, with a still picture and scores that the test dictates."""
 
+import re
 import socket
 import threading
 import time
@@ -54,7 +55,7 @@ def _pictures():
 
 
 class PageCamera:
-    has_heads, rest_s = False, 0.0
+    embedder, rest_s = None, 0.0
 
     def __init__(self, folder):
         self.port = free_port()
@@ -124,6 +125,12 @@ class PageCamera:
     def finish(self):
         return iter(())
 
+    def wait(self, time_s):
+        return None
+
+    def restart(self):
+        pass
+
     def reset(self):
         pass
 
@@ -132,3 +139,11 @@ class PageCamera:
         heat = np.zeros((12, 16), np.float32)
         heat[6:9, 6:10] = 1
         return heat
+
+
+def logged_in_client(app):
+    client = app.test_client()
+    client.post("/login", data={"password": PASSWORD})
+    page = client.get("/").text
+    client.environ_base["HTTP_X_CSRF_TOKEN"] = re.search(r'"csrf-token" content="(.+?)"', page)[1]
+    return client

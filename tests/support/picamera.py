@@ -6,6 +6,7 @@ import threading
 import time
 from fractions import Fraction
 from types import SimpleNamespace
+from typing import NamedTuple
 
 import av
 import cv2
@@ -14,6 +15,32 @@ import numpy as np
 AfModeEnum = enum.IntEnum("AfModeEnum", "Manual Auto Continuous", start=0)
 AeFlickerModeEnum = enum.IntEnum("AeFlickerModeEnum", "Off Manual Auto", start=0)
 Platform = enum.Enum("Platform", "VC4 PISP")
+
+
+def _to_yuv(red, blue):
+    """From BGR, given the shares of red and blue in luma."""
+    luma = np.array([blue, 1 - red - blue, red])
+    return np.array([luma, (np.eye(3)[0] - luma) / (2 - 2 * blue), (np.eye(3)[2] - luma) / (2 - 2 * red)])
+
+
+_709_AS_601 = np.linalg.inv(_to_yuv(0.299, 0.114)) @ _to_yuv(0.2126, 0.0722)
+"""OpenCV knows only Rec. 601. This gives the colour for which that yields the YUV of Rec. 709."""
+
+
+class ColorSpace(NamedTuple):
+    ycbcrEncoding: enum.Enum
+    range: enum.Enum
+
+    YcbcrEncoding = enum.Enum("YcbcrEncoding", "Null Rec601 Rec709 Rec2020")
+    Range = enum.Enum("Range", "Full Limited")
+
+    @classmethod
+    def Smpte170m(cls):
+        return cls(cls.YcbcrEncoding.Rec601, cls.Range.Limited)
+
+    @classmethod
+    def Rec709(cls):
+        return cls(cls.YcbcrEncoding.Rec709, cls.Range.Limited)
 
 
 class Transform:
@@ -62,7 +89,7 @@ class FakePiCamera:
                 encoders=SimpleNamespace(H264Encoder=_H264Encoder),
                 outputs=SimpleNamespace(Output=_Output),
             ),
-            "libcamera": SimpleNamespace(Transform=Transform, controls=controls),
+            "libcamera": SimpleNamespace(Transform=Transform, ColorSpace=ColorSpace, controls=controls),
         }
 
 
@@ -106,9 +133,11 @@ class _Picamera2:
         self._time_ns = time.monotonic_ns()
         atexit.register(self.close)
 
-    def create_video_configuration(self, *, main, lores, raw, transform, buffer_count, controls):
+    def create_video_configuration(
+        self, *, main, lores, raw, colour_space, transform, buffer_count, controls
+    ):
         controls = {"FrameDurationLimits": (33333, 33333)} | controls
-        streams = {"main": dict(main), "lores": dict(lores), "raw": dict(raw)}
+        streams = {"main": dict(main), "lores": dict(lores), "raw": dict(raw), "colour_space": colour_space}
         return {**streams, "transform": transform, "buffer_count": buffer_count, "controls": controls}
 
     def configure(self, config):
@@ -143,7 +172,7 @@ class _Picamera2:
         encoder.output, encoder.device, self._device.is_encoding = output, self._device, True
         if self._device.encoder == "refuses":  # its thread is running by then
             raise OSError(12, "Cannot allocate memory")
-        self._encoder = encoder
+        self._encoder, self._encoded = encoder, name
 
     def stop_encoder(self):
         self._encoder.stop()
@@ -160,19 +189,22 @@ class _Picamera2:
         time.sleep(frame_us / 1e6)
         self._time_ns += frame_us * 1000
         self._held += 1
-        return _Request(self, self._planes(), self._time_ns)
-
-    def _planes(self):
-        width, height = self._config["lores"]["size"]
         flips = self._config["transform"]
-        picture = self._device.draw(width, height)[:: -1 if flips.vflip else 1, :: -1 if flips.hflip else 1]
+        picture = self._device.draw(*self._config["lores"]["size"])
+        picture = picture[:: -1 if flips.vflip else 1, :: -1 if flips.hflip else 1]
+        pictures = {name: cv2.resize(picture, self._config[name]["size"]) for name in ("main", "lores")}
         if self._encoder:
-            self._encoder.encode(picture, self._time_ns // 1000)
-        padded = np.random.default_rng().integers(
-            0, 256, (height, width + -width % self._device.alignment, 3)
-        )
+            self._encoder.encode(pictures[self._encoded], self._time_ns // 1000)
+        return _Request(self, {name: self._planes(one) for name, one in pictures.items()}, self._time_ns)
+
+    def _planes(self, picture):
+        height, width = picture.shape[:2]
+        shape = (height, width + -width % self._device.alignment, 3)
+        padded = np.random.default_rng().integers(0, 256, shape, np.uint8)
         padded[:, :width] = picture
-        return cv2.cvtColor(padded.astype(np.uint8), cv2.COLOR_BGR2YUV_I420)
+        if self._config["colour_space"] == ColorSpace.Rec709():
+            padded = cv2.transform(padded, _709_AS_601)
+        return cv2.cvtColor(padded, cv2.COLOR_BGR2YUV_I420)
 
     def cancel_all_and_flush(self):
         self._job_pending = False
@@ -190,8 +222,8 @@ class _Request:
         self._camera, self._planes, self._time_ns = camera, planes, time_ns
 
     def make_array(self, name):
-        assert name == "lores" and self._planes is not None
-        return self._planes.copy()
+        assert self._planes is not None
+        return self._planes[name].copy()
 
     def get_metadata(self):
         assert self._planes is not None

@@ -1,15 +1,18 @@
-"""A network whose verdict a test chooses, and a model whose heads believe it."""
+"""A network whose verdict a test chooses, and a model whose head believes it."""
 
 import threading
+import time
 from functools import cache
 
 import numpy as np
 
 from fightcam.detection.detector import EXAMPLES, load_fight_model
 from fightcam.detection.verifier.candidates import Candidate, Look
-from fightcam.detection.verifier.head import Head, Prompts
-from fightcam.detection.verifier.sizes import EMBEDDING_WIDTH, FULL, SIZES, VIDEO, VIDEO_WIDTH
+from fightcam.detection.verifier.embedder import make_embedder
+from fightcam.detection.verifier.head import Head
+from fightcam.detection.verifier.rule import EvidenceRule
 from fightcam.detection.zones import Site
+from fightcam.detection.zoom import Zoom
 from fightcam.frames import Box
 from fightcam.motion.sampler import resized
 from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, demo_frames
@@ -18,32 +21,34 @@ from fightcam.training.fight.classifiers import Svm
 from fightcam.training.fight.fitting import Fitted
 
 _MOST = 4
-_AXES = np.eye(2, VIDEO_WIDTH)
-HEAD = Head(
-    *(np.zeros(1), np.ones(1), _AXES, np.ones(2), np.zeros(2), _MOST * _AXES[0], np.zeros(()), np.zeros(2)),
-    Prompts(_AXES, _AXES),
-)
-HEADS = dict.fromkeys(SIZES.values(), HEAD)
+TOY = make_embedder("toy")
+RULE = EvidenceRule(every_s=1, averages=[([1], -0.2), ([0.6, 0.4], 0)])
+HEAD = Head(TOY, RULE, {}, np.zeros(1), np.ones(1), _MOST * np.eye(TOY.width)[0], np.zeros(()))
 
 
 def embedding(margin):
     """One to which HEAD gives this margin."""
-    row = np.zeros(EMBEDDING_WIDTH, np.float32)
-    row[VIDEO][:2] = margin, np.sqrt(_MOST**2 - margin**2)
+    row = np.zeros(TOY.width, np.float32)
+    row[:2] = margin, np.sqrt(_MOST**2 - margin**2)
     return row
 
 
 def look(time_s, suspicion=1.0):
+    box = Box(0.1, 0.2, 0.3, 0.4)
     return Look(
-        Candidate((time_s - 0.7, time_s), time_s, suspicion, Box(0.1, 0.2, 0.3, 0.4), "door"), (), Site()
+        Candidate((time_s - 0.7, time_s), (box, box), time_s, suspicion, box, "door"), (), Zoom(Site()), TOY
     )
 
 
-def write_model(path):
-    """The shipped motion stage, with HEADS."""
+def model_with(head):
+    """The shipped motion stage, with this head."""
     shipped = load_fight_model()
-    fitted = Fitted(shipped.card.features, Svm.from_model(shipped), shipped.array(EXAMPLES), None, HEADS)
-    save_model(fitted.model(shipped.threshold), path)
+    fitted = Fitted(shipped.card.features, Svm.from_model(shipped), shipped.array(EXAMPLES), None, head)
+    return fitted.model(shipped.threshold)
+
+
+def write_model(path, head=HEAD):
+    save_model(model_with(head), path)
     return path
 
 
@@ -55,20 +60,19 @@ def brawl_pictures():
 
 
 class FakeNetwork:
-    size, look_s = FULL, 0.01
-
     def __init__(self, margin):
         self.margin = margin
-        self.looks = 0
+        self.looks = self.look_s = 0
         self.loaded = []
         self.may_answer = threading.Event()
         self.may_answer.set()
 
-    def load(self, choice):
-        self.loaded.append(choice)
+    def load(self, embedder):
+        self.loaded.append(embedder)
         return self
 
-    def embed(self, pictures):
+    def __call__(self, pictures):
         self.may_answer.wait()
+        time.sleep(self.look_s)
         self.looks += 1
         return embedding(self.margin)

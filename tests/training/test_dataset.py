@@ -1,3 +1,4 @@
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -87,13 +88,16 @@ def test_folds_hold_each_clip_out_once_and_never_split_a_scene(clips, count):
         assert not {clips[i].scene for i in kept} & {clips[i].scene for i in held}
 
 
+def measured_size(calls, path):
+    calls.append(path)
+    return {"n": path.stat().st_size}
+
+
 def test_the_cache_follows_content_and_definition(tmp_path):
     path, calls = tmp_path / "clip", []
 
     def size(definition):
-        return cached_features(
-            [path], lambda p: calls.append(p) or {"n": p.stat().st_size}, definition, jobs=1
-        )[0]["n"]
+        return cached_features([path], partial(measured_size, calls), definition, jobs=1)[0]["n"]
 
     path.write_text("a")
     assert (size({"v": 1}), size({"v": 1}), len(calls)) == (1, 1, 1)

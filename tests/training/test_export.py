@@ -59,7 +59,7 @@ def test_a_wrong_known_answer_is_refused():
 
 def test_a_newer_format_is_refused():
     with pytest.raises(ModelError, match="upgrade fightcam"):
-        boosted(2, card=CARD.model_copy(update={"format_version": 2}))
+        boosted(2, card=CARD.model_copy(update={"format_version": 3}))
 
 
 @pytest.mark.parametrize("kept", [0, 0.001, 0.1, 0.5, 0.99])

@@ -1,22 +1,24 @@
 from dataclasses import replace
 
+import click
 import numpy as np
 import pytest
 
+from fightcam.cli.fight_options import clips_and_recipe
 from fightcam.config.schema import Config
 from fightcam.detection.calibration import Trace
 from fightcam.detection.detector import Detector, load_fight_model
+from fightcam.detection.verifier.embedder import make_embedder
 from fightcam.detection.verifier.pool import NetworkPool
-from fightcam.detection.verifier.sizes import SIZES
 from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, FPS, demo_frames
 from fightcam.sources.file import read_video, with_lead_in
+from fightcam.training.cache import code_behind
 from fightcam.training.dataset import Clip, load_clips
 from fightcam.training.fight.adaptation import Adapter
 from fightcam.training.fight.classifiers import Svm, fit_svm_pipeline
-from fightcam.training.fight.embeddings import View
 from fightcam.training.fight.fitting import Fitted, Recipe
-from fightcam.training.fight.looks import Condition
 from fightcam.training.fight.mining import Examples
+from fightcam.training.fight.observing import observe_plain
 from fightcam.training.fight.recordings import record
 from fightcam.training.fight.validation import cross_validate, try_model
 from support.command import fightcam, json_lines
@@ -52,6 +54,21 @@ def test_a_trained_model_tells_unseen_clips_apart(folder, tmp_path, options):
     assert (len(jerks["events"]), len(glides["events"])) == (1, 0)
 
 
+def test_leaving_out_the_second_stage_keeps_the_verifier(folder):
+    recipes = []
+    command = click.command()(clips_and_recipe(lambda _, recipe: recipes.append(recipe)))
+    command([str(folder), "--no-second-stage"], standalone_mode=False)
+    assert (recipes[0].second_stage, recipes[0].embedder) == (False, make_embedder())
+
+
+def test_cached_features_are_keyed_by_the_kernels_and_the_sampler_too():
+    behind = code_behind(observe_plain.__module__)
+    assert {f"fightcam.{name}" for name in ("motion._native", "motion.sampler", "motion.bands")} <= set(
+        behind
+    )
+    assert "fightcam.training.fight.heads" not in behind
+
+
 def test_one_label_alone_is_refused(folder, tmp_path):
     excluded = [f"--exclude-scene=fight/{index}.mp4" for index in range(6)]
     assert "--adapt" in fightcam("train", folder, "-o", tmp_path / "m.tflite", *excluded, status=1).stderr
@@ -65,6 +82,7 @@ def test_evaluate_counts_and_reports(folder, tmp_path):
     figures = result["<b>site"]
     assert figures["auc"] == 1
     assert figures["caught"] == {"count": 6, "total": 6}
+    assert figures["incidents"] == {"count": 6, "total": 6}
     assert figures["false_alarms"]["seconds"] == pytest.approx(6 * 2.3)  # the lead-in is not counted
     page = (tmp_path / "index.html").read_text()
     assert "&lt;b&gt;site" in page and "<b>" not in page
@@ -102,12 +120,11 @@ def test_the_exported_svm_agrees_with_scikit_learn():
     np.testing.assert_allclose(model.predict(rows)[:, 0], pipeline.decision_function(rows), atol=2e-3)
 
 
-@pytest.mark.parametrize("size", SIZES.values(), ids=SIZES)
-def test_a_cached_recording_replays_what_the_detector_says(brawl, size):
+def test_a_cached_recording_replays_what_the_detector_says(brawl):
     model = load_fight_model()
     (result,) = try_model(record([Clip(brawl, True, "", "")], model.card.features, 0), model)
-    replayed = replace(result, condition=Condition(View(size))).trace
-    detector = Detector(model, line=NetworkPool(size).line())
+    replayed = result.trace
+    detector = Detector(model, client=NetworkPool(make_embedder()).client())
     live = Trace.of(a for a in detector.assess(with_lead_in(read_video(brawl))) if a.time_s >= 0)
     assert live.looked.any()
     np.testing.assert_array_equal(replayed.times_s, live.times_s)

@@ -7,7 +7,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 import numpy as np
 import pytest
 
-from fightcam.detection.verifier import download, weights
+from fightcam.detection.verifier.xclip import download, weights
 from fightcam.errors import NetworkError
 
 CONTENT = np.random.default_rng(0).bytes(5 << 20)
@@ -69,14 +69,26 @@ def test_other_weights_are_refused_and_not_kept(hub, tmp_path):
 
 def test_it_is_fetched_once_and_again_only_if_damaged(hub, monkeypatch):
     monkeypatch.setattr(
-        "fightcam.detection.verifier.conversion.convert", lambda _, path: path.write_text("all")
+        "fightcam.detection.verifier.xclip.conversion.convert", lambda _, path: path.write_text("all")
     )
-    weights.fetch()
-    weights.fetch()
-    assert hub.starts == [0]
-    assert not (weights.network_folder() / weights.DOWNLOAD_NAME).exists()
-    weights.network_path().write_text("al")
-    (superseded := weights.network_folder() / "xclip-0.tflite").touch()
-    assert not weights.is_whole()
-    weights.fetch()
-    assert weights.network_path().read_text() == "all" and not superseded.exists()
+    path = weights.fetch()
+    assert (weights.fetch(), hub.starts) == (path, [0])
+    assert not path.with_name(weights.DOWNLOAD_NAME).exists()
+    path.write_text("al")
+    (superseded := path.with_name("xclip-0.tflite")).touch()
+    assert weights.whole_file() is None
+    assert weights.fetch().read_text() == "all" and not superseded.exists()
+
+
+def test_a_service_that_cannot_write_to_the_installers_folder_fetches_into_its_own(
+    hub, monkeypatch, tmp_path
+):
+    monkeypatch.setattr("fightcam.detection.verifier.xclip.conversion.convert", lambda _, path: path.touch())
+    (shared := tmp_path / "installed/share/fightcam/network").mkdir(parents=True)
+    monkeypatch.setattr("sys.prefix", str(tmp_path / "installed"))
+    with monkeypatch.context() as read_only:
+        read_only.setattr("os.access", lambda *_: False)
+        own = weights.fetch()
+    assert own == weights.whole_file() and own.is_relative_to(tmp_path / "fightcam")
+    own.unlink()
+    assert weights.fetch().parent == shared

@@ -5,13 +5,13 @@ from itertools import count
 
 import pytest
 
-from fightcam.errors import NetworkError
+from fightcam.errors import NetworkError, VideoError
 from fightcam.frames import Frame
 from fightcam.service import verifier
 from fightcam.sources.live import Source
 from support.camera import Camera
 from support.gpio import FakeBoard
-from support.verifier import FakeNetwork, brawl_pictures, write_model
+from support.verifier import TOY, FakeNetwork, brawl_pictures, write_model
 from support.waiting import wait_for
 
 
@@ -19,12 +19,14 @@ class Street:
     """Ten frames to a second of its own, played five times as fast. Without the brawl, nothing moves."""
 
     def __init__(self, brawling=True, simulated=False):
-        self.brawling = brawling
+        self.brawling, self.connected = brawling, True
         self.source = Source("the street", self._frames, simulated=simulated, can_wait=True)
 
     def _frames(self):
         for index in count():
             time.sleep(0.02)
+            if not self.connected:
+                raise VideoError("It is gone.")
             yield Frame(brawl_pictures()[index % len(brawl_pictures()) if self.brawling else 0], index / 10)
 
 
@@ -78,8 +80,60 @@ def test_a_look_that_hangs_stalls_nothing_and_the_relay_releases(start, board, m
 
         street.brawling = True  # the motion stage decides
         wait_for(lambda: camera.kinds == ["fight_start", "fight_end", "fight_start"])
+        monkeypatch.setattr(verifier, "FIRST_RETRY_S", 0.05)
         network.may_answer.set()
         wait_for(lambda: "verifier" not in camera.problems)
+
+
+@pytest.mark.parametrize("comes_back", [False, True])
+def test_a_camera_that_is_knocked_out_in_a_fight_still_raises_it(start, board, comes_back):
+    network, street = FakeNetwork(2), Street()
+    network.may_answer.clear()
+    with start(street, network.load) as camera:
+        wait_for(
+            lambda: (
+                camera.service.camera().setup.client.waiting and camera.service.camera().setup.client.current
+            )
+        )
+        street.connected = street.brawling = False
+        wait_for(lambda: "camera" in camera.problems)
+        if comes_back:
+            street.connected = True
+            watch(camera, 5)
+        network.may_answer.set()
+        wait_for(lambda: board.levels() == [0, 1, 0])
+    assert camera.kinds == ["fight_start", "fight_end"]
+    assert camera.events[1].reason == ("over" if comes_back else "camera_fault")
+
+
+def test_a_look_that_is_under_way_as_the_camera_fails_does_not_raise_its_fight_again(start):
+    network, street = FakeNetwork(2), Street()
+    with start(street, network.load) as camera:
+        client = camera.service.camera().setup.client
+        wait_for(lambda: camera.events)
+        network.may_answer.clear()
+        wait_for(lambda: client.waiting and client.current)
+        street.connected = False
+        wait_for(lambda: len(camera.events) == 2)
+        network.may_answer.set()
+        wait_for(lambda: not client.busy)
+        street.connected, street.brawling = True, False
+        watch(camera, 30)
+    assert camera.kinds == ["fight_start", "fight_end"]
+
+
+def test_a_slow_verifier_gives_a_late_alert_and_says_so_until_it_is_quick_again(start, monkeypatch):
+    monkeypatch.setattr(verifier, "HANG_S", 2.0)
+    monkeypatch.setattr(verifier, "FIRST_RETRY_S", 0.5)
+    network, street = FakeNetwork(2), Street()
+    network.look_s = 2.5
+    with start(street, network.load) as camera:
+        wait_for(lambda: camera.service.camera().setup.client.current)
+        street.brawling = False  # so that motion has nothing to raise when it takes over
+        wait_for(lambda: camera.events and "alerts come late" in camera.problems.get("verifier", ""))
+        assert camera.service.camera().status().look_s >= 2.5
+        network.look_s = 0
+        wait_for(lambda: not camera.problems and len(camera.events) == 2)
 
 
 def test_without_the_weights_motion_decides_until_they_are_there(start, monkeypatch, tmp_path):
@@ -88,15 +142,15 @@ def test_without_the_weights_motion_decides_until_they_are_there(start, monkeypa
     monkeypatch.setattr(verifier, "_LAST_RETRY_S", 0.05)
     monkeypatch.setattr(verifier, "FETCH", ["false"])
 
-    def load(choice):
+    def load(embedder):
         if not fetched.exists():
             raise NetworkError("It is missing.")
-        return network.load(choice)
+        return network.load(embedder)
 
     with start(Street(), load) as camera:
         wait_for(lambda: camera.events)
         assert camera.problems["verifier"].startswith("It is missing. The motion stage decides alone")
-        monkeypatch.setattr(verifier, "FETCH", ["touch", fetched])
+        monkeypatch.setattr(verifier, "FETCH", ["sh", "-c", 'touch "$0"', fetched])
         wait_for(lambda: "verifier" not in camera.problems and camera.kinds[-1] == "fight_end")
 
 
@@ -116,7 +170,7 @@ def test_the_key_applies_live(start):
         camera.edit(detection=camera.sections["detection"] | {"verifier": "off"})
         wait_for(lambda: camera.events)
         assert (network.loaded, camera.service.camera().status().verifier, camera.problems) == (
-            ["light"],
+            [TOY],
             "off",
             {},
         )

@@ -1,11 +1,9 @@
-import re
-
 import pytest
 
 from fightcam.web.access import Access
 from fightcam.web.app import create_app
 from support.browsing import logged_in
-from support.page import PASSWORD, PageCamera
+from support.page import PASSWORD, PageCamera, logged_in_client
 
 
 @pytest.fixture
@@ -21,11 +19,7 @@ def app(camera):
 
 @pytest.fixture
 def owner(app):
-    client = app.test_client()
-    client.post("/login", data={"password": PASSWORD})
-    page = client.get("/").text
-    client.environ_base["HTTP_X_CSRF_TOKEN"] = re.search(r'"csrf-token" content="(.+?)"', page)[1]
-    return client
+    return logged_in_client(app)
 
 
 @pytest.fixture

@@ -15,9 +15,9 @@ from fightcam.camera.setup import Setup
 from fightcam.camera.status import LEFT_DISARMED, OutputState, Status, health_payload, temperature_c
 from fightcam.config.schema import Config
 from fightcam.detection.assessment import Assessment
-from fightcam.detection.verifier.network import Network
-from fightcam.detection.verifier.sizes import Size
+from fightcam.detection.verifier.embedder import Embedder
 from fightcam.events import LONGEST_SNOOZE_MIN, Event
+from fightcam.evidence.peak_store import MOTION_MODE
 from fightcam.frames import Floats, Image
 from fightcam.health import Health
 from fightcam.outputs.output import Device, Wiring
@@ -56,7 +56,6 @@ class Camera:
         setup: Setup,
         device: Device,
         saved: SavedCommands,
-        network: Callable[[], Network | None],
         on_event: Callable[[Event], object],
     ) -> None:
         self.health = Health(device.health)
@@ -66,10 +65,9 @@ class Camera:
         self.hangs = False
         """The source could not be closed, so an ordinary exit might hang too."""
 
-        self._network = network
         self._journal = device.journal
         wiring = Wiring(setup.config, self.health, device, self._obey)
-        self._loop = Loop(setup, wiring, saved, on_event, self._mode_of)
+        self._loop = Loop(setup, wiring, saved, on_event, _mode_of)
         self.scores = self._loop.reader.scores
         self._thread = threading.Thread(target=self._run, name=f"loop-{setup.config.name}", daemon=True)
         self._started_at = time.monotonic()
@@ -91,13 +89,14 @@ class Camera:
         return self._loop.episodes.rules.threshold
 
     @property
-    def verifier_size(self) -> Size | None:
-        return self._size_for(self.setup)
+    def embedder(self) -> Embedder | None:
+        """None while the motion stage decides."""
+        return _running_embedder(self.setup)
 
     @property
     def mode(self) -> str:
         """What gives the scores. Looks can be rated anew by another model, but motion scores cannot."""
-        return self._mode_of(self.setup)
+        return _mode_of(self.setup)
 
     @property
     def has_ended(self) -> bool:
@@ -139,7 +138,7 @@ class Camera:
     def status(self) -> Status:
         loop, setup, reader = self._loop, self.setup, self._loop.reader
         (armed, reason), assessment = loop.arming, reader.assessment
-        network, snooze_min = self._network_for(setup), loop.commands.snooze_min
+        is_verified, snooze_min = _running_embedder(setup) is not None, loop.commands.snooze_min
         left_disarmed = loop.commands.is_left_disarmed
         in_use = (output for output in loop.alerts.outputs if output.target(setup.config))
         outputs = {output.key: OutputState(output.connected, output.waiting) for output in in_use}
@@ -155,8 +154,8 @@ class Camera:
             threshold_source=loop.commands.threshold_source,
             model_threshold=setup.model_threshold,
             model_sha256=setup.model_sha256,
-            verifier=network.size.name if network else "off",
-            look_s=network.look_s if network else None,
+            verifier="full" if is_verified else "off",
+            look_s=setup.client.queue.look_s if is_verified else None,
             unverified=setup.unverified,
             fight=loop.alerts.current,
             acknowledged=loop.alerts.acknowledged if loop.alerts.latest else None,
@@ -222,17 +221,6 @@ class Camera:
                 loop.alerts.set_state(state)
         return status
 
-    def _network_for(self, setup: Setup) -> Network | None:
-        return None if setup.unverified else self._network()
-
-    def _size_for(self, setup: Setup) -> Size | None:
-        network = self._network_for(setup)
-        return network.size if network else None
-
-    def _mode_of(self, setup: Setup) -> str:
-        size = self._size_for(setup)
-        return size.name if size else f"motion {setup.model_sha256 or setup.model_threshold}"
-
     def _run(self) -> None:
         self.report()  # so that the first `online` comes with the true state
         try:
@@ -258,6 +246,15 @@ class Camera:
             post(partial(commands.snooze, number))
         else:
             log.warning("mqtt: ignored %r on %s/set, which takes %s", text, name, _COMMANDS_TAKE[name])
+
+
+def _running_embedder(setup: Setup) -> Embedder | None:
+    return setup.embedder if setup.client.open else None
+
+
+def _mode_of(setup: Setup) -> str:
+    embedder = _running_embedder(setup)
+    return embedder.id if embedder else f"{MOTION_MODE} {setup.model_sha256 or setup.model_threshold}"
 
 
 def _number(text: str) -> float:

@@ -61,12 +61,15 @@ class Loop:
         self.commands = Commands(setup.config, setup.threshold, self._device.clock, self._health, saved)
         self.episodes = Episodes(self._rules())
         self.arming = self.commands.armed()
-        self.alerts.simulated, setup.line.wanted = setup.source.simulated, not setup.unverified
+        self.alerts.simulated = setup.source.simulated
+        setup.client.want(not setup.unverified)
         self.packets = PacketFeed(self.alerts.recorder, self._health)
         self.peaks = PeakLog(setup.config, self._device, lambda: mode(self.setup))
         self._chores_at = 0.0
         self._test_ends_at = math.inf
-        self._disarmed_s = -math.inf
+        self._disarmed_s = self._judged_s = -math.inf
+        self._alerted_until_s = -math.inf
+        """What happened up to this time has had its alert. A late look at it raises no second one."""
 
     def run(self) -> None:
         """Until `stopping`, or the end of a file. The caller closes its parts."""
@@ -99,9 +102,11 @@ class Loop:
         if new.source is not old.source:
             self._end("stopped")
             self.reader.frame = None  # the new masks may not fit the old view
+            new.detector.reset()
             self.reader.capture.reopen(new.source)
         self.reader.detector, self.reader.config = new.detector, new.config.camera
-        self.alerts.simulated, new.line.wanted = new.source.simulated, not new.unverified
+        self.alerts.simulated = new.source.simulated
+        new.client.want(not new.unverified)
         self.alerts.configure(new.config)
         self.peaks.config = new.config
         self.early_warning.configure(new.config)
@@ -138,13 +143,15 @@ class Loop:
         self.requests.answer_one(self._chores)
         had_failed = self.reader.failed
         frame, assessment = self.reader.step(_WAIT_S + self.setup.source.rest.length_s)
-        if self.reader.failed:
-            if not had_failed and not self._testing:
-                self._end("camera_fault")
-        elif frame is not None:
+        failed = self.reader.failed
+        if failed and not had_failed and not self._testing:
+            self._end("camera_fault")
+        if frame is not None and not failed:
             started = time.perf_counter()
             self._use(frame, assessment)
             self.reader.stages["outputs"].add(started)
+        elif assessment:  # the pictures cannot be believed, but a look at earlier ones can
+            self._judge(assessment if assessment.look else replace(assessment, score=0.0, ready=False))
         if assessment and assessment.ready:
             self._health.report("loop", None)
 
@@ -159,8 +166,9 @@ class Loop:
             self.early_warning.add_frame(frame)
 
     def _judge(self, assessment: Assessment) -> None:
-        look = assessment.look
-        if not self.arming[0] or (look and look.from_s <= self._disarmed_s):
+        look, self._judged_s = assessment.look, assessment.time_s
+        is_spent = look and (look.from_s <= self._disarmed_s or look.to_s <= self._alerted_until_s)
+        if is_spent or not self.arming[0]:
             return
         self.peaks.push(assessment, self.episodes.rules, self.episodes.current is not None)
         if episode := self.episodes.push(assessment):
@@ -169,10 +177,13 @@ class Loop:
                 frame = look.frame if look else self.reader.frame
                 self.alerts.begin(episode, self.episodes.rules.threshold, frame, self._trace(episode))
             else:
-                self._close(episode, "over")
+                self._alerted_until_s = episode.end_s
+                self._close(episode, "camera_fault" if self.reader.failed else "over")
 
     def _end(self, reason: EndReason) -> None:
-        self._close(self.episodes.close(), reason)
+        if episode := self.episodes.close():
+            self._alerted_until_s = self._judged_s
+        self._close(episode, reason)
         self.alerts.silence()
 
     def _close(self, episode: Episode | None, reason: EndReason) -> None:

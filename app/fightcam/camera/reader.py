@@ -4,7 +4,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 from fightcam.camera.capture import Capture, Delivery
@@ -13,8 +13,8 @@ from fightcam.camera.scores import ScoreHistory
 from fightcam.config.schema import CameraConfig
 from fightcam.detection.assessment import ANALYSIS_HZ, MIN_USABLE_HZ, Assessment, Coverage
 from fightcam.detection.observers import SHORTEST_STEP_S
+from fightcam.detection.verifier.embedder import Embedder
 from fightcam.detection.verifier.head import Lesson
-from fightcam.detection.verifier.sizes import Size
 from fightcam.errors import FightcamError
 from fightcam.frames import Floats, Frame
 from fightcam.health import Health
@@ -38,14 +38,16 @@ class CameraHangs(FightcamError):
 
 
 class FightDetector(Protocol):
-    has_heads: bool
+    embedder: Embedder | None
     rest_s: float
     """After a frame that it analyses, the next can wait this long."""
 
     def push(self, frame: Frame) -> Assessment | None: ...
     def finish(self) -> Iterator[Assessment]: ...
+    def wait(self, time_s: float) -> Assessment | None: ...
+    def restart(self) -> None: ...
     def reset(self) -> None: ...
-    def teach(self, size: Size, lesson: Lesson) -> None: ...
+    def teach(self, lesson: Lesson | None) -> None: ...
     def heat(self) -> Floats: ...
 
 
@@ -110,11 +112,14 @@ class CameraReader:
         self._heat_wanted_until = time.monotonic() + _HEAT_WANTED_S
 
     def step(self, timeout_s: float) -> tuple[Frame | None, Assessment | None]:
-        """Frames come back on a clock that starts at 0, and never jumps or goes back."""
+        """Frames come back on a clock that starts at 0, and never jumps or goes back.
+
+        Looks are judged without frames too, as a camera may be knocked out in a fight.
+        """
         delivery = self.capture.take(timeout_s)
         if delivery is None:
             self._check_silence()
-            return None, None
+            return None, self._assess_silence()
         self._health.report("camera", None)
         started = time.perf_counter()
         self.frame = frame = self._retime(delivery)
@@ -152,13 +157,22 @@ class CameraReader:
             yield assessment
             time.sleep(1 / ANALYSIS_HZ)
 
+    def _assess_silence(self) -> Assessment | None:
+        if self._taken_at is None:
+            return None
+        time_s = self._time_s + time.monotonic() - self._taken_at
+        if (assessment := self.detector.wait(time_s)) and assessment.look:
+            self.scores.add(assessment)
+            return assessment
+        return Assessment(time_s, 0.0, ready=False, in_footage=False) if self.failed else None
+
     def _retime(self, delivery: Delivery) -> Frame:
         frame, now = delivery.frame, time.monotonic()
         step_s = frame.time_s - self._source_s
         reopened = delivery.opening != self._opening
         if reopened or not 0 <= step_s <= _MAX_STEP_S:
             step_s = 0.0 if self._taken_at is None else now - self._taken_at
-            self.detector.reset()
+            self.detector.restart()
         elif not step_s and self._taken_at is not None:
             step_s = now - self._taken_at
         self._time_s += step_s
@@ -169,7 +183,7 @@ class CameraReader:
         if reopened:
             self._restarted_s = self._assessed_s = self._now_s
         self._opening, self._source_s, self._taken_at = delivery.opening, frame.time_s, now
-        return Frame(frame.gray, self._time_s, frame.to_bgr)
+        return replace(frame, time_s=self._time_s)
 
     def _rest(self, analysed: bool) -> None:
         source, rest_s = self.capture.source, min(self.detector.rest_s, self.config.timeout_s / 4)
@@ -187,7 +201,7 @@ class CameraReader:
             for code, message in MESSAGES.items():
                 self._health.report(code, message if code == problem else None)
             if before == "frozen":
-                self.detector.reset()  # the jump to the present is not motion
+                self.detector.restart()  # the jump to the present is not motion
         due = self._now_s - self._reopened_s >= _REOPEN_FROZEN_S
         if problem == "frozen" and due and not self.capture.source.finite:
             self._reopened_s = self._now_s

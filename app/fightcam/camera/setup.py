@@ -7,18 +7,19 @@ from fightcam.camera.reader import FightDetector
 from fightcam.config.schema import CameraConfig, Config, DetectionConfig
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.model import MAX_BYTES
-from fightcam.detection.verifier.lines import Line
-from fightcam.detection.verifier.network import Network, load_network
-from fightcam.detection.verifier.queue import LiveLine
-from fightcam.detection.verifier.sizes import Choice
+from fightcam.detection.verifier.client import VerifierClient
+from fightcam.detection.verifier.embedder import Embedder, Network, load_live
+from fightcam.detection.verifier.queue import LiveClient
 from fightcam.files import sha256_of
 from fightcam.sources.live import Source, open_source
 
 
-def make_detector(config: DetectionConfig, line: Line | None = None) -> tuple[FightDetector, float]:
+def make_detector(
+    config: DetectionConfig, client: VerifierClient | None = None
+) -> tuple[FightDetector, float]:
     """The detector, and its model's threshold."""
     model = load_fight_model(config.model)
-    return Detector(model, config.zones, config.ignore, line=line), model.threshold
+    return Detector(model, config.zones, config.ignore, client), model.threshold
 
 
 def model_checksum(config: DetectionConfig) -> str | None:
@@ -30,11 +31,11 @@ def model_checksum(config: DetectionConfig) -> str | None:
         return None
 
 
-def why_unverified(config: DetectionConfig, has_heads: bool, simulated: bool = False) -> str | None:
+def why_unverified(config: DetectionConfig, has_head: bool, simulated: bool = False) -> str | None:
     """Why the verifier is not meant to run, for the owner; None if it is."""
     if config.verifier == "off":
         return "it is turned off"
-    if not has_heads:
+    if not has_head:
         return "the model was trained without it"
     return "the simulated scene's figures are drawn, and it knows only people" if simulated else None
 
@@ -46,7 +47,7 @@ class Setup:
     detector: FightDetector
     model_threshold: float
     model_sha256: str | None
-    line: LiveLine
+    client: LiveClient
     """The detector's way to the verifier."""
 
     @property
@@ -55,11 +56,14 @@ class Setup:
 
     @property
     def unverified(self) -> str | None:
-        return why_unverified(self.config.detection, self.detector.has_heads, self.source.simulated)
+        return why_unverified(
+            self.config.detection, self.detector.embedder is not None, self.source.simulated
+        )
 
     @property
-    def verifier(self) -> Choice:
-        return "off" if self.unverified else self.config.detection.verifier
+    def embedder(self) -> Embedder | None:
+        """The one that is meant to run."""
+        return None if self.unverified else self.detector.embedder
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,10 +71,12 @@ class Factories:
     """How the source, the detector and the verifier's network are made."""
 
     source: Callable[[CameraConfig], Source] = open_source
-    detector: Callable[[DetectionConfig, Line], tuple[FightDetector, float]] = make_detector
-    network: Callable[[Choice], Network] = load_network
+    detector: Callable[[DetectionConfig, VerifierClient], tuple[FightDetector, float]] = make_detector
+    network: Callable[[Embedder], Network] = load_live
 
-    def assemble(self, new_line: Callable[[], LiveLine], config: Config, old: Setup | None = None) -> Setup:
+    def assemble(
+        self, new_client: Callable[[], LiveClient], config: Config, old: Setup | None = None
+    ) -> Setup:
         """Keeps the old parts whose settings are the same. Raises FightcamError for a bad model or file."""
         source = old.source if old and old.config.camera == config.camera else self.source(config.camera)
         keys, sha256 = {"model", "zones", "ignore"}, model_checksum(config.detection)
@@ -78,6 +84,6 @@ class Factories:
             include=keys
         )
         if old and same and old.model_sha256 == sha256:
-            return Setup(config, source, old.detector, old.model_threshold, sha256, old.line)
-        line = new_line()
-        return Setup(config, source, *self.detector(config.detection, line), sha256, line)
+            return Setup(config, source, old.detector, old.model_threshold, sha256, old.client)
+        client = new_client()
+        return Setup(config, source, *self.detector(config.detection, client), sha256, client)

@@ -39,10 +39,12 @@ class Status:
     threshold_source: Literal["command", "file", "model"]
     model_threshold: float
     model_sha256: str | None
-    verifier: str
-    """The size at which it runs, or off."""
+    verifier: Literal["full", "off"]
+    """Whether it runs, in the words of the health topic."""
 
     look_s: float | None
+    """How long the latest look took."""
+
     unverified: str | None
     """Why the verifier is not meant to run, if it is not."""
 
@@ -75,8 +77,8 @@ class Status:
 
     @property
     def verifier_text(self) -> str:
-        if self.look_s is not None:
-            return f"{self.verifier} size, {self.look_s:.1f} s a look"
+        if self.verifier != "off":
+            return "on" if self.look_s is None else f"on, {self.look_s:.1f} s a look"
         return f"off; {self.unverified}" if self.unverified else "not running"
 
     @property

@@ -76,6 +76,8 @@ def main() -> None:
         cli(prog_name="fightcam")
     except (FightcamError, OSError) as error:
         sys.exit(f"error: {error}")
+    except MemoryError:
+        sys.exit("error: there is not enough memory; for scan, try --jobs 1, or else --verifier off")
     except ModuleNotFoundError as error:
         extra = _EXTRAS.get(error.name or "")
         if extra is None:

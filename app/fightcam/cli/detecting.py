@@ -5,7 +5,7 @@ from typing import get_args
 
 import click
 
-from fightcam.detection.verifier.sizes import Choice
+from fightcam.config.schema import VerifierChoice
 
 config_option = click.option(
     "--config",
@@ -18,8 +18,8 @@ model_option = click.option(
 )
 verifier_option = click.option(
     "--verifier",
-    type=click.Choice(get_args(Choice)),
-    help="The size of the video network, instead of the file's. For videos, auto means full.",
+    type=click.Choice(get_args(VerifierChoice)),
+    help="off leaves the decision to motion; the others use the video network. By default, as the file says.",
 )
 fps_option = click.option(
     "--fps",

@@ -10,6 +10,7 @@ import click
 from click.core import ParameterSource
 
 from fightcam.detection.observers import FEATURE_SETS, feature_definition
+from fightcam.detection.verifier.embedder import DEFAULT_NETWORK, make_embedder, network_names
 from fightcam.errors import DataError
 from fightcam.training.dataset import load_clips
 from fightcam.training.fight.classifiers import CLASSIFIERS
@@ -51,7 +52,14 @@ _OPTIONS = [
     click.option(
         "--verifier/--no-verifier",
         default=True,
-        help="Fit heads for the video network. They need the tiles and the second stage.",
+        help="Fit a head for the video network. It needs the tiles.",
+    ),
+    click.option(
+        "--network",
+        type=click.Choice(network_names()),
+        default=DEFAULT_NETWORK,
+        show_default=True,
+        help="The video network.",
     ),
     click.option(
         "--verifier-alarms-per-hour",
@@ -64,7 +72,7 @@ _OPTIONS = [
         "--verifier-only",
         multiple=True,
         metavar="SET",
-        help="Let this set teach the heads alone, and do not test on it; repeatable.",
+        help="Let this set teach the head alone, and do not test on it; repeatable.",
     ),
     click.option(
         "--weight",
@@ -80,7 +88,7 @@ _OPTIONS = [
 def refuse_recipe(reason: str, *further: str) -> None:
     """For work that starts from an existing model, which these options cannot change."""
     names = "features", "deblur", "classifier", "second_stage", "alarms_per_hour", "ordinary"
-    for name in (*names, "verifier", "verifier_alarms_per_hour", "verifier_only", *further):
+    for name in (*names, "verifier", "network", "verifier_alarms_per_hour", "verifier_only", *further):
         if click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT:
             raise click.UsageError(f"--{name.replace('_', '-')} {reason}")
 
@@ -101,6 +109,7 @@ def clips_and_recipe(function: Callable[..., None]) -> Callable[..., None]:
         alarms_per_hour: float,
         ordinary: tuple[str, ...],
         verifier: bool,
+        network: str,
         verifier_alarms_per_hour: float,
         verifier_only: tuple[str, ...],
         weights: tuple[tuple[str, float], ...],
@@ -120,7 +129,7 @@ def clips_and_recipe(function: Callable[..., None]) -> Callable[..., None]:
             second_stage=second_stage,
             alarms_per_hour=alarms_per_hour,
             ordinary_sets=ordinary,
-            verifier=verifier and second_stage and features == "tiles",
+            embedder=make_embedder(network) if verifier and features == "tiles" else None,
             verifier_alarms_per_hour=verifier_alarms_per_hour,
             verifier_only_sets=verifier_only,
         )

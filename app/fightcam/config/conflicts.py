@@ -40,7 +40,5 @@ def _clashes(one: Config, other: Config) -> Iterator[tuple[Location, str]]:
     )
     if same_line and one.gpio.active_low != other.gpio.active_low:
         yield ("gpio", "active_low"), "must be the same on a shared line, but differs from that of"
-    if {one.detection.verifier, other.detection.verifier} == {"full", "light"}:
-        yield ("detection", "verifier"), "the cameras share one network, but this size differs from that of"
     if one.name.lower().replace("-", "_") == other.name.lower().replace("-", "_"):
         yield (), "Home Assistant could not tell this name from"

@@ -28,7 +28,6 @@ from fightcam.config.fields import (
 )
 from fightcam.config.inheritance import inherited
 from fightcam.detection.episodes import EpisodeRules
-from fightcam.detection.verifier.sizes import Choice
 from fightcam.errors import FightcamError
 
 CONFIG_VERSION = 1
@@ -37,6 +36,8 @@ RTSP = "rtsp://"
 
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = get_args(Day)
+
+VerifierChoice = Literal["auto", "full", "light", "off"]
 
 _RULES = EpisodeRules(threshold=1.0)
 
@@ -160,10 +161,10 @@ class DetectionConfig(Section):
         description="A model made by fightcam train. By default, the shipped one.",
         examples=["my-model.tflite"],
     )
-    verifier: Choice = Field(
+    verifier: VerifierChoice = Field(
         default="auto",
-        description="The video network that checks suspicious motion. auto times this computer and takes the "
-        "full size if a look needs at most 6 s, else the light one. off leaves the decision to motion.",
+        description="auto lets a video network check suspicious motion, and off leaves the decision to "
+        "motion. full and light mean the same as auto.",
     )
     zones: dict[Annotated[str, Field(min_length=1, max_length=64)], Corners] = Field(
         default={},

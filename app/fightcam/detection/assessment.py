@@ -4,7 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from fightcam.frames import Box, Floats, Frame
+import numpy as np
+from numpy.typing import NDArray
+
+from fightcam.frames import Box, Frame
 
 ANALYSIS_HZ = 10.0
 """The detector analyses about this many frames a second, whatever the source delivers."""
@@ -19,8 +22,8 @@ class Sighting(NamedTuple):
     from_s: float
     to_s: float
     frames: Sequence[Frame] = ()
-    row: Floats | None = None
-    """What can be learnt from it, as `Head.evidence` takes it."""
+    row: NDArray[np.void] | None = None
+    """What can be learnt from it: an array of one look, as `Head.evidence` takes it."""
 
     @property
     def frame(self) -> Frame | None:
@@ -46,7 +49,7 @@ class Assessment:
     """The look that `score`, `box` and `zone` come from; None if they are the motion stage's."""
 
     in_footage: bool = True
-    """False after the last frame, while a look is still under way."""
+    """False for a moment without a frame, as after the last one while a look is still under way."""
 
 
 class Coverage:

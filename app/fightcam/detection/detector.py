@@ -3,18 +3,19 @@
 import math
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.model import Model, load_model, shipped_model_path
-from fightcam.detection.observers import SHORTEST_STEP_S, known_definitions, make_observer
+from fightcam.detection.observers import SHORTEST_STEP_S, known_definitions, make_observer, zoom_for
 from fightcam.detection.scorer import Scorer
-from fightcam.detection.verifier.candidates import GATE, Look, Proposer
-from fightcam.detection.verifier.head import Lesson, read_heads
-from fightcam.detection.verifier.judge import Judge
-from fightcam.detection.verifier.lines import Line
-from fightcam.detection.verifier.sizes import FULL, Size
+from fightcam.detection.verifier.candidates import GATE, LOOK_FRAMES, Look, Proposer
+from fightcam.detection.verifier.client import VerifierClient
+from fightcam.detection.verifier.evidence import EvidenceAccumulator
+from fightcam.detection.verifier.head import Lesson, read_head
 from fightcam.detection.zones import Site
+from fightcam.detection.zoom import Zoom
 from fightcam.errors import ModelError
 from fightcam.frames import Floats, Frame, Polygon
 
@@ -41,15 +42,14 @@ def load_fight_model(path: Path | None = None) -> Model:
     normal, fight = model.predict(examples)[:, 0]
     if tuple(model.card.labels) != LABELS or normal >= fight:
         raise ModelError(f"{model.name}: its labels are swapped, so it would raise alarms for calm")
-    read_heads(model)
+    read_head(model)
     return model
 
 
 class Detector:
     """Give it every frame. It belongs to one thread, and so does its model.
 
-    Without a `line` to the verifier, or with a model that has no heads, the motion stage decides. Footage
-    that is to teach the heads needs `glances` off, so that each look has the line's own size.
+    Without a `client` of the verifier, or with a model that has no head, the motion stage decides.
     """
 
     def __init__(
@@ -57,45 +57,53 @@ class Detector:
         model: Model,
         zones: Mapping[str, Polygon] | None = None,
         ignore: Sequence[Polygon] = (),
-        line: Line | None = None,
-        glances: bool = True,
+        client: VerifierClient | None = None,
     ) -> None:
-        self._site = site = Site(zones or {}, ignore)
-        self._observer = make_observer(model.card.features, site)
-        self._scorer = Scorer(model, site)
-        self._proposer = Proposer()
-        self._heads = read_heads(model)
-        self._judge = Judge(self._heads, line, glances)
-        self.has_heads = model.card.verifier is not None
-        self._moving: deque[Frame] = deque(maxlen=FULL.frames)
+        self._model, self._site = model, Site(zones or {}, ignore)
+        self._head = head = read_head(model)
+        self.embedder = head.embedder if head else None
+        self._evidence = EvidenceAccumulator(head, client)
+        self._moving: deque[Frame] = deque(maxlen=LOOK_FRAMES)
+        self._shape: tuple[int, ...] = ()
+        self._aim(Zoom(self._site))
         self._last_s = math.inf
         self.rest_s = SHORTEST_STEP_S
 
     def push(self, frame: Frame) -> Assessment | None:
         """None if the frame is not analysed: it came too soon after the last, or repeats it."""
-        observation = self._observer.push(frame)
+        if frame.gray.shape != self._shape:
+            self._shape = frame.gray.shape
+            self._aim(zoom_for(self._model.card.features, self._site, frame))
+        observation = self._observer.push(self._zoom.cut(frame))
         if observation is None:
             return None
         step, look = self._scorer.push(observation), None
-        if self._judge.listening:
+        if self.embedder and self._proposer and self._evidence.listening:
             if step.motion.box is not None:
                 self._moving.append(frame)
             if candidate := self._proposer.push(step):
-                look = Look(candidate, tuple(self._moving), self._site)
-        assessment = self._judge.push(step.motion, look)
-        if not assessment.ready or step.suspicion >= GATE or self._judge.is_engaged:
+                look = Look(candidate, tuple(self._moving), self._zoom, self.embedder)
+        box = self._zoom.outside(step.motion.box)
+        assessment = self._evidence.push(
+            step.motion if box is step.motion.box else replace(step.motion, box=box), look
+        )
+        if not assessment.ready or step.suspicion >= GATE or self._evidence.is_engaged:
             self.rest_s = SHORTEST_STEP_S
         else:
             self.rest_s = STILL_REST_S if step.motion.box is None else CALM_REST_S
         return assessment
 
-    def teach(self, size: Size, lesson: Lesson) -> None:
+    def wait(self, time_s: float) -> Assessment | None:
+        """For a live camera, while no frame comes. None unless a look is under way or its verdict stands."""
+        return self._evidence.wait(time_s) if self._evidence.is_engaged else None
+
+    def teach(self, lesson: Lesson | None) -> None:
         """In place of the lesson before. Any thread may call it."""
-        self._judge.heads = self._heads | {size: self._heads[size].taught(lesson)}
+        self._evidence.head = self._head and self._head.taught(lesson)
 
     def finish(self) -> Iterator[Assessment]:
         """What follows the last frame of footage, in steps of a tenth of a second, until looks are over."""
-        return self._judge.finish()
+        return self._evidence.finish()
 
     def bridge(self, time_s: float) -> Iterator[Assessment]:
         """For footage, before each frame: after a long gap, what was under way before it comes to its end."""
@@ -116,13 +124,24 @@ class Detector:
     def assess(self, frames: Iterable[Frame]) -> Iterator[Assessment]:
         return (assessment for _, assessment in self.follow(frames) if assessment)
 
-    def reset(self) -> None:
+    def restart(self) -> None:
+        """For a break in the frames, across which no motion is measured. Looks under way are still judged."""
         self._observer.reset()
-        self._judge.reset()
-        self._proposer = Proposer()
+        self._proposer = Proposer(self._head.rule.every_s) if self._head else None
         self._moving.clear()
+
+    def reset(self) -> None:
+        """For other footage: all that went before is forgotten."""
+        self.restart()
+        self._evidence.reset()
         self._last_s = math.inf
 
     def heat(self) -> Floats:
         """Recent unsteady motion over the whole picture, from 0 to 1."""
-        return self._observer.heat()
+        return self._zoom.whole_heat(self._observer.heat())
+
+    def _aim(self, zoom: Zoom) -> None:
+        self._zoom = zoom
+        self._observer = make_observer(self._model.card.features, zoom.site)
+        self._scorer = Scorer(self._model, zoom.site)
+        self.restart()

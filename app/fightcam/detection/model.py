@@ -15,11 +15,12 @@ from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ValidationError
 
+from fightcam.detection import model_format_1
 from fightcam.detection.metadata import read_metadata
 from fightcam.errors import ModelError
 from fightcam.frames import Floats
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 CARD_KEY = "fightcam"
 ARRAY_PREFIX = "fightcam/"
 KNOWN_INPUTS = "known_inputs"
@@ -44,7 +45,7 @@ class Card(_Versioned):
     labels: list[str]
     threshold: float | None = None
     verifier: dict[str, Any] | None = None
-    """The embeddings that a fight model's heads were fitted on, if it has heads."""
+    """The embedder, the cues and the evidence rule of a fight model's head, if it has one."""
 
     details: dict[str, Any] = {}
 
@@ -58,6 +59,8 @@ class Model:
         try:
             self._metadata = read_metadata(content)
             self.card = self._read_card()
+            if self.card.format_version == 1 and self.card.verifier == model_format_1.VERIFIER:
+                self._upgrade_verifier()
             self._interpreter = Interpreter(model_content=content, num_threads=1)
             self._input = self._interpreter.get_input_details()[0]["index"]
             self._output = self._interpreter.get_output_details()[0]["index"]
@@ -100,6 +103,12 @@ class Model:
         if not self.has_array(name):
             raise ModelError(f"{self.name}: has no array named {name}")
         return np.load(io.BytesIO(self._metadata[ARRAY_PREFIX + name]), allow_pickle=False)
+
+    def _upgrade_verifier(self) -> None:
+        self.card.verifier = model_format_1.verifier_card(*self.array(model_format_1.SHARES).tolist())
+        self._metadata = {
+            new: content for old, content in self._metadata.items() if (new := model_format_1.array_name(old))
+        }
 
     def _read_card(self) -> Card:
         if CARD_KEY not in self._metadata:

@@ -11,6 +11,7 @@ import numpy as np
 from fightcam.detection import appearance
 from fightcam.detection.model import Model
 from fightcam.detection.zones import Site
+from fightcam.detection.zoom import Zoom
 from fightcam.frames import Floats, Frame
 from fightcam.motion import paper, regions
 from fightcam.motion.cadence import Cadence
@@ -26,8 +27,14 @@ _PAPER_WINDOW = 16
 _PAPER_VARIANTS: dict[str, paper.Variant] = {"paper": "kurtosis", "paper-axis-ratio": "axis_ratio"}
 FEATURE_SETS = ("tiles", *_PAPER_VARIANTS)
 _NO_ROWS = np.zeros((0, regions.FEATURE_COUNT), np.float32), np.zeros((0, regions.PLACE_COLUMNS), np.float32)
-_TILE_SAMPLING: dict[int, dict[str, Any]] = {1: {}, 2: {"min_step_s": SHORTEST_STEP_S, "level_bands": True}}
+_TILE_SAMPLING: dict[int, dict[str, Any]] = {
+    1: {},
+    2: {"min_step_s": SHORTEST_STEP_S, "level_bands": True},
+    3: {"min_step_s": SHORTEST_STEP_S, "level_bands": True},
+}
 """By version of the features. The newest analyses 7.1 to 14.3 frames a second."""
+
+_ZOOMS_FROM_VERSION = 3
 
 
 def feature_definition(name: str, deblur: bool = False) -> dict[str, Any]:
@@ -40,6 +47,13 @@ def feature_definition(name: str, deblur: bool = False) -> dict[str, Any]:
             "appearance": appearance.DEFINITION,
         }
     return {"name": name, "version": 1, "count": paper.FEATURE_COUNT, "deblur": deblur}
+
+
+def zoom_for(definition: Mapping[str, Any], site: Site, frame: Frame) -> Zoom:
+    """The part of such a frame that these features are measured on."""
+    if definition["name"] == "tiles" and definition["version"] >= _ZOOMS_FROM_VERSION:
+        return Zoom.onto_zones(site, frame.sharpest.gray.shape)
+    return Zoom(site)
 
 
 def known_definitions() -> list[dict[str, Any]]:

@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 
 from fightcam.frames import Box, Polygon
 
-_ZONE_MARGIN = 0.1  # of the picture's longer side: a fight on the edge of a zone is seen whole
 _FINE_GRID = (240, 320)
 
 
@@ -24,6 +23,9 @@ def polygon_mask(polygons: Iterable[Polygon], shape: tuple[int, int]) -> NDArray
 class Site:
     zones: Mapping[str, Polygon] = field(default_factory=dict)
     ignore: Sequence[Polygon] = ()
+    margin: float = 0.1
+    """Motion counts this far beyond the zones, so that a fight on an edge is seen whole. It is a share of the
+    picture's longer side."""
 
     def watched(self, shape: tuple[int, int]) -> NDArray[np.bool_] | None:
         """The pixels at which a fight may be centred; None for all."""
@@ -39,7 +41,7 @@ class Site:
         hidden = polygon_mask(self.ignore, shape)
         if self.zones:
             outside = ~polygon_mask(self.zones.values(), shape)
-            hidden |= cv2.distanceTransform(outside.astype(np.uint8), cv2.DIST_L2, 3) > _ZONE_MARGIN * max(
+            hidden |= cv2.distanceTransform(outside.astype(np.uint8), cv2.DIST_L2, 3) > self.margin * max(
                 shape
             )
         return hidden

@@ -13,7 +13,7 @@ from fightcam.config.schema import Config
 from fightcam.errors import OutputError, VideoError
 from fightcam.evidence.store import EventStore, StoredEvent
 from fightcam.files import sha256_of
-from fightcam.frames import Image, Polygon
+from fightcam.frames import Frame, Image, Polygon
 from fightcam.sources.decoding import turned
 from fightcam.sources.file import read_video
 from fightcam.video.overlay import with_caption
@@ -76,10 +76,14 @@ class Copies:
             raise VideoError("The snapshot is damaged.")
         return jpeg
 
+    def frames(self) -> Iterator[Frame]:
+        """Turned as the camera is today, but without the masks that have been drawn since."""
+        return (turned(frame, self._turn) for frame in read_video(self.clip))
+
     def pictures(self) -> Iterator[tuple[Image, float]]:
         masks = self.new_masks
-        for frame in read_video(self.clip):
-            yield masked_picture(turned(frame, self._turn), masks), frame.time_s
+        for frame in self.frames():
+            yield masked_picture(frame, masks), frame.time_s
 
     def playable(self) -> Path:
         """For a browser."""

@@ -6,12 +6,12 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-import numpy as np
-
-from fightcam.detection.verifier.head import LOOK_COLUMNS
+from fightcam.detection.verifier.head import LookRows
 from fightcam.evidence.store import EventStore, Label
-from fightcam.frames import Box, Floats
+from fightcam.evidence.store_format import packed_looks, unpacked_looks
+from fightcam.frames import Box
 
+MOTION_MODE = "motion"
 KEPT_DAYS = 28
 MOST_PEAKS = 300
 """For each camera, beside those of events and those that are marked."""
@@ -23,7 +23,8 @@ _DAY_S = 86400
 _TODAY = f"(SELECT CAST(elapsed_s / {_DAY_S} AS INTEGER) FROM age)"
 _RECENT = f"day > {_TODAY} - {KEPT_DAYS}"
 _LABEL = "coalesce(events.label, peaks.label)"
-_JOINED = "peaks LEFT JOIN events ON events.id = peaks.event_id WHERE peaks.camera = ?1 AND mode = ?2"
+_PEAKS = "peaks LEFT JOIN events ON events.id = peaks.event_id WHERE peaks.camera = ?1"
+_JOINED = f"{_PEAKS} AND mode = ?2"
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -32,7 +33,7 @@ class StoredPeak:
     """By the wall clock."""
 
     score: float
-    looks: Floats
+    looks: LookRows
     box: Box | None = None
     event_id: str | None = None
     label: Label | None = None
@@ -57,7 +58,8 @@ class Picture(NamedTuple):
 
 
 class PeakStore:
-    """Of one camera. A `mode` names what gave the scores; those of two modes cannot be compared.
+    """Of one camera. A `mode` is the id of the embedder that gave the scores, or names the motion stage.
+    The scores and embeddings of two modes cannot be compared.
 
     Days are counted as the store counts age, so a wrong clock loses nothing.
     """
@@ -75,12 +77,7 @@ class PeakStore:
                     f"VALUES (?, ?, CASE WHEN ? THEN {_TODAY} END, ?, ?, ?, ?, ?, ?, ?, ?)",
                     (
                         *(camera, mode, peak.counts, peak.time_s, peak.score),
-                        *(
-                            peak.looks.astype("<f2").tobytes(),
-                            json.dumps(peak.box),
-                            peak.event_id,
-                            peak.label,
-                        ),
+                        *(packed_looks(peak.looks), json.dumps(peak.box), peak.event_id, peak.label),
                         *(picture or (None, None)),
                     ),
                 )
@@ -129,6 +126,21 @@ class PeakStore:
             f"SELECT {columns} FROM {_JOINED} AND (peaks.number IN ({marked}) OR peaks.number IN ({recent}))"
         )
         return self._db.whole(self._db.read(query, self._camera, mode), _peak)
+
+    def marked_by_others(self, mode: str) -> dict[int, str | None]:
+        """The newest marked peaks that another embedder has rated: each one's number, and its event's id."""
+        query = (
+            f"SELECT peaks.number, event_id FROM {_PEAKS} AND mode != ?2 AND mode NOT LIKE '{MOTION_MODE} %' "
+            f"AND {_LABEL} IS NOT NULL ORDER BY 1 DESC LIMIT {_MOST_MARKED}"
+        )
+        return dict(self._db.read(query, self._camera, mode))
+
+    def replace_looks(self, number: int, mode: str, score: float, looks: LookRows) -> None:
+        """The peak keeps its mark and its place in lessons. It lies in no time that this mode has watched."""
+        statement = (
+            "UPDATE peaks SET mode = ?, score = ?, looks = ?, day = NULL WHERE number = ? AND camera = ?"
+        )
+        self._db.write(statement, mode, score, packed_looks(looks), number, self._camera)
 
     def watched_s(self, mode: str) -> float:
         rows = self._db.read(
@@ -200,7 +212,7 @@ def _peak(
     counts: int | None,
     has_picture: int,
 ) -> StoredPeak:
-    rows, corners = np.frombuffer(looks, "<f2").reshape(-1, LOOK_COLUMNS).astype(np.float32), json.loads(box)
+    rows, corners = unpacked_looks(looks), json.loads(box)
     return StoredPeak(
         time_s,
         score,

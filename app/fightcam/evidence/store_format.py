@@ -1,6 +1,13 @@
 """The tables of events.db. Each step leads from one version of the format to the next."""
 
+import io
 import sqlite3
+
+import numpy as np
+
+from fightcam.detection import model_format_1
+from fightcam.detection.verifier.embedder import make_embedder
+from fightcam.detection.verifier.head import LookRows, look_type
 
 _FROM_JSON = {
     "time_s": "(julianday(json_extract(started, '$.time')) - 2440587.5) * 86400",
@@ -43,8 +50,36 @@ CREATE TABLE days (camera TEXT, mode TEXT, day INTEGER, watched_s REAL, PRIMARY 
 CREATE TABLE weeks (camera TEXT PRIMARY KEY, began_s REAL, watched_s REAL, blind_s REAL, disarmed_s REAL);
 CREATE TABLE lessons (number INTEGER PRIMARY KEY, camera TEXT, time_s REAL, marks TEXT);
 """,
+    """
+UPDATE peaks SET looks = named_looks(looks);
+UPDATE peaks SET mode = full_id() WHERE mode = 'full';
+UPDATE days SET mode = full_id() WHERE mode = 'full';
+""",
 )
 STORE_VERSION = len(_STEPS)
+
+
+def packed_looks(looks: LookRows) -> bytes:
+    """NumPy's .npy format, which names the fields and gives their widths, with numbers of 16 bits."""
+    with io.BytesIO() as buffer:
+        np.save(buffer, looks.astype(look_type(looks["embedding"].shape[1], "<f2")), allow_pickle=False)
+        return buffer.getvalue()
+
+
+def unpacked_looks(packed: bytes) -> LookRows:
+    """Raises ValueError if they are damaged."""
+    looks = np.lib.format.read_array(io.BytesIO(packed), allow_pickle=False)
+    return looks.astype(look_type(looks["embedding"].shape[1]))
+
+
+def _named_looks(bare: bytes) -> bytes:
+    """Version 2 stored only the numbers. Damaged ones stay as they are."""
+    try:
+        return packed_looks(
+            np.frombuffer(bare, look_type(make_embedder(**model_format_1.EMBEDDER).width, "<f2"))
+        )
+    except (ValueError, TypeError):
+        return bare
 
 
 def version_of(db: sqlite3.Connection) -> int:
@@ -62,4 +97,6 @@ def show_as_newest(db: sqlite3.Connection) -> None:
 def upgrade(db: sqlite3.Connection) -> None:
     """All or nothing. An empty file has version 0."""
     if steps := _STEPS[version_of(db) :]:
+        db.create_function("named_looks", 1, _named_looks)
+        db.create_function("full_id", 0, lambda: make_embedder(**model_format_1.EMBEDDER).id)
         db.executescript(f"BEGIN IMMEDIATE; {''.join(steps)} PRAGMA user_version = {STORE_VERSION}; COMMIT;")

@@ -13,8 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fightcam.detection.scorer import margin_of
-from fightcam.detection.verifier.head import LOOK_COLUMNS, Head, Lesson
-from fightcam.frames import Floats
+from fightcam.detection.verifier.head import Head, Lesson, LookRows, look_type
 from fightcam.learning.peaks import LOWEST_PEAK
 from fightcam.learning.references import References
 
@@ -29,20 +28,20 @@ _LOOKS_OF_A_FIGHT = 2  # the others may show its approach
 class Marks(NamedTuple):
     """The looks of each peak."""
 
-    false_alarms: Sequence[Floats] = ()
-    fights: Sequence[Floats] = ()
-    others: Sequence[Floats] = ()
+    false_alarms: Sequence[LookRows] = ()
+    fights: Sequence[LookRows] = ()
+    others: Sequence[LookRows] = ()
     """Unmarked. No lesson may turn one into an alarm."""
 
 
 def fit_lesson(head: Head, references: References, marks: Marks, threshold: float, own: float) -> Lesson:
     """`own` is the model's threshold. No marked fight is lost, and few of the reference fights."""
-    limit = margin_of(threshold)
+    limit, none = margin_of(threshold), np.zeros(0, look_type(head.embedder.width))
     baseline, references = references.baseline(threshold, own), references.under(head)
 
-    def best(peaks: Sequence[Floats]) -> tuple[NDArray, NDArray]:
-        looks = np.array([one[head.evidence(one).argmax()] for one in peaks]).reshape(-1, LOOK_COLUMNS)
-        return head.rows(looks), head.evidence(looks) - limit
+    def best(peaks: Sequence[LookRows]) -> tuple[NDArray, NDArray]:
+        looks = np.array([one[head.evidence(one).argmax()] for one in peaks], none.dtype)
+        return head.directions(looks), head.evidence(looks) - limit
 
     fights, fight_leads = best(marks.fights)
 
@@ -54,8 +53,8 @@ def fit_lesson(head: Head, references: References, marks: Marks, threshold: floa
             [references.rows[gone & ~references.lost(threshold, baseline) & too_many], fights[own_lost]]
         )
 
-    quiet = np.concatenate([*marks.false_alarms, *marks.others, np.zeros((0, LOOK_COLUMNS), np.float32)])
-    quiet_rows, quiet_leads = head.rows(quiet), head.evidence(quiet) - limit
+    quiet = np.concatenate([*marks.false_alarms, *marks.others, none])
+    quiet_rows, quiet_leads = head.directions(quiet), head.evidence(quiet) - limit
     dips = _narrowed(_around(head, marks.false_alarms, limit, -1, np.inf), lost)
     quiet_leads = quiet_leads + dips.shifts(quiet_rows)
 
@@ -69,16 +68,16 @@ def fit_lesson(head: Head, references: References, marks: Marks, threshold: floa
     return Lesson(*map(np.concatenate, zip(dips, bumps, strict=True)))
 
 
-def _around(head: Head, peaks: Sequence[Floats], limit: float, sign: int, widest: float) -> Lesson:
+def _around(head: Head, peaks: Sequence[LookRows], limit: float, sign: int, widest: float) -> Lesson:
     """Dips or bumps on the looks that are not yet clear of the threshold, on the side of `sign`."""
     if not peaks:
-        return Lesson()
+        return Lesson.empty(head.embedder.width)
     looks, owners = np.concatenate(peaks), np.repeat(np.arange(len(peaks)), [len(one) for one in peaks])
     evidence = head.evidence(looks)
     shortfalls = sign * (limit - evidence)
     of_peak = sign * (limit - np.array([evidence[owners == owner].max() for owner in range(len(peaks))]))
     wrong = shortfalls > -_NARROW_CLEARANCE
-    rows, owners, shortfalls = head.rows(looks[wrong]), owners[wrong], shortfalls[wrong]
+    rows, owners, shortfalls = head.directions(looks[wrong]), owners[wrong], shortfalls[wrong]
     alike = (np.sort(of_peak[np.unique(owners[near])]) for near in rows @ rows.T > _WIDE[0])
     wide = np.array([min(one[-2] + _WIDE_CLEARANCE, widest) if len(one) > 1 else 0 for one in alike])
     depths = np.concatenate([shortfalls + _NARROW_CLEARANCE, wide])

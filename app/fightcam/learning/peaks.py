@@ -10,8 +10,8 @@ import numpy as np
 from fightcam.detection.assessment import Assessment, Sighting
 from fightcam.detection.episodes import TIME_SLACK_S, EpisodeRules
 from fightcam.detection.scorer import margin_of
-from fightcam.detection.verifier.head import LOOK_COLUMNS
-from fightcam.frames import Box, Floats
+from fightcam.detection.verifier.head import NO_LOOKS, LookRows
+from fightcam.frames import Box
 
 LOWEST_PEAK = 0.5
 _MOST_LOOKS = 12
@@ -26,7 +26,7 @@ class Peak:
     box: Box | None
     zone: str | None
     best: Sighting | None = None
-    looks: Floats = field(default_factory=lambda: np.zeros((0, LOOK_COLUMNS), np.float32))
+    looks: LookRows = field(default_factory=NO_LOOKS.copy)
     """The strongest, as `Head.evidence` takes them. There are none if motion alone has decided."""
 
     @property
@@ -42,7 +42,7 @@ class PeakFinder:
         self._lowest = lowest
         self._lasting: deque[Assessment] = deque()
         self._peak: Peak | None = None
-        self._looks: dict[float, tuple[float, Floats]] = {}
+        self._looks: dict[float, tuple[float, LookRows]] = {}
         self._high_s = self._closed_look_s = -math.inf
 
     def push(self, one: Assessment, rules: EpisodeRules, alerting: bool = False) -> Peak | None:
@@ -62,9 +62,9 @@ class PeakFinder:
         self._lasting.clear()
         if not (peak and looks):
             return peak
-        rows = np.array([row for _, row in looks])
+        rows = np.concatenate([row for _, row in looks])
         # A look that did not last must not score higher than its peak when it is rated again.
-        rows[:, 1] -= [max(margin_of(score) - margin_of(peak.score), 0) for score, _ in looks]
+        rows["carried"] -= [max(margin_of(score) - margin_of(peak.score), 0) for score, _ in looks]
         return replace(peak, looks=rows)
 
     def _note(self, one: Assessment, rules: EpisodeRules) -> None:

@@ -1,7 +1,6 @@
 """The varied fights that a model carries, so that fitting it to a site cannot make it blind."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -12,13 +11,10 @@ from fightcam.detection.calibration import HIGHEST_THRESHOLD
 from fightcam.detection.detector import load_fight_model
 from fightcam.detection.model import Model
 from fightcam.detection.scorer import margin_of, score_of
-from fightcam.detection.verifier.head import Head
-from fightcam.detection.verifier.sizes import Size
+from fightcam.detection.verifier.head import Head, unit_rows
 
 MOST_LOST = 0.02
 """Of the reference fights that were caught."""
-
-_TO_BYTES = 300  # the numbers of a unit row of 512 stay within 0.42
 
 Margins = NDArray[np.float64]
 
@@ -63,38 +59,40 @@ class References:
         return own if own <= threshold <= untaught.ceiling(own) else threshold
 
 
-def reference_arrays(size: Size | None, rows: NDArray[Any], evidence: Margins, total: int) -> dict[str, Any]:
-    """For a model file. Without a size they are the motion stage's, and each row ends in its own margin."""
-    stored = np.round(_TO_BYTES * rows).clip(-127, 127).astype(np.int8) if size else rows.astype(np.float32)
+def reference_arrays(head: Head | None, rows: NDArray[Any], evidence: Margins, total: int) -> dict[str, Any]:
+    """For a model file. Without a head they are the motion stage's, and each row ends in its own margin."""
+    if head:
+        stored = np.round(127 * rows / abs(rows).max(axis=1, keepdims=True)).astype(np.int8)
+    else:
+        stored = rows.astype(np.float32)
     arrays = {"rows": stored, "evidence": evidence.astype(np.float32), "total": np.array(total)}
-    return {f"{_prefix(size)}_{name}": array for name, array in arrays.items()}
+    return {f"{_prefix(head)}_{name}": array for name, array in arrays.items()}
 
 
 def stored_references(model: Model) -> dict[str, Any]:
     return {name: model.array(name) for name in model.array_names if name.startswith("reference_")}
 
 
-def read_references(model: Model, size: Size | None, heads: Mapping[Size, Head]) -> References:
-    """A model of release 0.1.0 carries none. If it can rate the shipped model's, it borrows those."""
-    prefix = _prefix(size)
-    borrows = (
-        size is None and not model.has_array(f"{prefix}_rows") and model.card.features["name"] == "tiles"
-    )
+def read_references(model: Model, head: Head | None) -> References:
+    """Those of the model's head, or without one of its motion stage.
+
+    A model of release 0.1.0 carries none. If it can rate the shipped model's, it borrows those.
+    """
+    prefix = _prefix(head)
+    borrows = not (head or model.has_array(f"{prefix}_rows")) and model.card.features["name"] == "tiles"
     source = load_fight_model() if borrows else model
     if not source.has_array(f"{prefix}_rows") or not len(source.array(f"{prefix}_rows")):
-        width = len(heads[size].slopes) if size else model.card.features["count"]
+        width = head.embedder.width if head else model.card.features["count"]
         return References(np.zeros((0, width), np.float32), np.zeros(0), np.zeros(0), 0)
     rows, evidence, total = (source.array(f"{prefix}_{name}") for name in ("rows", "evidence", "total"))
     evidence, nothing = evidence.astype(np.float64), np.zeros(len(rows))
-    if size:
-        return References(rows.astype(np.float32) / _TO_BYTES, evidence, nothing, int(total)).under(
-            heads[size]
-        )
+    if head:
+        return References(unit_rows(rows).astype(np.float32), evidence, nothing, int(total)).under(head)
     change = (model.predict(rows[:, :-1])[:, 0] - rows[:, -1]).astype(np.float64).round(3)
     if borrows:
         return References(rows[:, :-1], evidence + change, nothing, int(total))
     return References(rows[:, :-1], evidence, change, int(total))
 
 
-def _prefix(size: Size | None) -> str:
-    return f"reference_{size.name if size else 'motion'}"
+def _prefix(head: Head | None) -> str:
+    return "reference_looks" if head else "reference_motion"

@@ -18,8 +18,8 @@ from fightcam.motion.tiles import TileStep
 Mask = NDArray[np.bool_]
 
 MIN_STEP_S = 0.078
+ANALYSED_PIXELS = 320 * 240
 
-_AREA = 320 * 240
 _MAX_REPEAT_S = 0.26
 _REPEAT_ENERGY = 0.04  # of the pair before
 _CAMERA_MOVES = 0.3  # share of textured tiles
@@ -31,7 +31,7 @@ _CUT_CHANGES = 0.55
 @lru_cache(maxsize=8)
 def analysis_shape(height: int, width: int) -> tuple[int, int]:
     """About the area of 320x240, in the picture's own proportions."""
-    scale = math.sqrt(_AREA / (height * width))
+    scale = math.sqrt(ANALYSED_PIXELS / (height * width))
     rows, columns = (min(max(round(side * scale / 16) * 16, 64), 1024) for side in (height, width))
     return rows, columns
 

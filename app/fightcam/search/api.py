@@ -9,9 +9,9 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
+from fightcam.config.schema import VerifierChoice
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.episodes import Episodes
-from fightcam.detection.verifier.sizes import Choice
 from fightcam.errors import VideoError
 from fightcam.frames import Frame, Image
 from fightcam.search.results import Fight, NearMiss, ScanResult
@@ -30,7 +30,7 @@ def scan(
     config: AnyPath | None = None,
     camera: str | None = None,
     model: AnyPath | None = None,
-    verifier: Choice | None = None,
+    verifier: VerifierChoice | None = None,
     threshold: float | None = None,
     fps: float | None = None,
 ) -> ScanResult:
@@ -67,14 +67,14 @@ class FightDetector:
         config: AnyPath | None = None,
         camera: str | None = None,
         model: AnyPath | None = None,
-        verifier: Choice | None = None,
+        verifier: VerifierChoice | None = None,
         threshold: float | None = None,
     ) -> None:
         self._settings = settings = ScanSettings.load(
             _path(config), camera, _path(model), verifier, threshold
         )
         networks = settings.networks()
-        self._detector = settings.detector(networks.line() if networks else None)
+        self._detector = settings.detector(networks.client() if networks else None)
         self._episodes, self._time_s, self._score = Episodes(settings.rules), -math.inf, 0.0
 
     def push(self, picture: Image, time_s: float) -> Reading:

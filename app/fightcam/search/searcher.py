@@ -12,7 +12,7 @@ from typing import NamedTuple
 from fightcam.detection.assessment import MIN_USABLE_HZ, Assessment, Coverage
 from fightcam.detection.detector import Detector
 from fightcam.detection.episodes import Episode, Episodes
-from fightcam.detection.verifier.weights import MISSING, MOTION_DECIDES
+from fightcam.detection.verifier.embedder import MISSING, MOTION_DECIDES
 from fightcam.errors import NetworkError, VideoError
 from fightcam.frames import Frame
 from fightcam.learning.peaks import Peak, PeakFinder
@@ -91,7 +91,7 @@ class Searcher:
         self._own = threading.local()
         try:
             self._networks = settings.networks()
-            self.verifier = self._networks.size.name if self._networks else "off"
+            self.verifier = "full" if self._networks else "off"
         except NetworkError as error:
             log.warning("%s", error)
             self._networks, self.verifier = None, "missing"
@@ -100,7 +100,7 @@ class Searcher:
     def detector(self) -> Detector:
         """This thread's."""
         if not hasattr(self._own, "detector"):
-            self._own.detector = self.settings.detector(self._networks.line() if self._networks else None)
+            self._own.detector = self.settings.detector(self._networks.client() if self._networks else None)
         return self._own.detector
 
     def scan(self, path: Path, viewer: Viewer | None = None) -> Scanned:

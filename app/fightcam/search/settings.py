@@ -7,14 +7,14 @@ from pathlib import Path
 from typing import get_args
 
 from fightcam.config.loader import load_config
-from fightcam.config.schema import Config
+from fightcam.config.schema import Config, VerifierChoice
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.model import Model
-from fightcam.detection.verifier.lines import Line
+from fightcam.detection.verifier.client import VerifierClient
+from fightcam.detection.verifier.embedder import Embedder
+from fightcam.detection.verifier.head import read_head
 from fightcam.detection.verifier.pool import NetworkPool
-from fightcam.detection.verifier.sizes import FULL, SIZES, Choice
-from fightcam.detection.verifier.weights import fetch
 from fightcam.errors import FightcamError
 from fightcam.frames import Frame
 from fightcam.search.read_ahead import read_ahead
@@ -27,12 +27,14 @@ class ScanSettings:
     config: Config
     model: Model
     rules: EpisodeRules
-    verifier: Choice
+    embedder: Embedder | None
+    """None if the motion stage is to decide."""
+
     fps: float | None = None
     """For files that state no rate."""
 
     threads: int = 1
-    """To decode each file."""
+    """To decode each file, and for each of its looks."""
 
     @classmethod
     def load(
@@ -40,7 +42,7 @@ class ScanSettings:
         config_path: Path | None,
         camera: str | None,
         model_path: Path | None,
-        verifier: Choice | None,
+        verifier: VerifierChoice | None,
         threshold: float | None = None,
         fps: float | None = None,
     ) -> "ScanSettings":
@@ -48,17 +50,18 @@ class ScanSettings:
             raise FightcamError("the threshold must be above 0, up to 1")
         if fps is not None and not 1 <= fps <= 240:
             raise FightcamError("fps must be from 1 to 240")
-        if verifier not in (None, *get_args(Choice)):
-            raise FightcamError(f"the verifier must be one of {', '.join(get_args(Choice))}")
+        if verifier not in (None, *get_args(VerifierChoice)):
+            raise FightcamError(f"the verifier must be one of {', '.join(get_args(VerifierChoice))}")
         config = (load_config(config_path) if config_path else Config()).of_camera(camera)
         detection = config.detection
         model = load_fight_model(model_path or detection.model)
         rules = detection.rules(model.threshold)
+        head = None if (verifier or detection.verifier) == "off" else read_head(model)
         return cls(
             config,
             model,
             replace(rules, threshold=threshold or rules.threshold),
-            "off" if model.card.verifier is None else verifier or detection.verifier,
+            head.embedder if head else None,
             fps,
         )
 
@@ -70,13 +73,10 @@ class ScanSettings:
 
     def networks(self) -> NetworkPool | None:
         """For videos. The first use downloads the weights; a NetworkError says why that failed."""
-        if self.verifier == "off":
+        if self.embedder is None:
             return None
-        size = SIZES.get(self.verifier, FULL)
-        fetch()
-        return NetworkPool(size)
+        self.embedder.fetch()
+        return NetworkPool(self.embedder, self.threads)
 
-    def detector(self, line: Line | None) -> Detector:
-        return Detector(
-            copy(self.model), self.config.detection.zones, self.config.detection.ignore, line=line
-        )
+    def detector(self, client: VerifierClient | None) -> Detector:
+        return Detector(copy(self.model), self.config.detection.zones, self.config.detection.ignore, client)

@@ -13,7 +13,7 @@ from fightcam.camera.setup import Setup, model_checksum
 from fightcam.config.cut_off import Version, why_cut_off
 from fightcam.config.loader import MAX_BYTES, parse_config, read_config_text
 from fightcam.config.schema import CameraConfig, Config, GpioConfig
-from fightcam.detection.verifier.sizes import Choice
+from fightcam.detection.verifier.embedder import Embedder
 from fightcam.errors import FightcamError
 from fightcam.files import write_atomically
 from fightcam.health import Health
@@ -33,11 +33,8 @@ class DeviceSetup(NamedTuple):
     cameras: dict[str, Setup]
 
     @property
-    def verifier(self) -> Choice:
-        """The cameras share one network. A size that one of them names goes before `auto`."""
-        wanted = {setup.verifier for setup in self.cameras.values()}
-        order: tuple[Choice, ...] = ("full", "light", "auto")
-        return next((choice for choice in order if choice in wanted), "off")
+    def embedders(self) -> list[Embedder]:
+        return [setup.embedder for setup in self.cameras.values() if setup.embedder]
 
 
 def last_good_path(path: Path) -> Path:

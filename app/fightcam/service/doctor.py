@@ -22,9 +22,7 @@ from fightcam.clock import WallClock
 from fightcam.config.loader import ConfigError, load_config
 from fightcam.config.schema import Config
 from fightcam.detection.assessment import MIN_USABLE_HZ
-from fightcam.detection.verifier.network import load_network
-from fightcam.detection.verifier.sizes import Choice
-from fightcam.detection.verifier.weights import MOTION_DECIDES
+from fightcam.detection.verifier.embedder import MOTION_DECIDES, Embedder
 from fightcam.errors import FightcamError, NetworkError, VideoError
 from fightcam.evidence.disks import MEGABYTE, Folder
 from fightcam.evidence.store import EventStore
@@ -35,6 +33,7 @@ from fightcam.outputs.output import Output
 from fightcam.outputs.registry import NO_OUTPUT, OUTPUTS, outputs_set
 from fightcam.service import control
 from fightcam.service.config_file import config_in_force
+from fightcam.service.verifier import time_look
 from fightcam.sources.demo import FPS, demo_frames
 from fightcam.sources.live import Source, open_source
 
@@ -135,17 +134,16 @@ def _clock() -> Finding:
     )
 
 
-def _timed_network(choice: Choice) -> Finding:
+def _timed_network(embedder: Embedder) -> Finding:
     try:
-        network = load_network(choice)
+        return Finding("ok", f"A look takes {time_look(embedder):.1f} s.")
     except NetworkError as error:
         raise NetworkError(f"{error} {MOTION_DECIDES}") from error
-    return Finding("ok", f"The {network.size.name} size takes {network.look_s:.1f} s a look.")
 
 
 class _CameraDoctor:
     def __init__(
-        self, config: Config, running: Digest | None, try_network: Callable[[Choice], Finding]
+        self, config: Config, running: Digest | None, try_network: Callable[[Embedder], Finding]
     ) -> None:
         self._config, self._running, self._try_network = config, running, try_network
         self._raise_reported = partial(_raise_reported, running)
@@ -197,12 +195,14 @@ class _CameraDoctor:
         self._raise_reported("verifier")
         if self._detector is None:
             return Finding("off", "It cannot be tried without a model.")
-        settings = self._config.detection
-        if reason := why_unverified(settings, self._detector.has_heads, self._config.camera.source == "demo"):
+        embedder, simulated = self._detector.embedder, self._config.camera.source == "demo"
+        if (
+            reason := why_unverified(self._config.detection, embedder is not None, simulated)
+        ) or not embedder:
             return Finding("off", f"The motion stage decides alone: {reason}.")
         if self._running:  # a small board has no room for a second network
             return Finding("ok", f"The camera reports: {self._running['verifier_text']}.")
-        return self._try_network(settings.verifier)
+        return self._try_network(embedder)
 
     def speed(self) -> Finding:
         self._raise_reported("too_slow", "overloaded")

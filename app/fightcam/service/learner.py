@@ -6,7 +6,6 @@ from contextlib import suppress
 from weakref import WeakKeyDictionary
 
 from fightcam.camera.camera import Camera
-from fightcam.detection.verifier.head import Lesson
 from fightcam.errors import OutputError
 from fightcam.evidence.peak_store import PeakStore
 from fightcam.evidence.store import EventStore
@@ -56,11 +55,9 @@ class Learner(Worker):
 
     def _apply(self, camera: Camera) -> None:
         detector, store = camera.setup.detector, self._store(camera)
-        if size := camera.verifier_size:
+        if camera.embedder:
             lessons = store.lessons()
-            detector.teach(
-                size, SiteModel.load(camera, store).taught(lessons[0][1]).lesson if lessons else Lesson()
-            )
+            detector.teach(SiteModel.load(camera, store).taught(lessons[0][1]).lesson if lessons else None)
 
     def _end_week(self, camera: Camera) -> None:
         store, config = self._store(camera), camera.config

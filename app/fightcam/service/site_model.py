@@ -7,7 +7,7 @@ from typing import NamedTuple
 from fightcam.camera.camera import Camera
 from fightcam.detection.detector import load_fight_model
 from fightcam.detection.scorer import score_of
-from fightcam.detection.verifier.head import Head, Lesson, read_heads
+from fightcam.detection.verifier.head import Head, Lesson, read_head
 from fightcam.detection.zones import Site
 from fightcam.evidence.peak_store import MOST_PEAKS, PeakStore, StoredPeak
 from fightcam.evidence.store import Label
@@ -40,23 +40,22 @@ class SiteModel:
     peaks: list[StoredPeak]
     watched_s: float
     lowest: float
-    lesson: Lesson
+    lesson: Lesson | None = None
 
     @classmethod
     def load(cls, camera: Camera, store: PeakStore) -> "SiteModel":
         """Before any lesson."""
-        config, size, mode = camera.config.detection, camera.verifier_size, camera.mode
+        config, mode = camera.config.detection, camera.mode
         model, site = load_fight_model(config.model), Site(config.zones, config.ignore)
-        heads, peaks = read_heads(model), store.peaks(mode)
+        head, peaks = read_head(model), store.peaks(mode)
+        if head and head.embedder.id != mode:
+            head = None
         plain = [peak.score for peak in peaks if peak.counts and not (peak.event_id or peak.label)]
         lowest = round(min(plain), 3) if len(plain) >= MOST_PEAKS else LOWEST_PEAK
         peaks = [peak if site.watches(peak.box) else replace(peak, counts=False) for peak in peaks]
-        threshold, references = camera.threshold, read_references(model, size, heads)
-        head = heads[size] if size else None
-        untaught = cls(
-            head, references, model.threshold, threshold, peaks, store.watched_s(mode), lowest, Lesson()
-        )
-        return untaught._with(Lesson())
+        references, watched_s = read_references(model, head), store.watched_s(mode)
+        untaught = cls(head, references, model.threshold, camera.threshold, peaks, watched_s, lowest)
+        return untaught._with(None)
 
     @property
     def marks(self) -> dict[int, Label]:
@@ -91,7 +90,7 @@ class SiteModel:
         peaks, weeks = [peak for peak in self.peaks if peak.counts], max(self.watched_s, 1) / WEEK_S
         return propose(peaks, weeks, per_week, self.threshold, self.own, self.references, self.lowest)
 
-    def _with(self, lesson: Lesson) -> "SiteModel":
+    def _with(self, lesson: Lesson | None) -> "SiteModel":
         if self.head is None:
             return self
         head = self.head.taught(lesson)

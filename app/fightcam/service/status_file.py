@@ -72,7 +72,7 @@ def _camera(status: Status, config: Config) -> dict[str, str]:
     rows = {
         "Name": status.name,
         "Camera": f"{state} ({status.source})",
-        "Verifier": f"off; {status.unverified}" if status.unverified else status.verifier,
+        "Verifier": status.verifier_text if status.verifier == "off" else "on",
         "Arming": "Snoozed." if status.snooze_min else status.armed_reason,
     }
     for output in OUTPUTS:

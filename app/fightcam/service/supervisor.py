@@ -28,6 +28,7 @@ from fightcam.service.config_file import ConfigFile, DeviceSetup
 from fightcam.service.heartbeat import Heartbeat
 from fightcam.service.learner import Learner
 from fightcam.service.notices import Notices
+from fightcam.service.reembedder import Reembedder
 from fightcam.service.status_file import StatusFile
 from fightcam.service.systemd import notify
 from fightcam.service.verifier import Verifier
@@ -57,7 +58,7 @@ class Service:
         factories = factories or Factories()
         self._verifier = Verifier(self.health, factories.network)
         self.config_file = ConfigFile(
-            config_path, partial(factories.assemble, self._verifier.line), self.health, source
+            config_path, partial(factories.assemble, self._verifier.client), self.health, source
         )
         self._setup = self.config_file.setup
         self._device = Device(self.config, self.health, clock or WallClock())
@@ -67,6 +68,7 @@ class Service:
         self._status_file = StatusFile(self.config_file.write_beside)
         self.cameras = {name: self._new_camera(setup) for name, setup in self._setup.cameras.items()}
         self.learner = Learner(self._device, lambda: self.cameras)
+        self.reembedder = Reembedder(self._device, lambda: self.cameras, self.learner.refresh)
         self._label_logs()
         self._changing = threading.Lock()
         """Over changes to the cameras, which the page's thread makes too."""
@@ -113,6 +115,7 @@ class Service:
         self._notices.start()
         self._start_verifier()
         self.learner.start()
+        self.reembedder.start()
         with self._changing:
             self._running = True
             for camera in self.cameras.values():
@@ -165,7 +168,7 @@ class Service:
         def tell(event: Event) -> None:
             self._console.submit(partial(self._on_event, event), event)
 
-        return Camera(setup, self._device, self._saved, lambda: self._verifier.network, tell)
+        return Camera(setup, self._device, self._saved, tell)
 
     def _label_logs(self) -> None:
         for name, camera in self.cameras.items():
@@ -176,7 +179,7 @@ class Service:
         for name, setup in self._setup.cameras.items():
             if setup.unverified:
                 log.info("%s runs without the verifier: %s", name, setup.unverified)
-        self._verifier.configure(self._setup.verifier)
+        self._verifier.configure(self._setup.embedders)
         self._verifier.start()
         finite = all(setup.source.finite for setup in self._setup.cameras.values())
         give_up_at = math.inf if finite else time.monotonic() + _LOADING_S
@@ -196,7 +199,7 @@ class Service:
                 log.info("%s was removed", name)
                 self._saved.put(name, Commanded())
             self._device.configure(new.config)
-            self._verifier.configure(new.verifier)
+            self._verifier.configure(new.embedders)
             self._take_cameras(new)
             self._setup = new
 
@@ -230,6 +233,7 @@ class Service:
             if isinstance(camera.error, CameraHangs):  # each restart would end before the minute is over
                 self._notices.tell_at_once(camera.config.name, str(camera.error))
         self._control.close()
+        self.reembedder.close(_FOLLOWING_S)
         self.learner.close()
         self._device.close()
         self._console.close()

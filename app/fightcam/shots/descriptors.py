@@ -6,10 +6,9 @@ from typing import Any
 import cv2
 import numpy as np
 
-from fightcam.detection.verifier.head import shipped_prompts
 from fightcam.frames import Floats, Image
 from fightcam.shots.appearance import colour_histogram, gabor_energies
-from fightcam.shots.embedding import EMBEDDING_DEFINITION, embed, look_at
+from fightcam.shots.embedding import EMBEDDING_DEFINITION, embed, look_at, prompt_odds
 from fightcam.shots.motion import MOTION_DEFINITION, describe_motion
 from fightcam.shots.passages import KEY_FRAME_PIXELS, Passage
 from fightcam.shots.sift import bags_of_words, dense_sift, harris_sift
@@ -69,7 +68,7 @@ def describe(measurements: Measurements, vocabularies: Mapping[str, np.ndarray])
     """By member. SIFT descriptors that have a vocabulary become its two bags."""
     described = {source: values for source, values in measurements.items() if source not in SIFT_SOURCES}
     if EMBEDDING in described:
-        described[PROMPTS] = shipped_prompts().log_odds(described[EMBEDDING][None]).astype(np.float32)
+        described[PROMPTS] = prompt_odds(described[EMBEDDING])
     for source, vocabulary in vocabularies.items():
         described[f"{source}_hard"], described[f"{source}_fuzzy"] = bags_of_words(
             measurements[source], vocabulary

@@ -1,4 +1,4 @@
-"""The verifier's view of a passage: its busiest two seconds, cut to where things move."""
+"""The video network's view of a passage: its busiest two seconds, cut to where things move."""
 
 from collections.abc import Sequence
 from functools import cache
@@ -6,12 +6,13 @@ from functools import cache
 import cv2
 import numpy as np
 
-from fightcam.detection.verifier.network import Network
-from fightcam.detection.verifier.sizes import DEFINITION, FULL
-from fightcam.detection.verifier.weights import fetch
+from fightcam.detection.verifier.xclip.network import XClipNetwork, split
+from fightcam.detection.verifier.xclip.prompts import fight_log_odds
+from fightcam.detection.verifier.xclip.shapes import MOST_FRAMES, REPOSITORY, SIDE, VIDEO_WIDTH
+from fightcam.detection.verifier.xclip.weights import fetch
 from fightcam.frames import Floats, Image
 
-EMBEDDING_DEFINITION = {"version": 1, "network": DEFINITION}
+EMBEDDING_DEFINITION = {"version": 1, "network": {"network": REPOSITORY, "version": 1}}
 
 _GRID = (48, 64)
 _NOISE_LEVELS = 6
@@ -20,13 +21,20 @@ _LEAST_SIDE = 0.45  # of the picture's shorter side
 
 
 @cache
-def _network() -> Network:
+def _network() -> XClipNetwork:
     fetch()
-    return Network(FULL)
+    return XClipNetwork()
 
 
 def embed(pictures: Image) -> Floats:
-    return _network().embed(pictures)
+    """The mean class token, then the video embedding."""
+    tokens, video = split(_network()(pictures))
+    return np.concatenate([tokens.mean(axis=0), video])
+
+
+def prompt_odds(embedding: Floats) -> Floats:
+    """One number: the log odds that a text about fights describes the passage best."""
+    return fight_log_odds(embedding[None, -VIDEO_WIDTH:]).astype(np.float32)
 
 
 def look_at(colour: Sequence[Image]) -> Image:
@@ -35,12 +43,12 @@ def look_at(colour: Sequence[Image]) -> Image:
         [cv2.resize(one, _GRID[::-1], interpolation=cv2.INTER_AREA)[..., 1] for one in colour], np.float32
     )
     changes = np.maximum(abs(np.diff(small, axis=0)) - _NOISE_LEVELS, 0)
-    steps = min(FULL.frames - 1, len(changes))
+    steps = min(MOST_FRAMES - 1, len(changes))
     first = int(np.convolve(changes.sum(axis=(1, 2)), np.ones(steps), "valid").argmax()) if steps else 0
     crop = _around(changes[first : first + steps].sum(axis=0), *colour[0].shape[:2])
-    chosen = (colour[first + round(index)] for index in np.linspace(0, steps, FULL.frames))
+    chosen = (colour[first + round(index)] for index in np.linspace(0, steps, MOST_FRAMES))
     return np.array(
-        [cv2.resize(one[crop], (FULL.side,) * 2, interpolation=cv2.INTER_AREA) for one in chosen], np.uint8
+        [cv2.resize(one[crop], (SIDE,) * 2, interpolation=cv2.INTER_AREA) for one in chosen], np.uint8
     )
 
 

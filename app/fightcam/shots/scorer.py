@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from fightcam.detection.model import Model, load_model, shipped_model_path
-from fightcam.detection.verifier.weights import fetch
+from fightcam.detection.verifier.xclip.weights import fetch
 from fightcam.errors import ModelError, NetworkError
 from fightcam.frames import Floats
 from fightcam.shots.descriptors import (

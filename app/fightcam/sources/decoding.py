@@ -98,4 +98,5 @@ def turned(frame: Frame, degrees: int) -> Frame:
     """Clockwise."""
     if not (turns := -degrees // 90 % 4):
         return frame
-    return Frame(np.rot90(frame.gray, turns), frame.time_s, lambda: np.rot90(frame.bgr(), turns).copy())
+    gray, sharper = np.rot90(frame.gray, turns), frame.sharper and turned(frame.sharper, degrees)
+    return Frame(gray, frame.time_s, lambda: np.rot90(frame.bgr(), turns).copy(), sharper)

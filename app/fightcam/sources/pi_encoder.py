@@ -52,7 +52,7 @@ class PiEncoder:
             framerate=config.fps,
         )
         try:
-            camera.start_encoder(encoder, output, name="main")
+            camera.start_encoder(encoder, output, name="lores")
         except OSError:
             with suppress(Exception):  # half started, it may have left a thread that spins
                 encoder.stop()

@@ -1,11 +1,12 @@
-"""The Raspberry Pi camera, through picamera2's low-resolution YUV stream."""
+"""The Raspberry Pi camera, through two YUV streams of picamera2: the configured size, and a sharper one."""
 
 from collections.abc import Generator
 from functools import partial
 from typing import Any
 
-import cv2
+import av
 import numpy as np
+from av.video.reformatter import ColorRange, Colorspace
 
 from fightcam.config.schema import CameraConfig
 from fightcam.errors import VideoError
@@ -14,6 +15,8 @@ from fightcam.sources.pi_encoder import PiEncoder
 
 _FIRST_FRAME_S = 10.0
 _BUFFERS = 6  # the encoder holds some
+_SHARPEST = (1920, 1440)
+_LEAST_HD = (1280, 720)
 
 
 def picamera_frames(config: CameraConfig, encoder: PiEncoder) -> Generator[Frame, None, None]:
@@ -30,7 +33,7 @@ def picamera_frames(config: CameraConfig, encoder: PiEncoder) -> Generator[Frame
         try:
             camera.configure(_configuration(camera, libcamera, config))
             camera.start()
-            for frame in _capture(camera, config.timeout_s):
+            for frame in _capture(camera, libcamera, config.timeout_s):
                 yield frame
                 encoder.follow(picamera2, camera)
         except TimeoutError:
@@ -71,32 +74,47 @@ def _configuration(camera: Any, libcamera: Any, config: CameraConfig) -> dict[st
         controls["AfMode"] = libcamera.controls.AfModeEnum.Manual
         controls["LensPosition"] = 1 / config.focus_m
     upside_down = config.rotation >= 180
-    stream = {"format": "YUV420", "size": (config.width, config.height)}
-    sensor_width, sensor_height = camera.sensor_resolution
+    # Left alone, a small picture picks a sensor mode that crops the view. Half size is binned.
+    binned = tuple(side // 4 * 2 for side in camera.sensor_resolution)
+    size = (config.width, config.height)
+    is_doubled = all(2 * side <= min(limits) for side, *limits in zip(size, binned, _SHARPEST, strict=True))
+    is_hd = all(side >= least for side, least in zip(size, _LEAST_HD, strict=True))
     return camera.create_video_configuration(
-        main=dict(stream),
-        lores=dict(stream),
-        # Left alone, a small picture picks a sensor mode that crops the view. Half size is binned.
-        raw={"size": (sensor_width // 4 * 2, sensor_height // 4 * 2)},
+        main={"format": "YUV420", "size": (2 * size[0], 2 * size[1]) if is_doubled else size},
+        lores={"format": "YUV420", "size": size},
+        raw={"size": binned},
+        # Both streams share it. Players guess a clip's from its size, and clips come from the small one.
+        colour_space=libcamera.ColorSpace.Rec709() if is_hd else libcamera.ColorSpace.Smpte170m(),
         transform=libcamera.Transform(hflip=upside_down, vflip=upside_down),
         buffer_count=_BUFFERS,
         controls=controls,
     )
 
 
-def _capture(camera: Any, timeout_s: float) -> Generator[Frame, None, None]:
-    width, height = camera.camera_configuration()["lores"]["size"]
+def _capture(camera: Any, libcamera: Any, timeout_s: float) -> Generator[Frame, None, None]:
+    configured, spaces = camera.camera_configuration(), libcamera.ColorSpace
+    sizes = {configured[name]["size"]: name for name in ("main", "lores")}  # of two alike, the last
+    colours = configured["colour_space"]
+    matrix = Colorspace.ITU709 if colours.ycbcrEncoding == spaces.YcbcrEncoding.Rec709 else Colorspace.ITU601
+    levels = ColorRange.JPEG if colours.range == spaces.Range.Full else ColorRange.MPEG
     wait_s = _FIRST_FRAME_S
     while True:
-        request = camera.capture_request(wait=wait_s)
+        request, frame = camera.capture_request(wait=wait_s), None
         try:
-            planes = request.make_array("lores")  # a copy, with the rows' padding
             time_s = request.get_metadata()["SensorTimestamp"] / 1e9
+            for (width, height), name in sizes.items():
+                planes = request.make_array(name)  # a copy, with the rows' padding
+                frame = Frame(
+                    planes[:height, :width], time_s, partial(_to_bgr, planes, width, matrix, levels), frame
+                )
         finally:
             request.release()
         wait_s = timeout_s
-        yield Frame(planes[:height, :width], time_s, partial(_to_bgr, planes, width))
+        assert frame is not None
+        yield frame
 
 
-def _to_bgr(planes: Image, width: int) -> Image:
-    return np.ascontiguousarray(cv2.cvtColor(planes, cv2.COLOR_YUV2BGR_I420)[:, :width], np.uint8)
+def _to_bgr(planes: Image, width: int, matrix: Colorspace, levels: ColorRange) -> Image:
+    picture = av.VideoFrame.from_numpy_buffer(planes, "yuv420p")
+    colour = picture.reformat(format="bgr24", src_colorspace=matrix, src_color_range=levels, threads=1)
+    return np.array(colour.to_ndarray()[:, :width], np.uint8, order="C")

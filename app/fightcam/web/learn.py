@@ -15,9 +15,9 @@ from fightcam.evidence.disks import MEGABYTE
 from fightcam.evidence.peak_store import MOST_PICTURES, PeakStore, Spell, StoredPeak
 from fightcam.evidence.store import Label
 from fightcam.learning.proposal import ENOUGH_ALARMS, cluster, corners_of
+from fightcam.service.clip_looks import uploaded_peak
 from fightcam.service.site_model import SiteModel
 from fightcam.service.supervisor import Service
-from fightcam.service.uploads import strongest_peak
 from fightcam.video.pictures import contact_masked_again
 from fightcam.web.bodies import asked_camera, read_body, read_query
 
@@ -55,7 +55,12 @@ def learn_routes(service: Service) -> Blueprint:
         camera.write_peaks()
         lessons, untaught = store.lessons(), SiteModel.load(camera, store)
         now, before = (untaught.taught(lessons[i][1]) if i < len(lessons) else untaught for i in (0, 1))
-        return _lesson(camera, now, before, lessons) | _calibration(camera, now, read_query(_Budget).per_week)
+        older = service.reembedder.older_marks(camera)
+        return {
+            **_lesson(camera, now, before, lessons),
+            **_calibration(camera, now, read_query(_Budget).per_week),
+            "older_marks": {"waiting": len(older.waiting), "unusable": older.unusable},
+        }
 
     @routes.post("/lesson")
     def learn() -> dict[str, Any]:
@@ -106,7 +111,7 @@ def learn_routes(service: Service) -> Blueprint:
                 return {}
             with uploads.pop(name):
                 file.flush()
-                peak = strongest_peak(camera, Path(f"/proc/self/fd/{file.fileno()}"))
+                peak = uploaded_peak(camera, Path(f"/proc/self/fd/{file.fileno()}"))
         stored = StoredPeak(time.time(), peak.score, peak.looks, label="fight", counts=False)
         store.add(camera.mode, [(stored, None)], Spell())
         return changed()

@@ -6,11 +6,10 @@ import numpy as np
 
 from fightcam.bench.rows import bench_clip, product_rows
 from fightcam.bench.timing import round_means, time_rows
-from fightcam.detection.verifier.network import Network
-from fightcam.detection.verifier.sizes import FULL, SIZES
-from fightcam.detection.verifier.weights import MISSING, is_whole
-from fightcam.errors import VideoError
+from fightcam.detection.verifier.embedder import MISSING, make_embedder
+from fightcam.errors import NetworkError, VideoError
 from fightcam.motion.native import BACKENDS
+from fightcam.service.verifier import time_look
 from fightcam.sources.demo import demo_frames
 from fightcam.sources.file import read_video
 
@@ -34,13 +33,13 @@ def command(video: Path | None, rounds: int, as_json: bool) -> None:
         raise VideoError(f"{video}: too short to time; the detector analysed none of its frames")
     means = {name: round_means(row) for name, row in times.items()}
     us_per_frame = {name: round(float(np.median(row)), 1) for name, row in means.items()}
-    looks_s = _looks_s(rounds)
+    look_s = _look_s(rounds)
     if as_json:
         result = {
             "backend": BACKENDS[0],
             "frames": len(clip),
             "us_per_frame": us_per_frame,
-            "look_s": looks_s,
+            "look_s": {} if look_s is None else {"full": look_s},
         }
         click.echo(json.dumps(result))
         return
@@ -51,21 +50,15 @@ def command(video: Path | None, rounds: int, as_json: bool) -> None:
         f"The motion stage takes {detector_us * 10 / 1e6:.1%} of one core at 10 frames a second, which is "
         f"{detector_us / us_per_frame['opencv_mog2']:.2f} of MOG2. Decoding and recording come on top."
     )
-    for name, look_s in looks_s.items():
-        click.echo(f"A {name} look of the verifier takes {look_s:.2f} s.")
-    click.echo(
-        "Suspicious motion asks for one a second, mostly light in a busy scene." if looks_s else MISSING
-    )
+    click.echo(MISSING if look_s is None else f"A look of the verifier takes {look_s:.2f} s.")
     click.echo("Microseconds of CPU per analysed frame, median (and range) of the rounds:")
     for name, row in means.items():
         click.echo(f"  {name:<14}{us_per_frame[name]:8.0f}  ({row.min():.0f} to {row.max():.0f})")
 
 
-def _looks_s(rounds: int) -> dict[str, float]:
-    if not is_whole():
-        return {}
-    network = Network(FULL)
-    return {
-        name: round(float(np.median([network.time_look(size) for _ in range(min(rounds, 3))])), 3)
-        for name, size in SIZES.items()
-    }
+def _look_s(rounds: int) -> float | None:
+    """None without the weights."""
+    try:
+        return round(time_look(make_embedder(), min(rounds, 3)), 3)
+    except NetworkError:
+        return None

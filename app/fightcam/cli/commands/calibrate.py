@@ -11,12 +11,12 @@ from typing import Any, NamedTuple
 import click
 
 from fightcam.cli.detecting import camera_option, config_option, fps_option, model_option, verifier_option
+from fightcam.config.schema import VerifierChoice
 from fightcam.detection.assessment import MIN_USABLE_HZ, Assessment
 from fightcam.detection.episodes import EpisodeRules
-from fightcam.detection.verifier.head import read_heads
-from fightcam.detection.verifier.lines import Line
-from fightcam.detection.verifier.sizes import Choice, Size
-from fightcam.detection.verifier.weights import fetch
+from fightcam.detection.verifier.client import VerifierClient
+from fightcam.detection.verifier.embedder import Embedder
+from fightcam.detection.verifier.head import read_head
 from fightcam.errors import DataError, NetworkError, VideoError
 from fightcam.frames import Box, Frame
 from fightcam.health import Health
@@ -94,7 +94,7 @@ def command(
     config: Path | None,
     camera: str | None,
     model: Path | None,
-    verifier: Choice | None,
+    verifier: VerifierChoice | None,
     fps: float | None,
     per_day: float,
     minutes: float,
@@ -108,12 +108,12 @@ def command(
         raise click.UsageError("give videos, or --config to watch the camera")
     settings = ScanSettings.load(config, camera, model, verifier, fps=fps)
     footage, present = _Footage(settings.rules), settings.rules.threshold
-    size = _read_files(footage, settings, paths) if paths else _watch(footage, settings, minutes)
+    is_verified = _read_files(footage, settings, paths) if paths else _watch(footage, settings, minutes)
     if not (hours := footage.scored_s / 3600):
         raise DataError("the footage is too short to tell: none of it could be scored")
     if footage.analysed < 0.97 * MIN_USABLE_HZ * footage.scored_s:
         log.warning("under %g new pictures a second: fights are missed at any threshold", MIN_USABLE_HZ)
-    references = read_references(settings.model, size, read_heads(settings.model))
+    references = read_references(settings.model, read_head(settings.model) if is_verified else None)
     lowest = min(LOWEST_PEAK, present)
     proposal = propose(
         footage.peaks, hours / 168, 7 * per_day, present, settings.model.threshold, references, lowest
@@ -170,42 +170,43 @@ def _in_words(result: dict[str, Any], proposal: Proposal[_Found], per_day: float
     yield f"\ndetection:\n  threshold: {proposal.threshold}"
 
 
-def _read_files(footage: _Footage, settings: ScanSettings, paths: Iterable[Path]) -> Size | None:
+def _read_files(footage: _Footage, settings: ScanSettings, paths: Iterable[Path]) -> bool:
+    """Returns whether the verifier took part, as `_watch` does."""
     networks = settings.networks()
-    detector = settings.detector(networks.line() if networks else None)
+    detector = settings.detector(networks.client() if networks else None)
     for file in with_progress(expand_folders(paths), "Watching"):
         footage.watch(str(file), detector.assess(settings.frames(file)))
-    return networks.size if networks else None
+    return networks is not None
 
 
-def _watch(footage: _Footage, settings: ScanSettings, minutes: float) -> Size | None:
+def _watch(footage: _Footage, settings: ScanSettings, minutes: float) -> bool:
     source = open_source(settings.config.camera)
     with (
-        _live_line("off" if source.simulated else settings.verifier) as (line, size),
+        _live_client(None if source.simulated else settings.embedder) as client,
         closing(source.frames()) as frames,
     ):
         log.info("watching for %g minutes", minutes)
         footage.watch(
-            source.name, filter(None, map(settings.detector(line).push, _until(frames, 60 * minutes)))
+            source.name, filter(None, map(settings.detector(client).push, _until(frames, 60 * minutes)))
         )
-        return size
+        return client is not None
 
 
 @contextmanager
-def _live_line(choice: Choice) -> Iterator[tuple[Line | None, Size | None]]:
+def _live_client(embedder: Embedder | None) -> Iterator[VerifierClient | None]:
     """The camera's own verifier. A threshold found without it would not fit the camera, so it must work."""
-    if choice == "off":
-        yield None, None
+    if embedder is None:
+        yield None
         return
-    fetch()
+    embedder.fetch()
     with closing(Verifier(Health())) as verifier:
-        verifier.configure(choice)
+        verifier.configure([embedder])
         verifier.start()
         while not verifier.is_settled(after_download=True):
             time.sleep(0.1)
-        if verifier.network is None:
+        if not verifier.is_serving:
             raise NetworkError("the video network cannot be loaded")
-        yield verifier.line(), verifier.network.size
+        yield verifier.client()
 
 
 def _until(frames: Iterator[Frame], length_s: float) -> Iterator[Frame]:

@@ -9,13 +9,10 @@ import click
 from fightcam.cli.phases_options import data_options
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules
-from fightcam.detection.verifier.lines import MODELLED_LOOK_S
-from fightcam.detection.verifier.sizes import FULL
-from fightcam.detection.verifier.weights import fetch
 from fightcam.phases.anchoring import find_anchors
 from fightcam.sources.file import read_video, with_lead_in
 from fightcam.training.dataset import Clip
-from fightcam.training.fight.embeddings import cached_line
+from fightcam.training.fight.embeddings import cached_client
 from fightcam.training.phases.evaluation import Detected, evaluate
 from fightcam.training.phases.examples import load_examples
 from fightcam.training.phases.fitting import PhaseRecipe
@@ -64,10 +61,10 @@ def _detector(folder: Path | None) -> Callable[[Clip], Detected]:
 
     @cache
     def detect(clip: Clip) -> Detected:
-        fetch()
         model = models.get(clip.scene, shipped)
-        detector = Detector(model, line=cached_line(FULL))
+        detector = Detector(model, client=cached_client())
         anchors = find_anchors(with_lead_in(read_video(clip.path)), detector, EpisodeRules(model.threshold))
-        return Detected(anchors, anchors[0].end_s + MODELLED_LOOK_S if anchors else math.inf)
+        look_s = detector.embedder.modelled_look_s if detector.embedder else 0.0
+        return Detected(anchors, anchors[0].end_s + look_s if anchors else math.inf)
 
     return detect

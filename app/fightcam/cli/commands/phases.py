@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from fightcam.cli.detecting import verifier_option
-from fightcam.detection.verifier.sizes import Choice
+from fightcam.config.schema import VerifierChoice
 from fightcam.errors import DataError, ModelError
 from fightcam.ownership import refuse_foreign
 from fightcam.phases.anchoring import anchored, find_anchors
@@ -46,7 +46,7 @@ def command(
     tracks: Path | None,
     model_path: Path | None,
     anchor: bool | None,
-    verifier: Choice | None,
+    verifier: VerifierChoice | None,
     as_json: bool,
     as_csv: bool,
     annotate: Path | None,

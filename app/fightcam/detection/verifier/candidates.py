@@ -2,35 +2,43 @@
 
 import math
 from collections import deque
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from fightcam.detection.scorer import Step
-from fightcam.detection.verifier.sizes import FULL, Size
+from fightcam.detection.verifier.embedder import Embedder
 from fightcam.detection.zones import Site
-from fightcam.frames import Box, Floats, Frame, Image
+from fightcam.detection.zoom import WHOLE, Zoom
+from fightcam.frames import Box, Frame, Image
 from fightcam.motion.sampler import analysis_shape
 
 GATE = -0.2
 """Motion with a lower margin gets no look."""
 
-PROPOSE_EVERY_S = 1.0
-"""A camera asks for a look this often, or after half that time if suspicion has leapt."""
+LEAP = 0.5
+"""Suspicion that has risen this much since the last look gets the next one as soon as may be."""
 
-_LEAP = 0.5
+LOOK_FRAMES = 8
+"""A look spans this many analysed frames. Its embedder picks from them."""
+
+_SOONEST_S = 0.5
+_LONGEST_STILL_S = 1.0  # within a look
 _TIME_SLACK_S = 0.01
-_CROP_TO_BOX = 1.5
-_LEAST_CROP = 0.28  # of the square root of the picture's area
+_GRAY = 128
 
 
 @dataclass(frozen=True, slots=True)
 class Candidate:
     times_s: tuple[float, ...]
     """Of its frames: the last that were analysed while something moved."""
+
+    boxes: tuple[Box, ...]
+    """The most suspicious motion in each of them."""
 
     peak_s: float
     """The most suspicious moment since the candidate before. The other fields belong to it."""
@@ -47,8 +55,9 @@ class Candidate:
 class Proposer:
     """It knows nothing of the verifier's speed or verdicts, so the same footage gives the same candidates."""
 
-    def __init__(self) -> None:
-        self._moving: deque[Step] = deque(maxlen=FULL.frames)
+    def __init__(self, every_s: float) -> None:
+        self._every_s = every_s
+        self._moving: deque[Step] = deque(maxlen=LOOK_FRAMES)
         self._proposed_s = -math.inf
         self._proposed_suspicion = GATE
 
@@ -59,11 +68,11 @@ class Proposer:
             self._proposed_s = min(self._proposed_s, now)  # the clock may have gone back
         if step.motion.box is None:
             return None
-        if moving and now - moving[-1].motion.time_s > PROPOSE_EVERY_S:
+        if moving and now - moving[-1].motion.time_s > _LONGEST_STILL_S:
             moving.clear()
         moving.append(step)
-        pause_s = PROPOSE_EVERY_S / (2 if step.suspicion >= self._proposed_suspicion + _LEAP else 1)
-        if now - self._proposed_s < pause_s - _TIME_SLACK_S or len(moving) < FULL.frames:
+        pause_s = _SOONEST_S if step.suspicion >= self._proposed_suspicion + LEAP else self._every_s
+        if now - self._proposed_s < pause_s - _TIME_SLACK_S or len(moving) < LOOK_FRAMES:
             return None
         unseen = (moment for moment in moving if moment.motion.time_s > self._proposed_s)
         peak, suspicion, _ = max(unseen, key=lambda moment: moment.suspicion)
@@ -71,7 +80,8 @@ class Proposer:
             return None
         self._proposed_s, self._proposed_suspicion = now, suspicion
         times_s = tuple(moment.motion.time_s for moment in moving)
-        return Candidate(times_s, peak.time_s, suspicion, peak.box, peak.zone)
+        boxes = tuple(moment.motion.box or peak.box for moment in moving)
+        return Candidate(times_s, boxes, peak.time_s, suspicion, peak.box, peak.zone)
 
 
 class Look(NamedTuple):
@@ -79,41 +89,39 @@ class Look(NamedTuple):
 
     candidate: Candidate
     frames: Sequence[Frame]
-    site: Site
-    is_plain: Callable[[Floats], bool] | None = None
-    """If set, a full look begins with a glance, at the light size. This says whether that settles it."""
+    zoom: Zoom
+    """The candidate's box is in fractions of its window."""
 
-    def pictures(self, size: Size) -> Image:
-        """BGR [frames, side, side, 3], from the full-size frames. What the site hides is gray."""
-        shape = self.frames[-1].gray.shape
-        crop = _crop(self.candidate.box, *shape)
-        frames = (self.frames[round(i)] for i in np.linspace(0, len(self.frames) - 1, size.frames))
-        pictures = np.array([_scaled(frame.bgr()[crop], size.side) for frame in frames])
-        if (hidden := self.site.hidden(analysis_shape(*shape))) is not None:
-            whole = cv2.resize(hidden.astype(np.uint8), shape[::-1], interpolation=cv2.INTER_NEAREST)
-            pictures[:, cv2.resize(whole[crop], (size.side,) * 2, interpolation=cv2.INTER_NEAREST) > 0] = 128
-        return pictures
+    embedder: Embedder
+
+    @classmethod
+    def blank(cls, embedder: Embedder) -> "Look":
+        """At nothing, to be timed."""
+        frames = [Frame(np.full((240, 320), _GRAY, np.uint8), 0.0)] * LOOK_FRAMES
+        return cls(
+            Candidate((0.0,) * LOOK_FRAMES, (WHOLE,) * LOOK_FRAMES, 0.0, GATE, WHOLE, None),
+            frames,
+            Zoom(Site()),
+            embedder,
+        )
+
+    def pictures(self) -> Image:
+        """The embedder's crop, from the sharpest pictures. What the site hides is gray."""
+        frames = [self.zoom.cut(frame).sharpest for frame in self.frames]
+        shape = frames[-1].gray.shape
+        if (hidden := self.zoom.site.hidden(analysis_shape(*shape))) is not None:
+            mask = np.asarray(
+                cv2.resize(hidden.view(np.uint8), shape[::-1], interpolation=cv2.INTER_NEAREST), np.uint8
+            )
+            frames = [replace(frame, to_bgr=partial(_covered, frame, mask)) for frame in frames]
+        return self.embedder.crop(frames, self.candidate.box, self.candidate.boxes)
+
+
+def _covered(frame: Frame, mask: Image) -> Image:
+    picture = np.ascontiguousarray(frame.bgr())
+    return np.asarray(cv2.copyTo(np.full_like(picture, _GRAY), mask, picture), np.uint8)
 
 
 def more_suspicious(waiting: Look | None, new: Look) -> Look:
     """A camera has one place in the queue."""
     return waiting if waiting and waiting.candidate.suspicion > new.candidate.suspicion else new
-
-
-def _crop(box: Box, height: int, width: int) -> tuple[slice, slice]:
-    """A square around the box, moved inside the picture, and cut to it if it is still too large."""
-    side = max(
-        _CROP_TO_BOX * max(box.width * width, box.height * height), _LEAST_CROP * math.sqrt(height * width)
-    )
-
-    def span(centre: float, limit: int) -> slice:
-        length = min(math.ceil(side), limit)
-        start = min(max(round(centre * limit - length / 2), 0), limit - length)
-        return slice(start, start + length)
-
-    return span(box.y + box.height / 2, height), span(box.x + box.width / 2, width)
-
-
-def _scaled(picture: Image, side: int) -> Image:
-    method = cv2.INTER_AREA if max(picture.shape[:2]) > side else cv2.INTER_CUBIC
-    return np.asarray(cv2.resize(picture, (side, side), interpolation=method), np.uint8)

@@ -1,34 +1,51 @@
-"""Rates a look from its embedding and its motion. A margin means the same here as in the motion stage."""
+"""Rates a look from its embedding and named cues. A margin means the same here as in the motion stage."""
 
-import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, fields, replace
-from functools import cache
-from importlib import resources
+from dataclasses import dataclass, replace
 from itertools import count
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
+from pydantic import BaseModel
 
 from fightcam.detection.model import Model
-from fightcam.detection.verifier.sizes import DEFINITION, SIZES, VIDEO, VIDEO_WIDTH, Size
+from fightcam.detection.verifier.embedder import Embedder, make_embedder
+from fightcam.detection.verifier.rule import EvidenceRule
 from fightcam.errors import ModelError
-from fightcam.frames import Floats
 
-_SHARPNESS = 100.0  # of cosines, as the network was trained
+MOTION = "motion"
+"""The cue that every look has: the motion stage's margin."""
 
-LOOK_COLUMNS = 2 + VIDEO_WIDTH
-"""Of a look that is kept: its suspicion, what the look before added, and its video embedding."""
+LookRows = NDArray[np.void]
+"""What is kept of looks, with the fields of `look_type`."""
+
+
+def look_type(width: int, number: str = "<f4") -> np.dtype[np.void]:
+    """`carried` is what the looks before added to the evidence."""
+    return np.dtype([(MOTION, number), ("carried", number), ("embedding", number, (width,))])
+
+
+def look_rows(embeddings: NDArray[Any], motion: ArrayLike = 0, carried: ArrayLike = 0) -> LookRows:
+    rows = np.zeros(len(embeddings), look_type(embeddings.shape[1]))
+    rows[MOTION], rows["carried"], rows["embedding"] = motion, carried, embeddings
+    return rows
+
+
+NO_LOOKS = look_rows(np.zeros((0, 1)))
 
 
 class Lesson(NamedTuple):
     """What a site has taught: bumps and dips, which are added to a look's evidence."""
 
-    centres: NDArray[Any] = np.zeros((0, VIDEO_WIDTH))
-    depths: NDArray[Any] = np.zeros(0)
-    spans: NDArray[Any] = np.zeros((0, 2))
+    centres: NDArray[Any]
+    depths: NDArray[Any]
+    spans: NDArray[Any]
     """The cosines to its centre at which each begins, and at which it has its whole depth."""
+
+    @classmethod
+    def empty(cls, width: int) -> "Lesson":
+        return cls(np.zeros((0, width)), np.zeros(0), np.zeros((0, 2)))
 
     def parts(self, rows: NDArray[Any]) -> NDArray[np.float64]:
         begins, whole = self.spans.T
@@ -40,121 +57,117 @@ class Lesson(NamedTuple):
         return parts.min(axis=1, initial=0) + parts.max(axis=1, initial=0)
 
 
-class Prompts(NamedTuple):
-    """Unit embeddings of short texts, in the space of the video embedding."""
+class Kernel(NamedTuple):
+    """The RBF part of a head of model format 1."""
 
-    fight: NDArray[Any]
-    normal: NDArray[Any]
+    centres: NDArray[Any]
+    gammas: NDArray[Any]
+    weights: NDArray[Any]
 
-    def log_odds(self, embeddings: Floats) -> NDArray[np.float64]:
-        """That one of the texts about fights describes a look best. This needs no training."""
-        video = unit_rows(embeddings[:, VIDEO])
-        fight, normal = (np.logaddexp.reduce(_SHARPNESS * video @ texts.T, axis=1) for texts in self)
-        return fight - normal
+    def margins(self, rows: NDArray[Any]) -> NDArray[np.float64]:
+        centres = self.centres.astype(np.float64)
+        distances = (rows**2).sum(axis=1, keepdims=True) - 2 * rows @ centres.T + (centres**2).sum(axis=1)
+        return np.exp(-self.gammas * distances) @ self.weights
 
 
 @dataclass(frozen=True, slots=True)
 class Head:
-    """An RBF machine with a linear part, plus shares of the prompts' log odds and of the suspicion."""
+    """A linear function of the standardised embedding, plus a share of each cue."""
 
+    embedder: Embedder
+    rule: EvidenceRule
+    shares: Mapping[str, float]
     mean: NDArray[Any]
     scale: NDArray[Any]
-    centres: NDArray[Any]
-    gammas: NDArray[Any]
-    weights: NDArray[Any]
     slopes: NDArray[Any]
     bias: NDArray[Any]
-    shares: NDArray[Any]
-    prompts: Prompts
+    kernel: Kernel | None = None
     lessons: tuple[Lesson, ...] = ()
-    floor: float = -math.inf
-    """Of the light head: a look with a lower margin is not worth a full one."""
 
-    def rows(self, embeddings: Floats) -> NDArray[np.float64]:
-        return unit_rows((embeddings[:, VIDEO] - self.mean) / self.scale)
+    def directions(self, looks: LookRows) -> NDArray[np.float64]:
+        """Their embeddings, standardised and of length 1."""
+        return unit_rows((looks["embedding"] - self.mean) / self.scale)
 
-    def kernel(self, rows: NDArray[Any]) -> NDArray[np.float64]:
-        centres = self.centres.astype(np.float64)
-        distances = (rows**2).sum(axis=1, keepdims=True) - 2 * rows @ centres.T + (centres**2).sum(axis=1)
-        return np.exp(-self.gammas * distances)
+    def margins(self, looks: LookRows) -> NDArray[np.float64]:
+        """Of each look alone, before any lesson."""
+        directions, cues = self.directions(looks), self.embedder.cues(looks["embedding"])
+        cues = {MOTION: looks[MOTION], **cues}
+        margins = directions @ self.slopes + self.bias
+        margins += sum(share * cues[name] for name, share in self.shares.items())
+        return margins + self.kernel.margins(directions) if self.kernel else margins
 
-    def margins(self, embeddings: Floats, suspicions: NDArray[Any]) -> NDArray[np.float64]:
-        rows = self.rows(embeddings)
-        learnt = self.kernel(rows) @ self.weights + rows @ self.slopes + self.bias
-        return learnt + self.shares @ [self.prompts.log_odds(embeddings), suspicions]
+    def shifts(self, directions: NDArray[Any]) -> NDArray[np.float64]:
+        return sum((lesson.shifts(directions) for lesson in self.lessons), np.zeros(len(directions)))
 
-    def margin(self, embedding: Floats, suspicion: float) -> float:
-        return float(self.margins(embedding[None], np.array([suspicion]))[0])
-
-    def shifts(self, rows: NDArray[Any]) -> NDArray[np.float64]:
-        return sum((lesson.shifts(rows) for lesson in self.lessons), np.zeros(len(rows)))
-
-    def evidence(self, looks: Floats) -> NDArray[np.float64]:
+    def evidence(self, looks: LookRows) -> NDArray[np.float64]:
         """The margin behind each look's score."""
-        return self.margins(looks, looks[:, 0]) + looks[:, 1] + self.shifts(self.rows(looks))
+        return self.margins(looks) + looks["carried"] + self.shifts(self.directions(looks))
 
-    def taught(self, lesson: Lesson) -> "Head":
-        return replace(self, lessons=(*self.lessons, lesson)) if len(lesson.depths) else self
+    def taught(self, lesson: Lesson | None) -> "Head":
+        return replace(self, lessons=(*self.lessons, lesson)) if lesson and len(lesson.depths) else self
 
-
-_OWN_ARRAYS = [field.name for field in fields(Head) if field.name not in ("prompts", "lessons", "floor")]
-
-
-@cache
-def shipped_prompts() -> Prompts:
-    with (resources.files("fightcam.models") / "prompts.npz").open("rb") as file, np.load(file) as arrays:
-        return Prompts(**arrays)
+    def shifted(self, by: float) -> "Head":
+        """It takes the same looks, and all its margins are higher by this much."""
+        plain = self.rule.plain_margin
+        rule = self.rule.model_copy(update={"plain_margin": None if plain is None else plain + by})
+        return replace(self, bias=self.bias + by, rule=rule)
 
 
 def unit_rows(rows: NDArray[Any]) -> NDArray[np.float64]:
     return rows / np.linalg.norm(rows.astype(np.float64), axis=1, keepdims=True)
 
 
-def head_arrays(heads: Mapping[Size, Head]) -> dict[str, NDArray[Any]]:
-    """For a model file. The heads share their prompts."""
-    arrays: dict[str, NDArray[Any]] = {}
-    for size, head in heads.items():
-        arrays |= {f"head_{size.name}_{name}": getattr(head, name) for name in _OWN_ARRAYS}
-        if math.isfinite(head.floor):
-            arrays[f"head_{size.name}_floor"] = np.array(head.floor)
-        for index, lesson in enumerate(head.lessons):
-            arrays |= {f"lesson_{size.name}_{index}_{name}": one for name, one in lesson._asdict().items()}
-        arrays |= {f"prompts_{label}": texts for label, texts in head.prompts._asdict().items()}
+class _HeadCard(BaseModel):
+    embedder: dict[str, Any]
+    rule: EvidenceRule
+    shares: dict[str, float]
+
+
+_ARRAYS = ("mean", "scale", "slopes", "bias")
+
+
+def head_card(head: Head) -> dict[str, Any]:
+    """The `verifier` of a model's card."""
+    return _HeadCard(
+        embedder=head.embedder.model_dump(), rule=head.rule, shares=dict(head.shares)
+    ).model_dump()
+
+
+def head_arrays(head: Head) -> dict[str, NDArray[Any]]:
+    """For a model file."""
+    own = {name: getattr(head, name) for name in _ARRAYS} | (head.kernel._asdict() if head.kernel else {})
+    arrays = {f"head_{name}": array for name, array in own.items()}
+    for index, lesson in enumerate(head.lessons):
+        arrays |= {f"lesson_{index}_{name}": array for name, array in lesson._asdict().items()}
     return arrays
 
 
-def read_heads(model: Model) -> dict[Size, Head]:
-    """One for each size, or none at all."""
+def read_head(model: Model) -> Head | None:
+    """None for a model that was trained without the verifier."""
     if model.card.verifier is None:
-        return {}
-    if model.card.verifier != DEFINITION:
-        raise ModelError(f"{model.name}: made for a video network that this fightcam does not run")
+        return None
     try:
-        prompts = Prompts(*(model.array(f"prompts_{label}") for label in Prompts._fields))
-        heads = {
-            size: Head(
-                **{name: model.array(f"head_{size.name}_{name}") for name in _OWN_ARRAYS},
-                prompts=prompts,
-                lessons=tuple(_read_lessons(model, size)),
-                floor=_read_floor(model, size),
-            )
-            for size in SIZES.values()
-        }
-        trials = [head.evidence(np.ones((1, LOOK_COLUMNS), np.float32))[0] for head in heads.values()]
-    except (ValueError, EOFError):
-        trials = [np.nan]
-    if not np.isfinite(trials).all():
-        raise ModelError(f"{model.name}: its verifier's heads are damaged")
-    return heads
+        card = _HeadCard.model_validate(model.card.verifier)
+        embedder = make_embedder(**card.embedder)
+    except ValueError as error:
+        raise ModelError(f"{model.name}: made for a video network that this fightcam does not run") from error
+    try:
+        arrays = {name: model.array(f"head_{name}") for name in _ARRAYS}
+        kernel = None
+        if model.has_array("head_centres"):
+            kernel = Kernel(*(model.array(f"head_{name}") for name in Kernel._fields))
+        lessons = tuple(_read_lessons(model))
+        head = Head(embedder, card.rule, card.shares, **arrays, kernel=kernel, lessons=lessons)
+        trial = head.rule.evidence(head.evidence(look_rows(np.ones((1, embedder.width)))).tolist())
+    except (ValueError, KeyError, EOFError):
+        trial = np.nan
+    if not np.isfinite(trial):
+        raise ModelError(f"{model.name}: its verifier's head is damaged")
+    return head
 
 
-def _read_floor(model: Model, size: Size) -> float:
-    name = f"head_{size.name}_floor"
-    return float(model.array(name).item()) if model.has_array(name) else -math.inf
-
-
-def _read_lessons(model: Model, size: Size) -> Iterator[Lesson]:
+def _read_lessons(model: Model) -> Iterator[Lesson]:
     for index in count():
-        if not model.has_array(f"lesson_{size.name}_{index}_depths"):
+        if not model.has_array(f"lesson_{index}_depths"):
             return
-        yield Lesson(*(model.array(f"lesson_{size.name}_{index}_{name}") for name in Lesson._fields))
+        yield Lesson(*(model.array(f"lesson_{index}_{name}") for name in Lesson._fields))

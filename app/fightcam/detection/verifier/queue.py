@@ -1,27 +1,30 @@
 """The looks that running cameras have asked for, and whose turn it is."""
 
 import threading
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from weakref import WeakKeyDictionary
 
 from fightcam.detection.verifier.candidates import Look, more_suspicious
-from fightcam.detection.verifier.lines import Answer
+from fightcam.detection.verifier.client import Answer, Embed
 
 _GAIN_PER_TURN = 0.5  # in suspicion, for a camera that was passed over: a busy one cannot starve it
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)
-class LiveLine:
-    """The Line of one camera. No method waits for a look."""
+class LiveClient:
+    """The VerifierClient of one camera. No method waits for a look."""
 
     queue: "LookQueue"
+    handicap: float = 0.0
+    """Its looks take their turn as if they were this much less suspicious."""
+
     waiting: Look | None = None
     current: Look | None = None
-    answered: Answer | None = None
+    answers: deque[Answer] = field(default_factory=deque)
     passed_over: int = 0
     wanted: bool = True
-    """False for a camera that runs without the verifier."""
 
     @property
     def open(self) -> bool:
@@ -30,7 +33,13 @@ class LiveLine:
     @property
     def busy(self) -> bool:
         with self.queue.lock:
-            return bool(self.waiting or self.current or self.answered)
+            return bool(self.waiting or self.current or self.answers)
+
+    def want(self, wanted: bool) -> None:
+        """False for a camera that runs without the verifier."""
+        self.wanted = wanted
+        if not wanted:
+            self.clear()
 
     def ask(self, look: Look) -> None:
         with self.queue.lock:
@@ -39,45 +48,58 @@ class LiveLine:
 
     def answer(self, now_s: float) -> Answer | None:
         with self.queue.lock:
-            answer, self.answered = self.answered, None
-        return answer
+            return self.answers.popleft() if self.answers else None
 
     def clear(self) -> None:
         with self.queue.lock:
-            self.waiting = self.current = self.answered = None
+            self.waiting = self.current = None
+            self.answers.clear()
 
 
 @dataclass(slots=True)
 class LookQueue:
     is_served: Callable[[], bool]
     on_ask: Callable[[], object]
-    lines: WeakKeyDictionary[LiveLine, None] = field(default_factory=WeakKeyDictionary)
-    lock: threading.Lock = field(default_factory=threading.Lock)
-    """Over the fields of all lines: the cameras' loops and the verifier's thread both write them."""
+    look_s: float | None = None
+    """How long the latest look took."""
 
-    def line(self) -> LiveLine:
+    clients: WeakKeyDictionary[LiveClient, None] = field(default_factory=WeakKeyDictionary)
+    lock: threading.RLock = field(default_factory=threading.RLock)
+    """Over the fields of all clients: the cameras' loops and the verifier's thread both write them."""
+
+    def client(self, handicap: float = 0.0) -> LiveClient:
         with self.lock:
-            line = LiveLine(self)
-            self.lines[line] = None
-            return line
+            client = LiveClient(self, handicap)
+            self.clients[client] = None
+            return client
 
-    def serve(self, respond: Callable[[Look], Answer]) -> bool:
+    def clear(self) -> None:
+        with self.lock:
+            for client in self.clients:
+                client.clear()
+
+    def serve(self, embed: Embed) -> bool:
         """Answers the most suspicious look that waits. False if none does."""
         with self.lock:
-            looks = {line: line.waiting for line in self.lines if line.waiting}
+            looks = {client: client.waiting for client in self.clients if client.waiting}
             if not looks:
                 return False
-            line = max(
-                looks, key=lambda one: looks[one].candidate.suspicion + _GAIN_PER_TURN * one.passed_over
+            client = max(
+                looks,
+                key=lambda one: (
+                    looks[one].candidate.suspicion + _GAIN_PER_TURN * one.passed_over - one.handicap
+                ),
             )
             for other in looks:
-                other.passed_over = 0 if other is line else other.passed_over + 1
-            line.current, line.waiting = looks[line], None
-        answer = None
+                other.passed_over = 0 if other is client else other.passed_over + 1
+            look = client.current = looks[client]
+            client.waiting = None
+        embedding = None
         try:
-            answer = respond(looks[line])
+            embedding = embed(look)
         finally:
             with self.lock:
-                if line.current is not None:  # else it was cleared meanwhile
-                    line.current, line.answered = None, answer
+                if client.current is not None and embedding is not None:  # else it was cleared meanwhile
+                    client.answers.append(Answer(look, embedding))
+                client.current = None
         return True

@@ -10,9 +10,7 @@ from fightcam.detection.detector import EXAMPLES, Detector
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.model import Model
 from fightcam.detection.scorer import APPEARANCE_WEIGHTS
-from fightcam.detection.verifier.head import read_heads
-from fightcam.detection.verifier.sizes import FULL, SIZES, Size
-from fightcam.detection.verifier.weights import fetch
+from fightcam.detection.verifier.head import Head, read_head
 from fightcam.errors import ModelError
 from fightcam.learning.lessons import Marks, fit_lesson
 from fightcam.learning.peaks import Peak, peaks_of
@@ -22,7 +20,7 @@ from fightcam.sources.decoding import turned
 from fightcam.sources.file import read_video, with_lead_in
 from fightcam.training.dataset import Clip
 from fightcam.training.fight.classifiers import Svm
-from fightcam.training.fight.embeddings import cached_line
+from fightcam.training.fight.embeddings import cached_client
 from fightcam.training.fight.fitting import Fitted
 from fightcam.training.fight.motion_adaptation import adapted_motion
 from fightcam.training.fight.observing import Viewpoint
@@ -40,7 +38,7 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Adapter:
-    """Of a model with heads it teaches those, as the camera would. Otherwise it moves the motion stage."""
+    """Of a model with a head it teaches that, as the camera would. Otherwise it moves the motion stage."""
 
     base: Model
     clips: Sequence[Clip]
@@ -48,59 +46,60 @@ class Adapter:
     """The camera's: its rotation, zones, ignored areas, threshold and verifier."""
 
     @property
-    def size(self) -> Size | None:
-        """That of the outcome."""
-        choice = self.config.detection.verifier
-        return None if self.base.card.verifier is None or choice == "off" else SIZES.get(choice, FULL)
-
-    @property
     def rules(self) -> EpisodeRules:
         return self.config.detection.rules(self.base.threshold)
 
     def adapt(self, showings: int) -> Model:
-        base, heads = self.base, read_heads(self.base)
+        base, head = self.base, self._deciding_head(self.base)
         if not base.has_array("svm_centres"):
             raise ModelError(f"{base.name}: only an SVM model can be adapted")
         appearance = base.array(APPEARANCE_WEIGHTS) if base.has_array(APPEARANCE_WEIGHTS) else None
-        parts = (Svm.from_model(base), base.array(EXAMPLES), appearance, heads, stored_references(base))
+        parts = (
+            Svm.from_model(base),
+            base.array(EXAMPLES),
+            appearance,
+            read_head(base),
+            stored_references(base),
+        )
         fitted = Fitted(base.card.features, *parts)
-        if self.size is None:
+        if head is None:
             detection = self.config.detection
             viewpoint = Viewpoint(detection.zones, detection.ignore, self.config.camera.rotation)
             recordings = record(self.clips, base.card.features, showings, viewpoint)
             fitted = adapted_motion(base, fitted, recordings, self.rules.threshold)
         else:
-            fetch()
-            for size, head in heads.items():
-                references, marks = read_references(base, size, heads), self._marks(size)
-                heads[size] = head.taught(
-                    fit_lesson(head, references, marks, self.rules.threshold, base.threshold)
-                )
+            references = read_references(base, head)
+            lesson = fit_lesson(head, references, self._marks(), self.rules.threshold, base.threshold)
+            fitted = replace(fitted, head=head.taught(lesson))
         count = base.card.details.get("adapted_clips", 0) + len(self.clips)
         return fitted.model(base.threshold, base.card.details | {"adapted_clips": count})
 
     def outcome(self, model: Model) -> Outcome:
-        threshold, references = self.rules.threshold, read_references(model, self.size, read_heads(model))
-        raised = [(clip, peak) for clip, peak in self._peaks(model, self.size) if peak.score >= threshold]
+        threshold, references = self.rules.threshold, read_references(model, self._deciding_head(model))
+        raised = [(clip, peak) for clip, peak in self._peaks(model) if peak.score >= threshold]
         alarms = [(clip, peak) for clip, peak in raised if not clip.is_fight]
         fights = len({clip for clip, _ in raised if clip.is_fight})
         return Outcome(alarms, fights, references.caught(threshold), references.total)
 
-    def _marks(self, size: Size) -> Marks:
-        peaks = sorted(self._peaks(self.base, size), key=lambda one: one[1].score)
+    def _deciding_head(self, model: Model) -> Head | None:
+        return None if self.config.detection.verifier == "off" else read_head(model)
+
+    def _marks(self) -> Marks:
+        peaks = sorted(self._peaks(self.base), key=lambda one: one[1].score)
         fights = {clip: peak.looks for clip, peak in peaks if clip.is_fight}
         return Marks([peak.looks for clip, peak in peaks if not clip.is_fight], list(fights.values()))
 
-    def _peaks(self, model: Model, size: Size | None) -> list[tuple[Clip, Peak]]:
-        line = size and cached_line(size)
+    def _peaks(self, model: Model) -> list[tuple[Clip, Peak]]:
+        client = cached_client() if self._deciding_head(model) else None
         detection, found = self.config.detection, []
-        detector = Detector(copy(model), detection.zones, detection.ignore, line=line, glances=False)
+        detector = Detector(copy(model), detection.zones, detection.ignore, client)
         for clip in with_progress(self.clips, "Looking"):
             frames = (
                 turned(frame, self.config.camera.rotation) for frame in with_lead_in(read_video(clip.path))
             )
             scored = (
-                one if one.look or size is None else replace(one, score=0) for one in detector.assess(frames)
+                one if one.look or client is None else replace(one, score=0)
+                for one in detector.assess(frames)
             )
             found += [(clip, peak) for peak in peaks_of(scored, self.rules, lowest=1e-9)]
         return found

@@ -8,7 +8,7 @@ import numpy as np
 
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.scorer import margin_of
-from fightcam.training.fight.looks import USUAL, VIEWS, Condition
+from fightcam.training.fight.looks import TESTED_VIEWS, Condition
 from fightcam.training.fight.validation import HeldOut
 
 MOTION_ALONE = "motion stage alone"
@@ -19,19 +19,13 @@ _TAIL_CLIPS = 20
 
 
 def by_condition(results: Sequence[HeldOut]) -> dict[str, list[HeldOut]]:
-    """Empty for a model without heads."""
-    if not any(result.heads for result in results):
+    """Empty for a model without a head."""
+    if not any(result.head for result in results):
         return {}
-    conditions = {f"{view.size.name}{', gray' * view.gray}": Condition(view) for view in VIEWS}
-    conditions["full, after a busy spell"] = USUAL._replace(is_busy=True)
-    conditions |= {
-        f"{view.size.name}, {look_s:g} s a look": Condition(view, look_s)
-        for view in VIEWS
-        for look_s in _SLOW_LOOKS_S
-        if not view.gray
-    }
+    conditions: dict[str, Condition] = {view: Condition(view) for view in TESTED_VIEWS}
+    conditions |= {f"{look_s:g} s a look": Condition(look_s=look_s) for look_s in _SLOW_LOOKS_S}
     groups = {name: [replace(one, condition=value) for one in results] for name, value in conditions.items()}
-    return groups | {MOTION_ALONE: [replace(result, heads={}) for result in results]}
+    return groups | {MOTION_ALONE: [replace(result, head=None) for result in results]}
 
 
 def counts_at(results: Sequence[HeldOut], threshold: float) -> tuple[int, int]:

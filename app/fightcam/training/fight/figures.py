@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from fightcam.detection.verifier.sizes import SIZES
 from fightcam.training.fight.conditions import MOTION_ALONE, THRESHOLDS, counts_at, headroom
+from fightcam.training.fight.looks import TESTED_VIEWS
 from fightcam.training.fight.validation import HeldOut
 from fightcam.training.metrics import AlarmRate, Classification, Share, classification
 
@@ -15,6 +15,9 @@ from fightcam.training.metrics import AlarmRate, Classification, Share, classifi
 class Alarms:
     caught: Share
     """Fight clips in which `fight_start` was raised."""
+
+    incidents: Share
+    """Scenes with fights, such as source videos, in which it was raised for any of their clips."""
 
     median_alert_s: float | None
     """From the start of a caught clip."""
@@ -30,10 +33,12 @@ def grouped(results: Sequence[HeldOut], key: Callable[[HeldOut], str]) -> dict[s
 
 
 def by_set(results: Sequence[HeldOut], pool: Sequence[str] = ()) -> dict[str, list[HeldOut]]:
-    """All together, each set, and the sets of `pool` together."""
+    """All together, each set, the sets of `pool` together, and all other sets together."""
     groups = grouped(results, lambda result: result.clip.set)
     if len(pool) > 1:
         groups[" + ".join(pool)] = [result for result in results if result.clip.set in pool]
+        if others := [result for result in results if result.clip.set not in pool]:
+            groups["the other sets"] = others
     return {"all sets": list(results)} | groups if len(groups) > 1 else groups
 
 
@@ -48,9 +53,11 @@ def clip_figures(results: Sequence[HeldOut]) -> Classification:
 def alarm_figures(results: Sequence[HeldOut]) -> Alarms:
     fights = [result.episodes for result in results if result.clip.is_fight]
     normal = [result for result in results if not result.clip.is_fight]
+    incidents = grouped([one for one in results if one.clip.is_fight], lambda one: one.clip.scene).values()
     alerts_s = [episodes[0].alert_s for episodes in fights if episodes]
     return Alarms(
         Share(len(alerts_s), len(fights)),
+        Share(sum(any(one.episodes for one in group) for group in incidents), len(incidents)),
         median(alerts_s) if alerts_s else None,
         AlarmRate(
             sum(len(result.episodes) for result in normal), sum(result.trace.scored_s for result in normal)
@@ -94,7 +101,7 @@ def tables(
 
 
 def _threshold_table(conditions: dict[str, list[HeldOut]]) -> Table:
-    names = [*SIZES, MOTION_ALONE]
+    names = [*TESTED_VIEWS, MOTION_ALONE]
     rows = [
         [f"{threshold:g}", *("{} / {}".format(*counts_at(conditions[name], threshold)) for name in names)]
         for threshold in THRESHOLDS
@@ -114,10 +121,12 @@ def _headroom_table(conditions: dict[str, list[HeldOut]]) -> Table:
 
 def _alarm_table(key: str, groups: dict[str, list[HeldOut]]) -> Table:
     table = Table(
-        f"Alarms by {key.lower()}", [key, "Fights caught", "Median time to alert", "False alarms"], []
+        f"Alarms by {key.lower()}",
+        [key, "Fights caught", "Incidents caught", "Median time to alert", "False alarms"],
+        [],
     )
     for name, group in groups.items():
         found = alarm_figures(group)
         alert = "-" if found.median_alert_s is None else f"{found.median_alert_s:.1f} s"
-        table.rows.append([name, str(found.caught), alert, str(found.false_alarms)])
+        table.rows.append([name, str(found.caught), str(found.incidents), alert, str(found.false_alarms)])
     return table

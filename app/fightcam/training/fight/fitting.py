@@ -1,4 +1,4 @@
-"""Fits the motion stage, and packs it into a model file with the verifier's heads."""
+"""Fits the motion stage, and packs it into a model file with the verifier's head."""
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
@@ -15,8 +15,8 @@ from fightcam.detection.graph import Graph
 from fightcam.detection.model import Card, Model
 from fightcam.detection.observers import feature_definition
 from fightcam.detection.scorer import APPEARANCE_WEIGHTS
-from fightcam.detection.verifier.head import Head, head_arrays
-from fightcam.detection.verifier.sizes import DEFINITION, Size
+from fightcam.detection.verifier.embedder import Embedder, make_embedder
+from fightcam.detection.verifier.head import Head, head_arrays, head_card
 from fightcam.errors import DataError
 from fightcam.frames import Floats
 from fightcam.motion.regions import UNREST
@@ -45,12 +45,14 @@ class Recipe:
     ordinary_sets: tuple[str, ...] = ()
     """The sets whose normal clips that budget is about; all, if none is named."""
 
-    verifier: bool = True
-    verifier_alarms_per_hour: float = 0.5
+    embedder: Embedder | None = field(default_factory=make_embedder)
+    """None for a model without the verifier."""
+
+    verifier_alarms_per_hour: float = 2.0
     """In all normal clips, in colour, and again in gray."""
 
     verifier_only_sets: tuple[str, ...] = ()
-    """They teach the heads, but not the motion stage, and are never tested on."""
+    """They teach the head, but not the motion stage, and are never tested on."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -59,7 +61,7 @@ class Fitted:
     classifier: Classifier
     examples: Floats
     appearance: NDArray[np.float32] | None
-    heads: Mapping[Size, Head] = field(default_factory=dict)
+    head: Head | None = None
     references: Mapping[str, Any] = field(default_factory=dict)
 
     def model(self, threshold: float | None = None, details: Mapping[str, Any] | None = None) -> Model:
@@ -68,7 +70,7 @@ class Fitted:
         arrays = {
             EXAMPLES: self.examples,
             **self.classifier.arrays(),
-            **head_arrays(self.heads),
+            **(head_arrays(self.head) if self.head else {}),
             **self.references,
         }
         if self.appearance is not None:
@@ -78,7 +80,7 @@ class Fitted:
             features=dict(self.features),
             labels=list(LABELS),
             threshold=threshold,
-            verifier=DEFINITION if self.heads else None,
+            verifier=head_card(self.head) if self.head else None,
             details=dict(details or {}),
         )
         return build_model(graph, output, card, (self.examples, known[:, None]), arrays)

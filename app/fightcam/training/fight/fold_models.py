@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import cache
 
 from fightcam.detection.verifier.candidates import Candidate
-from fightcam.detection.verifier.sizes import SIZES
+from fightcam.detection.verifier.embedder import Embedder
 from fightcam.progress import with_progress
 from fightcam.training.dataset import Clip
 from fightcam.training.fight.fitting import LEAST_SCENES_FOR_LOOKS, Fitted, Recipe, fit
-from fightcam.training.fight.heads import fit_head
-from fightcam.training.fight.looks import VIEWS, WORN_VIEWS, Looks, look_at, propose
+from fightcam.training.fight.heads import RULE, fit_head
+from fightcam.training.fight.looks import TESTED_VIEWS, Looks, look_at, propose
 from fightcam.training.fight.recordings import Recording
 from fightcam.training.folds import scene_folds
 
@@ -21,8 +21,8 @@ log = logging.getLogger(__name__)
 class FoldModels:
     """The network looks at each clip once, where the motion stage of the other folds proposes.
 
-    So the heads learn from the looks that a new camera would get. Sets that are for the verifier alone
-    belong to no fold: each clip gives its most suspicious look, which is left out with its scene.
+    So the head learns from the looks that a new camera would get. Sets that are for the verifier alone
+    belong to no fold: each clip gives its two most suspicious looks, which are left out with its scene.
     """
 
     def __init__(self, recordings: Sequence[Recording], recipe: Recipe, folds: int) -> None:
@@ -32,13 +32,13 @@ class FoldModels:
         self._motion = cache(self._fit_motion)
         self.without = cache(self._fit)
         self.looks = {r.clip: Looks(r.clip) for r in own}
-        self.has_heads = False
-        if not recipe.verifier:
+        self._embedder: Embedder | None = None
+        if recipe.embedder is None:
             return
         proposed = self._propose([r for r in recordings if r.clip.set in recipe.verifier_only_sets])
-        self.has_heads = self._are_varied([clip for clip, candidates in proposed.items() if candidates])
-        if self.has_heads:
-            self.looks = look_at(proposed, VIEWS + WORN_VIEWS)
+        if self._are_varied([clip for clip, candidates in proposed.items() if candidates]):
+            self._embedder = recipe.embedder
+            self.looks = look_at(recipe.embedder, proposed, (*TESTED_VIEWS, "worn"))
         else:
             log.warning(
                 "the model will run without the verifier, which needs suspicious motion in %d scenes of each "
@@ -50,10 +50,11 @@ class FoldModels:
         proposed: dict[Clip, Sequence[Candidate]] = {}
         for fold, part in enumerate(with_progress(self.parts, "Fitting the motion stage")):
             model = self._motion(frozenset({fold})).model()
-            proposed |= {recording.clip: propose(recording, model) for recording in part}
+            proposed |= {recording.clip: propose(recording, model, RULE) for recording in part}
         model = self._motion(frozenset()).model()
         for recording in extra:
-            proposed[recording.clip] = sorted(propose(recording, model), key=lambda one: -one.suspicion)[:1]
+            best = sorted(propose(recording, model, RULE), key=lambda one: -one.suspicion)[:2]
+            proposed[recording.clip] = sorted(best, key=lambda one: one.time_s)
         return proposed
 
     def _are_varied(self, clips: Sequence[Clip]) -> bool:
@@ -71,8 +72,8 @@ class FoldModels:
         )
 
     def _fit(self, folds: frozenset[int]) -> Fitted:
-        if not self.has_heads:
+        if self._embedder is None:
             return self._motion(folds)
         left_out = {recording.clip.scene for fold in folds for recording in self.parts[fold]}
         looks = [one for clip, one in self.looks.items() if clip.scene not in left_out]
-        return replace(self._motion(folds), heads={size: fit_head(looks, size) for size in SIZES.values()})
+        return replace(self._motion(folds), head=fit_head(self._embedder, looks))

@@ -45,7 +45,7 @@ def adapted_motion(base: Model, fitted: Fitted, recordings: Sequence[Recording],
     if not len(examples.features):
         raise DataError("nothing moves in these clips, so there is nothing to learn from")
     leads = base.predict(examples.features)[:, 0] - margin_of(threshold)
-    references = read_references(base, None, {})
+    references = read_references(base, None)
     baseline = references.baseline(threshold, base.threshold)
 
     def is_safe(patched: Svm) -> bool:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fightcam.detection import appearance
-from fightcam.detection.observers import make_observer
+from fightcam.detection.observers import make_observer, zoom_for
 from fightcam.detection.zones import Site
 from fightcam.frames import Floats, Frame, Polygon
 from fightcam.motion.sampler import analysis_shape, blanked, resized
@@ -68,15 +68,23 @@ def _observe(definition: Mapping[str, Any], frames: Iterable[Frame], look: bool,
     }
 
 
+def _zoomed(definition: Mapping[str, Any], view: Viewpoint, path: Path) -> tuple[Iterator[Frame], Site]:
+    """The part of each frame that the detector analyses, and the site in its terms."""
+    frames = view.frames(path)
+    first = next(frames)
+    zoom = zoom_for(definition, Site(view.zones, view.ignore), first)
+    return map(zoom.cut, chain([first], frames)), zoom.site
+
+
 def observe_plain(definition: Mapping[str, Any], view: Viewpoint, path: Path) -> Arrays:
-    return _observe(definition, view.frames(path), True, Site(view.zones, view.ignore))
+    frames, site = _zoomed(definition, view, path)
+    return _observe(definition, frames, True, site)
 
 
 def observe_augmented(definition: Mapping[str, Any], showings: int, view: Viewpoint, path: Path) -> Arrays:
     """Every second showing has a nuisance. The dice are seeded by the picture, never by the file's name."""
-    frames = view.frames(path)
+    frames, site = _zoomed(definition, view, path)
     if view.zones or view.ignore:  # before it is mirrored or zoomed
-        site = Site(view.zones, view.ignore)
         hidden = cache(site.hidden)
         frames = (Frame(blanked(frame.gray, hidden(frame.gray.shape)), frame.time_s) for frame in frames)
     first = next(frames)

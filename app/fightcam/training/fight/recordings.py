@@ -11,8 +11,7 @@ from fightcam.detection.model import Model
 from fightcam.detection.observers import Observation
 from fightcam.detection.scorer import Scorer, Step
 from fightcam.detection.zones import Site
-from fightcam.training import augment, nuisances
-from fightcam.training.cache import Arrays, cached_features, code_digest
+from fightcam.training.cache import Arrays, cached_features
 from fightcam.training.dataset import Clip
 from fightcam.training.fight import observing
 from fightcam.training.fight.observing import Take, Viewpoint
@@ -55,17 +54,14 @@ def record(
     clips: Sequence[Clip], definition: Mapping[str, Any], showings: int, view: Viewpoint = _AS_IT_IS
 ) -> list[Recording]:
     """Runs the observer over each clip and over `showings` augmented versions of it, or reads the cache."""
-    paths, key = (
-        [clip.path for clip in clips],
-        {"recording": code_digest(observing), "view": view, **definition},
-    )
+    paths, key = [clip.path for clip in clips], {"view": view, **definition}
     plain = cached_features(paths, partial(observing.observe_plain, definition, view), key, "Observing")
     recordings = [
         Recording(clip, arrays, [Take.of(arrays, "plain")]) for clip, arrays in zip(clips, plain, strict=True)
     ]
     if showings:
         extract = partial(observing.observe_augmented, definition, showings, view)
-        key |= {"showings": showings, "augmentation": code_digest(augment, nuisances)}
+        key |= {"showings": showings}
         extra = cached_features(paths, extract, key, "Augmenting")
         for recording, arrays in zip(recordings, extra, strict=True):
             recording.takes.extend(

@@ -1,6 +1,7 @@
 """Picks the fights that a model carries for its guard, with the scores that they got while held out."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
+from itertools import product
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,12 +9,10 @@ import numpy as np
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.model import Model
 from fightcam.detection.scorer import Step, margin_of
-from fightcam.detection.verifier.head import LOOK_COLUMNS, Head
-from fightcam.detection.verifier.sizes import Size
+from fightcam.detection.verifier.head import Head, look_type
 from fightcam.learning.peaks import peaks_of
 from fightcam.learning.references import reference_arrays
-from fightcam.training.fight.embeddings import View
-from fightcam.training.fight.looks import Condition, Looks
+from fightcam.training.fight.looks import TESTED_VIEWS, Condition, Looks
 from fightcam.training.fight.recordings import Recording
 
 _LOWEST = 0.01
@@ -26,11 +25,11 @@ class Tried(NamedTuple):
     recording: Recording
     looks: Looks
     steps: Sequence[Step]
-    heads: Mapping[Size, Head]
+    head: Head | None
 
 
-def reference_fights(tried: Sequence[Tried], model: Model, heads: Mapping[Size, Head]) -> dict[str, Any]:
-    """Arrays for the file of `model` and `heads`. The heads get each fight in colour and in gray."""
+def reference_fights(tried: Sequence[Tried], model: Model, head: Head | None) -> dict[str, Any]:
+    """Arrays for the file of `model` and `head`. The head gets each fight in colour and in gray."""
     fights = [one for one in tried if one.recording.clip.is_fight]
     fights, rules = fights[:: len(fights) // _MOST_FIGHTS + 1], EpisodeRules(1.0)
     regions, evidence = [], []
@@ -46,13 +45,13 @@ def reference_fights(tried: Sequence[Tried], model: Model, heads: Mapping[Size, 
             regions.append(np.append(rows[margins.argmax()], margins.max()))
             evidence.append(margin_of(peak.score))
     arrays = reference_arrays(None, np.array(regions), np.array(evidence), len(fights))
-    for size, head in heads.items():
+    if head:
         best = []
-        for one, gray in ((one, gray) for one in fights for gray in (False, True)):
-            seen = one.looks.replay(one.steps, one.heads, Condition(View(size, gray)))
+        for one, view in product(fights, TESTED_VIEWS):
+            seen = one.looks.replay(one.steps, one.head, Condition(view))
             peaks = peaks_of((assessment for assessment in seen if assessment.look), rules, _LOWEST)
             best += sorted(peaks, key=lambda peak: -peak.score)[:1]
-        looks = np.array([peak.looks[0] for peak in best]).reshape(-1, LOOK_COLUMNS)
+        looks = np.array([peak.looks[0] for peak in best], look_type(head.embedder.width))
         scored = np.array([margin_of(peak.score) for peak in best])
-        arrays |= reference_arrays(size, head.rows(looks), scored, 2 * len(fights))
+        arrays |= reference_arrays(head, head.directions(looks), scored, len(TESTED_VIEWS) * len(fights))
     return arrays

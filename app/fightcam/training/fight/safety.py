@@ -4,11 +4,11 @@ from importlib import resources
 from typing import Any
 
 import numpy as np
+from numpy.lib.npyio import NpzFile
 from numpy.typing import NDArray
 
 from fightcam.detection.model import Model
 from fightcam.detection.verifier.head import Head
-from fightcam.detection.verifier.sizes import Size
 from fightcam.training.fight.mining import Examples, balanced
 
 ENOUGH_NORMAL_S = 1800.0
@@ -17,7 +17,7 @@ _WEIGHT = 0.5  # as much as all the owner's normal rows
 
 
 def with_ordinary(examples: Examples) -> Examples:
-    rows = _ordinary("regions_to_learn")
+    rows = _regions("regions_to_learn")
     is_fight = np.append(examples.is_fight, np.zeros(len(rows), bool))
     weights = np.append(examples.weights, np.full(len(rows), _WEIGHT / len(rows)))
     return Examples(np.concatenate([examples.features, rows]), is_fight, balanced(weights, is_fight))
@@ -27,13 +27,20 @@ def safe_margin(model: Model) -> float:
     """Of the motion stage. There are no such regions for the paper's features."""
     if model.card.features["name"] != "tiles":
         return -np.inf
-    return float(model.predict(_ordinary("regions_to_stay_above")).max())
+    return float(model.predict(_regions("regions_to_stay_above")).max())
 
 
-def safe_head_margin(head: Head, size: Size) -> float:
-    return float(head.evidence(_ordinary(size.name)).max())
+def safe_head_margin(head: Head) -> float:
+    """There are such looks only for the shipped model's embedder."""
+    with _ordinary() as arrays:
+        looks = arrays.get(head.embedder.id)
+    return -np.inf if looks is None else float(head.evidence(looks).max())
 
 
-def _ordinary(name: str) -> NDArray[Any]:
-    with (resources.files("fightcam.models") / "ordinary.npz").open("rb") as file, np.load(file) as arrays:
+def _regions(name: str) -> NDArray[Any]:
+    with _ordinary() as arrays:
         return arrays[name].astype(np.float32)
+
+
+def _ordinary() -> NpzFile:
+    return np.load(str(resources.files("fightcam.models") / "ordinary.npz"))

@@ -15,16 +15,13 @@ from fightcam.detection.detector import LABELS
 from fightcam.detection.episodes import Episode, EpisodeRules
 from fightcam.detection.model import Model
 from fightcam.detection.scorer import Step, margin_of, score_of
-from fightcam.detection.verifier.head import Head, read_heads
-from fightcam.detection.verifier.sizes import LIGHT, SIZES, Size
+from fightcam.detection.verifier.head import Head, read_head
 from fightcam.errors import DataError
 from fightcam.progress import with_progress
 from fightcam.training.dataset import Clip
-from fightcam.training.fight.embeddings import View
 from fightcam.training.fight.fitting import Recipe
 from fightcam.training.fight.fold_models import FoldModels
-from fightcam.training.fight.glances import glance_floor
-from fightcam.training.fight.looks import USUAL, Condition, Looks, look_at, propose
+from fightcam.training.fight.looks import TESTED_VIEWS, USUAL, Condition, Looks, look_at, propose
 from fightcam.training.fight.recordings import Recording
 from fightcam.training.fight.reference_fights import Tried, reference_fights
 from fightcam.training.fight.safety import ENOUGH_NORMAL_S, safe_head_margin, safe_margin
@@ -42,7 +39,7 @@ class HeldOut:
     steps: Sequence[Step]
     fold: int
     model: Model
-    heads: Mapping[Size, Head]
+    head: Head | None
     cut: float
     """The peak score that best parted this set's fights from its normal clips; else the alarm threshold."""
 
@@ -53,7 +50,7 @@ class HeldOut:
         return self.looks.clip
 
     def assessments(self) -> list[Assessment]:
-        return list(self.looks.replay(self.steps, self.heads, self.condition))
+        return list(self.looks.replay(self.steps, self.head, self.condition))
 
     @cached_property
     def trace(self) -> Trace:
@@ -93,23 +90,23 @@ def cross_validate(recordings: Sequence[Recording], recipe: Recipe, folds: int) 
     for fold, part in enumerate(with_progress(models.parts, "Cross-validating")):
         details = {"held_out": sorted({recording.clip.scene for recording in part})}
         model, inner = _calibrated(models, frozenset({fold}), details)
-        heads = read_heads(model)
+        head = read_head(model)
         cuts = {
             name: _best_cut([row for row in inner if row[0].set == name]) or model.threshold
             for name in {recording.clip.set for recording in part}
         }
         results += [
-            HeldOut(models.looks[r.clip], r.steps(model), fold, model, heads, cuts[r.clip.set]) for r in part
+            HeldOut(models.looks[r.clip], r.steps(model), fold, model, head, cuts[r.clip.set]) for r in part
         ]
     return results
 
 
 def try_model(recordings: Sequence[Recording], model: Model) -> list[HeldOut]:
     """Whether the model has seen these scenes is for the caller to know."""
-    heads = read_heads(model)
-    looks = look_at({r.clip: propose(r, model) for r in recordings}) if heads else {}
+    head = read_head(model)
+    looks = look_at(head.embedder, {r.clip: propose(r, model, head.rule) for r in recordings}) if head else {}
     return [
-        HeldOut(looks.get(r.clip, Looks(r.clip)), r.steps(model), 0, model, heads, model.threshold)
+        HeldOut(looks.get(r.clip, Looks(r.clip)), r.steps(model), 0, model, head, model.threshold)
         for r in recordings
     ]
 
@@ -119,7 +116,7 @@ def _calibrated(
 ) -> tuple[Model, Scored]:
     """The model of all other folds, and each of their clips as scored without its own fold too.
 
-    The threshold is the motion stage's own. Each head is then shifted so that it meets its budget there.
+    The threshold is the motion stage's own. The head is then shifted so that it meets its budget there.
     """
     recipe = models.recipe
     inner = []
@@ -127,7 +124,7 @@ def _calibrated(
         if fold not in without:
             fitted = models.without(without | {fold})
             model = fitted.model()
-            inner += [Tried(r, models.looks[r.clip], r.steps(model), fitted.heads) for r in part]
+            inner += [Tried(r, models.looks[r.clip], r.steps(model), fitted.head) for r in part]
     normal = [row[1:] for row in inner if not row.looks.clip.is_fight]
     ordinary = [
         Trace.of(step.motion for step in steps)
@@ -141,33 +138,27 @@ def _calibrated(
         safe = math.ceil(1000 * score_of(max(safe_margin(fitted.model()), 0))) / 1000
         threshold = max(threshold, min(safe, HIGHEST_THRESHOLD))
 
-    shifts = {}
-    for size in SIZES.values() if models.has_heads else ():
+    if fitted.head:
         own = max(  # each has the whole budget: pooled, one clip and its gray copy would count as two
             _threshold(
-                [Trace.of(looks.replay(steps, heads, condition)) for looks, steps, heads in normal],
+                [Trace.of(looks.replay(steps, head, Condition(view))) for looks, steps, head in normal],
                 recipe.verifier_alarms_per_hour,
             )
-            for condition in (Condition(View(size, gray)) for gray in (False, True))
+            for view in TESTED_VIEWS
         )
-        safe = safe_head_margin(fitted.heads[size], size) if too_little else -math.inf
-        shifts[size] = margin_of(threshold) - max(margin_of(own), safe)
-
-    def shifted(heads: Mapping[Size, Head]) -> dict[Size, Head]:
-        return {size: replace(head, bias=head.bias + shifts[size]) for size, head in heads.items()}
-
-    inner = [one._replace(heads=shifted(one.heads)) for one in inner]
-    scored = [(looks.clip, Trace.of(looks.replay(steps, heads))) for _, looks, steps, heads in inner]
-    rules, heads = EpisodeRules(threshold), shifted(fitted.heads)
+        safe = safe_head_margin(fitted.head) if too_little else -math.inf
+        shift = margin_of(threshold) - max(margin_of(own), safe)
+        fitted = replace(fitted, head=fitted.head.shifted(shift))
+        inner = [one._replace(head=one.head and one.head.shifted(shift)) for one in inner]
+    scored = [(looks.clip, Trace.of(looks.replay(steps, head))) for _, looks, steps, head in inner]
+    rules = EpisodeRules(threshold)
     held_out = {
         "normal_minutes": round(normal_s / 60, 1),
         "false_alarms": count_alarms((trace for clip, trace in scored if not clip.is_fight), rules),
         "fights": sum(clip.is_fight for clip, _ in scored),
         "caught": sum(bool(trace.episodes(rules)) for clip, trace in scored if clip.is_fight),
     }
-    if heads:
-        heads[LIGHT] = replace(heads[LIGHT], floor=glance_floor(inner))
-    fitted = replace(fitted, heads=heads, references=reference_fights(inner, fitted.model(), heads))
+    fitted = replace(fitted, references=reference_fights(inner, fitted.model(), fitted.head))
     return fitted.model(threshold, {**details, "at_threshold": held_out}), scored
 
 

@@ -1,18 +1,33 @@
-"""A look as a poor camera might have given it, so that the heads do not take grain or rain for a verdict."""
+"""A look as a poor camera might have given it, so that the head does not take grain or rain for a verdict."""
 
 import zlib
+from dataclasses import replace
 
 import cv2
 import numpy as np
 
 from fightcam.detection.assessment import ANALYSIS_HZ
-from fightcam.frames import Frame, Image
+from fightcam.detection.verifier.candidates import Look
+from fightcam.frames import Box, Frame, Image
 from fightcam.training.nuisances import bands, darkness, rain
 
 
-def worn(pictures: Image) -> Image:
-    """Mirrored; then coarse and compressed, or gray under a nuisance. The pictures seed the choice."""
-    rng = np.random.default_rng(zlib.crc32(pictures.tobytes()))
+def worn(look: Look) -> Image:
+    """Its pictures, cropped a little off and mirrored; then coarse and compressed, or gray under a nuisance.
+
+    The last frame seeds the choices.
+    """
+    rng = np.random.default_rng(zlib.crc32(look.frames[-1].gray.tobytes()))
+    scale, shift = 2 ** rng.uniform(-0.4, 0.5), rng.normal(0, 0.1, 2) * look.candidate.box[2:]
+
+    def moved(box: Box) -> Box:
+        size = np.array(box[2:])
+        return Box(*(box[:2] + shift + (1 - scale) * size / 2), *(scale * size))
+
+    off = replace(
+        look.candidate, box=moved(look.candidate.box), boxes=tuple(map(moved, look.candidate.boxes))
+    )
+    pictures = look._replace(candidate=off).pictures()
     pictures, side = np.ascontiguousarray(pictures[:, :, ::-1]), pictures.shape[1]
     choice = rng.choice(4, p=[0.35, 0.3, 0.2, 0.15])
     if choice == 0:

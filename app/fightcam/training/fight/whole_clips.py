@@ -15,12 +15,12 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.svm import SVC
 from sklearn.tree import DecisionTreeClassifier
 
-from fightcam.detection.verifier.candidates import Candidate
-from fightcam.detection.verifier.sizes import FULL
-from fightcam.frames import Box
+from fightcam.detection.verifier.candidates import LOOK_FRAMES, Candidate
+from fightcam.detection.verifier.embedder import Embedder
+from fightcam.detection.zoom import WHOLE
 from fightcam.motion import regions
 from fightcam.progress import with_progress
-from fightcam.training.fight.embeddings import View, embed_all
+from fightcam.training.fight.embeddings import embed_all
 from fightcam.training.fight.fitting import Recipe
 from fightcam.training.fight.recordings import Recording
 from fightcam.training.folds import scene_folds
@@ -39,15 +39,15 @@ def clip_vector(recording: Recording, recipe: Recipe) -> NDArray[np.float64]:
     return np.concatenate([*parts, _mean(arrays["looks"])] if recipe.second_stage else parts)
 
 
-def _whole_looks(recordings: Sequence[Recording]) -> NDArray[np.float32]:
+def _whole_looks(embedder: Embedder, recordings: Sequence[Recording]) -> NDArray[np.float32]:
     """The video network's embedding of the whole picture, in frames spread over each clip."""
     candidates = []
     for recording in recordings:
         times_s = recording.arrays["times_s"][recording.arrays["times_s"] >= 0]
-        spread = times_s[np.linspace(0, len(times_s) - 1, FULL.frames).round().astype(int)].tolist()
-        candidates.append([Candidate(tuple(spread), spread[-1], 0, Box(0, 0, 1, 1), None)])
-    embedded = embed_all([recording.clip.path for recording in recordings], candidates, [View(FULL)])
-    return np.concatenate([one[View(FULL)] for one in embedded])
+        spread = times_s[np.linspace(0, len(times_s) - 1, LOOK_FRAMES).round().astype(int)].tolist()
+        candidates.append([Candidate(tuple(spread), (WHOLE,) * LOOK_FRAMES, spread[-1], 0, WHOLE, None)])
+    embedded = embed_all(embedder, [recording.clip.path for recording in recordings], candidates, ["colour"])
+    return np.concatenate([one["colour"] for one in embedded])
 
 
 def _mean(rows: NDArray[Any]) -> NDArray[np.float64]:
@@ -60,8 +60,8 @@ def held_out_margins(
     """[repeat, clip]; positive for a fight. The classifiers' settings are fixed, not tuned."""
     clips = [recording.clip for recording in recordings]
     vectors = np.array([clip_vector(recording, recipe) for recording in recordings])
-    if recipe.verifier:
-        vectors = np.hstack([vectors, _whole_looks(recordings)])
+    if recipe.embedder:
+        vectors = np.hstack([vectors, _whole_looks(recipe.embedder, recordings)])
     is_fight = np.array([clip.is_fight for clip in clips])
     margins = np.zeros((repeats, len(clips)))
     splits = [(repeat, *split) for repeat in range(repeats) for split in scene_folds(clips, folds, repeat)]

@@ -9,15 +9,14 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from fightcam.detection.verifier.weights import fetch
+from fightcam.detection.verifier.xclip.weights import fetch
 from fightcam.errors import DataError
-from fightcam.shots import cuts
 from fightcam.shots.descriptors import MEMBERS, NETWORK_MEMBERS, SOURCE_OF, Measurements, definition, measure
+from fightcam.shots.embedding import embed
 from fightcam.shots.passages import passages
 from fightcam.sources.file import read_video
-from fightcam.training.cache import Arrays, cached_features, code_digest
+from fightcam.training.cache import Arrays, cached_embedding, cached_features
 from fightcam.training.dataset import Clip
-from fightcam.training.fight.embeddings import cached_embedding
 
 _LENGTHS = "lengths_s"
 
@@ -36,7 +35,7 @@ def load_samples(clips: Sequence[Clip], members: Sequence[str] = MEMBERS) -> lis
     samples = []
     if set(members) & set(NETWORK_MEMBERS):
         fetch()
-    key = {"shots": definition(members), "cutting": code_digest(cuts)}
+    key = {"shots": definition(members)}
     stored = cached_features([clip.path for clip in clips], partial(_measure_clip, members), key)
     for clip, arrays in zip(clips, stored, strict=True):
         if not len(arrays[_LENGTHS]):
@@ -54,7 +53,7 @@ def _measure_clip(members: Sequence[str], path: Path) -> Arrays:
     lengths_s: list[float] = []
     for passage in passages(read_video(path)):
         if not passage.blank:
-            measured = measure(passage, members, cached_embedding)
+            measured = measure(passage, members, partial(cached_embedding, "shots-1", embed))
             arrays |= {f"{name}_{len(lengths_s)}": value for name, value in measured.items()}
             lengths_s.append(passage.end_s - passage.start_s)
     return arrays | {_LENGTHS: np.array(lengths_s)}

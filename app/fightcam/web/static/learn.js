@@ -36,6 +36,13 @@ function showLesson({ model, verifier, can_learn, learnt, marks_in_force, new_ma
   byId("new-marks").textContent = can_learn
     ? `${count(new_marks, "mark")} to learn from. Mark alerts in Review, or near misses below.`
     : "Nothing can be learnt without the verifier.";
+  const { waiting, unusable } = rest.older_marks;
+  byId("older-marks").hidden = !waiting && !unusable;
+  byId("older-marks").textContent = [
+    "The verifier has changed since some marks were made.",
+    waiting && `${count(waiting, "mark")} will teach once the clip has been looked at again.`,
+    unusable && `${count(unusable, "mark")} can no longer teach, for want of a usable clip.`,
+  ].filter(Boolean).join(" ");
   byId("learn").disabled = !can_learn || !new_marks;
   byId("undo").disabled = !learnt;
   byId("upload").disabled = !can_learn;

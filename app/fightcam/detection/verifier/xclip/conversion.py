@@ -3,28 +3,25 @@
 The network is a vision transformer whose frames exchange a message token in every layer, and then one more
 transformer layer over the frames (Ni et al. 2022). Constant factors are folded into the weights.
 
-One graph serves both sizes, so that they share the weights in memory. XNNPACK can follow only one unknown
-length through a reshape, so attention heads are slices.
+One graph serves any number of frames, so that models of all releases share the weights in memory. XNNPACK
+can follow only one unknown length through a reshape, so attention heads are slices.
 """
 
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from fightcam.detection.graph import LargeGraph
-from fightcam.detection.verifier.sizes import FULL, LIGHT, PATCH, SIZES, Size
+from fightcam.detection.verifier.xclip.shapes import GRID, PATCH, TOKEN_WIDTH, VIDEO_WIDTH
 
 Weights = Callable[[str], NDArray[np.float32]]
 """Reads one of the published tensors by name."""
 
 _EMBEDDINGS = "vision_model.embeddings"
 _LAYERS = 12
-_WIDTH = 768
-_VIDEO_WIDTH = 512
 _HEAD_WIDTH = 64
 _EPSILON = 1e-5
 _GELU_SLOPE = 1.702
@@ -33,68 +30,62 @@ _RGB_DEVIATION = 255 * np.array([0.229, 0.224, 0.225], np.float32)
 
 
 def convert(weights: Weights, path: Path) -> None:
-    """The file maps three inputs to one embedding.
+    """The file maps two inputs to one row: each frame's class token, then the video embedding.
 
-    They are BGR patches [frames, patches, 32 * 32 * 3] from 0 to 255, the size's `places`, and each frame's
-    number among the eight of a full look.
+    The inputs are BGR patches [frames, patches, 32 * 32 * 3] from 0 to 255, and each frame's position among
+    the network's eight.
     """
     with path.open("wb") as file:
-        graph = LargeGraph(file, LIGHT.grid**2, PATCH * PATCH * 3)
+        graph = LargeGraph(file, GRID**2, PATCH * PATCH * 3)
         graph.finish(_Builder(graph, weights).embedding())
 
 
 class _Builder:
     def __init__(self, graph: LargeGraph, weights: Weights) -> None:
         self._graph, self._weights = graph, weights
-        places, numbers = graph.index_input(len(LIGHT.places)), graph.index_input(1)
-        table = np.vstack([self._places_of(size) for size in SIZES.values()])
-        self._places = graph.rows(graph.constant(table), places)
-        self._times = graph.rows(graph.constant(weights("mit.position_embedding")[0]), numbers)
+        times = graph.constant(weights("mit.position_embedding")[0])
+        self._times = graph.rows(times, graph.index_input(1))
 
     def embedding(self) -> int:
         graph = self._graph
         x = self._normalised(self._tokens(), "vision_model.pre_layernorm")
         for index in range(_LAYERS):
             x = self._layer(x, f"vision_model.encoder.layers.{index}", last=index == _LAYERS - 1)
-        classes = self._normalised(graph.reshape(x, [1, -1, _WIDTH]), "vision_model.post_layernorm")
+        classes = self._normalised(graph.reshape(x, [1, -1, TOKEN_WIDTH]), "vision_model.post_layernorm")
         video = self._across_frames(graph.quantised_dense(classes, self._weights("visual_projection.weight")))
-        return graph.concatenate([graph.reshape(graph.mean(part, 1), [1, -1]) for part in (classes, video)])
+        return graph.concatenate([graph.reshape(part, [1, -1]) for part in (classes, graph.mean(video, 1))])
 
     def _tokens(self) -> int:
         """[frames, 1 + patches, width]"""
         graph = self._graph
         x = graph.sub(graph.input, graph.constant(np.tile(_RGB_MEAN[::-1], PATCH * PATCH)))
         kernel = self._weights(f"{_EMBEDDINGS}.patch_embedding.weight").transpose(0, 2, 3, 1) / _RGB_DEVIATION
-        x = graph.quantised_dense(x, kernel[..., ::-1].reshape(_WIDTH, -1))
-        return graph.add(graph.op("PAD", x, graph.constant([[0, 0], [1, 0], [0, 0]], "int32")), self._places)
-
-    def _places_of(self, size: Size) -> NDArray[Any]:
-        """The class token is added to its place."""
-        places = self._weights(f"{_EMBEDDINGS}.position_embedding.weight")
-        planes = places[1:].T.reshape(_WIDTH, FULL.grid, -1)
-        scaled = [cv2.resize(one, (size.grid,) * 2, interpolation=cv2.INTER_CUBIC).ravel() for one in planes]
-        return np.vstack([places[0] + self._weights(f"{_EMBEDDINGS}.class_embedding"), np.transpose(scaled)])
+        x = graph.quantised_dense(x, kernel[..., ::-1].reshape(TOKEN_WIDTH, -1))
+        positions = self._weights(f"{_EMBEDDINGS}.position_embedding.weight").copy()
+        positions[0] += self._weights(f"{_EMBEDDINGS}.class_embedding")
+        padded = graph.op("PAD", x, graph.constant([[0, 0], [1, 0], [0, 0]], "int32"))
+        return graph.add(padded, graph.constant(positions))
 
     def _layer(self, x: int, name: str, last: bool) -> int:
         """Only the class tokens of the last layer are read, so it computes no others."""
         graph = self._graph
         classes = graph.part(x, 1, 0, 1)
-        message = self._dense(graph.reshape(classes, [1, -1, _WIDTH]), f"{name}.message_fc")
+        message = self._dense(graph.reshape(classes, [1, -1, TOKEN_WIDTH]), f"{name}.message_fc")
         heard = self._normalised(message, f"{name}.message_ln")
-        message = graph.add(message, self._attention(heard, heard, f"{name}.message_attn", _WIDTH))
+        message = graph.add(message, self._attention(heard, heard, f"{name}.message_attn", TOKEN_WIDTH))
 
         queries, message = (self._normalised(one, f"{name}.layer_norm1") for one in (x, message))
-        keys = graph.concatenate([queries, graph.reshape(message, [-1, 1, _WIDTH])])
+        keys = graph.concatenate([queries, graph.reshape(message, [-1, 1, TOKEN_WIDTH])])
         if last:
             x, queries = classes, graph.part(queries, 1, 0, 1)
-        attended = self._attention(queries, keys, f"{name}.self_attn", _WIDTH)
+        attended = self._attention(queries, keys, f"{name}.self_attn", TOKEN_WIDTH)
         return self._fed_forward(graph.add(x, attended), name)
 
     def _across_frames(self, frames: int) -> int:
         graph, name = self._graph, "mit.encoder.layers.0"
         x = graph.add(frames, self._times)
         seen = self._normalised(x, f"{name}.layer_norm1")
-        x = graph.add(x, self._attention(seen, seen, f"{name}.self_attn", _VIDEO_WIDTH))
+        x = graph.add(x, self._attention(seen, seen, f"{name}.self_attn", VIDEO_WIDTH))
         return graph.add(self._fed_forward(x, name), frames)
 
     def _attention(self, queries: int, keys: int, name: str, width: int) -> int:

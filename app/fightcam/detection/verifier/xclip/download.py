@@ -5,7 +5,7 @@ from pathlib import Path
 from huggingface_hub import get_session, hf_hub_url
 from huggingface_hub.utils import httpx
 
-from fightcam.detection.verifier.sizes import REPOSITORY
+from fightcam.detection.verifier.xclip.shapes import REPOSITORY
 from fightcam.errors import NetworkError
 from fightcam.files import sha256_of
 from fightcam.progress import with_progress

@@ -1,35 +1,22 @@
-"""A camera's way to the verifier: one look may be under way, and one more may wait."""
+"""A camera's way to the verifier, live or offline: one look may be under way, and one more may wait."""
 
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
 from fightcam.detection.verifier.candidates import Look, more_suspicious
-from fightcam.detection.verifier.sizes import FULL, LIGHT, LIGHT_COST, Size
 from fightcam.frames import Floats
 
-MODELLED_LOOK_S = 0.8
-"""Recorded footage is judged as if each look took this long, whatever it really takes."""
-
 _TIME_SLACK_S = 1e-3
+
+Embed = Callable[[Look], Floats]
 
 
 class Answer(NamedTuple):
     look: Look
-    size: Size
     embedding: Floats
-    is_glance: bool = False
 
 
-Embed = Callable[[Look, Size], Floats]
-
-
-def respond(look: Look, size: Size, embed: Embed) -> Answer:
-    if size == FULL and look.is_plain and look.is_plain(glance := embed(look, LIGHT)):
-        return Answer(look, LIGHT, glance, is_glance=True)
-    return Answer(look, size, embed(look, size))
-
-
-class Line(Protocol):
+class VerifierClient(Protocol):
     @property
     def open(self) -> bool:
         """False while the verifier is off, missing or hanging."""
@@ -40,19 +27,21 @@ class Line(Protocol):
 
     def ask(self, look: Look) -> None: ...
 
-    def answer(self, now_s: float) -> Answer | None: ...
+    def answer(self, now_s: float) -> Answer | None:
+        """The oldest that has not been collected."""
 
     def clear(self) -> None:
         """Forgets all that has been asked."""
 
 
-class ModelledLine:
+class OfflineClient:
     """Answers by the footage's own clock, so the same footage always gives the same result."""
 
     open = True
 
-    def __init__(self, size: Size, embed: Embed, look_s: float = MODELLED_LOOK_S) -> None:
-        self._size, self._embed, self._look_s = size, embed, look_s
+    def __init__(self, embed: Embed, look_s: float | None = None) -> None:
+        """Each look takes `look_s`, or by default its embedder's modelled time."""
+        self._embed, self._look_s = embed, look_s
         self._current: Answer | None = None
         self._waiting: Look | None = None
         self._due_s = 0.0
@@ -80,6 +69,5 @@ class ModelledLine:
         self._current = self._waiting = None
 
     def _begin(self, look: Look, now_s: float) -> None:
-        self._current = respond(look, self._size, self._embed)
-        has_glanced = self._size == FULL and look.is_plain is not None
-        self._due_s = now_s + self._look_s * (has_glanced * LIGHT_COST + (not self._current.is_glance))
+        self._current = Answer(look, self._embed(look))
+        self._due_s = now_s + (self._look_s or look.embedder.modelled_look_s)

@@ -1,0 +1,54 @@
+"""Has the running verifier look at a clip, in turn with the cameras, to learn from it."""
+
+import time
+from collections.abc import Iterable
+from itertools import takewhile
+from pathlib import Path
+
+from fightcam.camera.camera import Camera
+from fightcam.detection.detector import Detector, load_fight_model
+from fightcam.detection.verifier.candidates import Look
+from fightcam.detection.verifier.client import OfflineClient
+from fightcam.detection.zones import Site
+from fightcam.errors import DataError, NetworkError, VideoError
+from fightcam.frames import Floats, Frame
+from fightcam.learning.peaks import Peak, peaks_of
+from fightcam.sources.file import read_video, video_duration_s, with_lead_in
+
+LONGEST_S = 60.0
+
+
+def strongest_peak(camera: Camera, frames: Iterable[Frame], site: Site, handicap: float = 0.0) -> Peak | None:
+    """None if nothing gets a look. Raises NetworkError if the verifier stops."""
+    client = camera.setup.client.queue.client(handicap)
+
+    def embed(look: Look) -> Floats:
+        client.ask(look)
+        while not (answer := client.answer(0)):
+            if not (client.open and client.busy):
+                raise NetworkError("The verifier does not answer.")
+            time.sleep(0.02)
+        return answer.embedding
+
+    model = load_fight_model(camera.config.detection.model)
+    detector = Detector(model, site.zones, site.ignore, OfflineClient(embed))
+    peaks = peaks_of((one for one in detector.assess(frames) if one.look), camera.status().rules, lowest=0)
+    return max(peaks, key=lambda peak: peak.score, default=None)
+
+
+def uploaded_peak(camera: Camera, clip: Path) -> Peak:
+    """Of a missed fight that the owner sends. Raises FightcamError in words for the page."""
+    if camera.embedder is None:
+        raise DataError("Nothing can be learnt while the verifier is not running.")
+    try:
+        if (video_duration_s(clip) or 0) > LONGEST_S:
+            raise DataError(f"The clip is over {LONGEST_S:g} s long. Cut it to the fight.")
+        frames = takewhile(lambda frame: frame.time_s <= LONGEST_S, with_lead_in(read_video(clip)))
+        peak = strongest_peak(camera, frames, Site())
+    except VideoError as error:
+        raise DataError(str(error).replace(str(clip), "The clip")) from error
+    if peak is None:
+        raise DataError(
+            "Nothing in the clip moves enough like a fight to get a look, so it cannot be taught."
+        )
+    return peak
