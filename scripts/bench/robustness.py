@@ -1,4 +1,4 @@
-"""Nuisances, cuts, other frame rates and codecs, on real footage.
+"""Nuisances, cuts, long fights, other frame rates and codecs, on real footage.
 
 Every clip is scored by the model of `fightcam evaluate` that had its scene held out, and by the verifier.
 Nuisances, cuts and the changes of rate and size are in gray.
@@ -7,6 +7,8 @@ Nuisances, cuts and the changes of rate and size are in gray.
 import tempfile
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from copy import copy
+from dataclasses import replace
 from fractions import Fraction
 from functools import cache, partial
 from itertools import takewhile
@@ -18,7 +20,7 @@ import cv2
 import numpy as np
 
 from fightcam.detection.calibration import Trace, count_alarms
-from fightcam.detection.detector import Detector, load_fight_model
+from fightcam.detection.detector import LABELS, Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.model import Model
 from fightcam.frames import Frame
@@ -33,6 +35,8 @@ Models = dict[str, Model]
 Change = Callable[[list[Frame]], Iterable[Frame]]
 HARSH, MILD = 1.0, 0.3
 PLAIN_FIGHTS = 24
+INCIDENT_SETS = ("surveillance", "cctv-actions", "vioperu", "ut-interaction")
+JOINED, SHORT = 4, 3
 
 
 @cache
@@ -98,15 +102,68 @@ def cuts(clips: Sequence[Clip], models: Models) -> None:
     rng = np.random.default_rng(0)
     for model in with_progress(list(dict.fromkeys(models.values())), "Cuts"):
         calm = [clip for clip in clips if clip.set == "calm" and models[clip.scene] is model]
-        joined: list[Frame] = []
-        for index in rng.permutation(len(calm)):
-            start_s = joined[-1].time_s + 0.04 if joined else 0
-            joined += [
-                Frame(f.gray, start_s + f.time_s)
-                for f in opening(calm[index], rng.uniform(0.5, 3), (240, 320))
-            ]
-        count, cut_count = count + alarms(model, [trace(model, joined)]), cut_count + len(calm) - 1
+        parts = (
+            opening(calm[index], rng.uniform(0.5, 3), (240, 320)) for index in rng.permutation(len(calm))
+        )
+        count, cut_count = count + alarms(model, [trace(model, joined(parts))]), cut_count + len(calm) - 1
     click.echo(f"joined calm clips: {count} alarms across {cut_count} cuts")
+
+
+def joined(parts: Iterable[Iterable[Frame]]) -> list[Frame]:
+    frames: list[Frame] = []
+    for part in parts:
+        start_s = frames[-1].time_s + 0.04 if frames else 0
+        frames += [replace(frame, time_s=start_s + frame.time_s) for frame in part]
+    return frames
+
+
+def long_fights(clips: Sequence[Clip], models: Models) -> None:
+    """Clips of one scene and label that raise nothing alone, joined four at a time."""
+    quiet: dict[tuple[str, bool], list[Clip]] = defaultdict(list)
+    for clip in with_progress([clip for clip in clips if clip.set in INCIDENT_SETS], "Alone"):
+        if not alarms(models[clip.scene], [trace(models[clip.scene], read_video(clip.path))]):
+            quiet[clip.scene, clip.is_fight].append(clip)
+    counts = np.zeros((2, 3), int)
+    for (scene, is_fight), group in with_progress(list(quiet.items()), "Joined"):
+        for start in range(0, len(group) - JOINED + 1, JOINED):
+            frames = joined(read_video(clip.path) for clip in group[start : start + JOINED])
+            both = (models[scene], short_of_memory(models[scene]))
+            counts[int(is_fight)] += [1, *(alarms(model, [trace(model, frames)]) > 0 for model in both)]
+    for label, (total, adding, short) in zip(LABELS, counts, strict=True):
+        click.echo(
+            f"{total} runs of {JOINED} {label} clips: {adding} alert; {short} with at most {SHORT} looks"
+        )
+
+
+@cache
+def short_of_memory(model: Model) -> Model:
+    changed = copy(model)
+    assert changed.card.verifier is not None
+    rule = changed.card.verifier["rule"]
+    rule["averages"] = [average for average in rule["averages"] if len(average[0]) <= SHORT]
+    return changed
+
+
+def after_a_crowd(clips: Sequence[Clip], models: Models) -> None:
+    """Each fight cuts in after a busy street, whose plainly normal looks have spaced the next ones out."""
+    (street,) = (opening(clip, 6) for clip in clips if clip.scene == "vtest")
+    fights, rng = (
+        [clip for clip in clips if clip.set == "surveillance" and clip.is_fight],
+        np.random.default_rng(0),
+    )
+    alerts_s: dict[str, list[float]] = defaultdict(list)
+    for clip in with_progress(fights, "After a crowd"):
+        model, before = models[clip.scene], street[: rng.integers(len(street) // 2, len(street))]
+        own = list(read_video(clip.path))
+        before = [Frame(resized(frame.gray, own[0].gray.shape), frame.time_s) for frame in before]
+        for name, frames in (("alone", own), ("after a crowd", joined([before, own]))):
+            start_s = frames[-len(own)].time_s
+            found = trace(model, frames).episodes(EpisodeRules(model.threshold))
+            alerts_s[name] += [one.alert_s - start_s for one in found if one.alert_s > start_s][:1]
+    for name, found_s in alerts_s.items():
+        click.echo(
+            f"{name}: {len(found_s)} of {len(fights)} fights, after a median of {np.median(found_s):.1f} s"
+        )
 
 
 def at_rate(fps: float, frames: list[Frame]) -> Iterator[Frame]:
@@ -172,7 +229,7 @@ def invariance(clips: Sequence[Clip], models: Models) -> None:
         click.echo(f"  {name:12}{middle:6.3f}{most:6.3f}{found[fights].sum():4}{found[~fights].sum():4}")
 
 
-PARTS = {part.__name__: part for part in (nuisances, hidden, cuts, invariance)}
+PARTS = {part.__name__: part for part in (nuisances, hidden, cuts, long_fights, after_a_crowd, invariance)}
 
 
 @click.command(help=__doc__)

@@ -14,6 +14,9 @@ from fightcam.detection.scorer import margin_of, score_of
 
 LOWEST_THRESHOLD = 0.5
 HIGHEST_THRESHOLD = 0.999
+ENOUGH_ALARMS = 3
+"""No alarm in a time that the budget allows three for shows, with 95% confidence, that the budget is met."""
+
 _TAIL_ALARMS = 10
 _MARGIN_STEP = 0.01
 
@@ -65,11 +68,11 @@ def count_alarms(traces: Iterable[Trace], rules: EpisodeRules) -> int:
 def threshold_for_budget(traces: Sequence[Trace], rules: EpisodeRules, per_hour: float) -> float:
     """The threshold at which footage like this should raise `per_hour` alarms. `rules.threshold` is unused.
 
-    The very highest scores of a recording are largely luck. So unless the budget allows ten alarms in it,
+    The very highest scores of a recording are largely luck. So unless the budget allows three alarms in it,
     a Gaussian tail is fitted to the margins at which the first ten appear, and followed to the budget.
     """
     allowed = per_hour * sum(trace.scored_s for trace in traces) / 3600
-    wanted = max(_TAIL_ALARMS, math.floor(allowed))
+    wanted = math.floor(allowed) if allowed >= ENOUGH_ALARMS else _TAIL_ALARMS
     lowest, highest = margin_of(LOWEST_THRESHOLD), margin_of(HIGHEST_THRESHOLD)
     alarm_margins: list[float] = []
     margin = highest

@@ -7,12 +7,10 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
+from fightcam.detection.calibration import ENOUGH_ALARMS
 from fightcam.detection.scorer import margin_of
 from fightcam.frames import Box
 from fightcam.learning.references import References
-
-ENOUGH_ALARMS = 3
-"""No alarm in a time that the budget allows three for shows, with 95% confidence, that the budget is met."""
 
 _STEPS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)
 _OUTLYING = 0.5  # in margins, above all the rest

@@ -11,10 +11,11 @@ from flask import Blueprint, Response, abort, request
 from pydantic import BaseModel, Field
 
 from fightcam.camera.camera import Camera
+from fightcam.detection.calibration import ENOUGH_ALARMS
 from fightcam.evidence.disks import MEGABYTE
 from fightcam.evidence.peak_store import MOST_PICTURES, PeakStore, Spell, StoredPeak
 from fightcam.evidence.store import Label
-from fightcam.learning.proposal import ENOUGH_ALARMS, cluster, corners_of
+from fightcam.learning.proposal import cluster, corners_of
 from fightcam.service.clip_looks import uploaded_peak
 from fightcam.service.site_model import SiteModel
 from fightcam.service.supervisor import Service

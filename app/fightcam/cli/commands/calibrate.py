@@ -13,6 +13,7 @@ import click
 from fightcam.cli.detecting import camera_option, config_option, fps_option, model_option, verifier_option
 from fightcam.config.schema import VerifierChoice
 from fightcam.detection.assessment import MIN_USABLE_HZ, Assessment
+from fightcam.detection.calibration import ENOUGH_ALARMS
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.verifier.client import VerifierClient
 from fightcam.detection.verifier.embedder import Embedder
@@ -21,7 +22,7 @@ from fightcam.errors import DataError, NetworkError, VideoError
 from fightcam.frames import Box, Frame
 from fightcam.health import Health
 from fightcam.learning.peaks import LOWEST_PEAK, Peak, PeakFinder
-from fightcam.learning.proposal import ENOUGH_ALARMS, Proposal, corners_of, propose
+from fightcam.learning.proposal import Proposal, corners_of, propose
 from fightcam.learning.references import read_references
 from fightcam.progress import with_progress
 from fightcam.search.settings import ScanSettings

@@ -48,8 +48,8 @@ class Recipe:
     embedder: Embedder | None = field(default_factory=make_embedder)
     """None for a model without the verifier."""
 
-    verifier_alarms_per_hour: float = 2.0
-    """In all normal clips, in colour, and again in gray."""
+    verifier_alarms_per_hour: float = 2.2
+    """In all normal clips."""
 
     verifier_only_sets: tuple[str, ...] = ()
     """They teach the head, but not the motion stage, and are never tested on."""

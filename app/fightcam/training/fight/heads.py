@@ -4,54 +4,65 @@ from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 from sklearn.linear_model import Ridge
 
 from fightcam.detection.verifier.embedder import Embedder
 from fightcam.detection.verifier.head import MOTION, Head
 from fightcam.detection.verifier.rule import Average, EvidenceRule
-from fightcam.frames import Floats
 from fightcam.training.fight.looks import Looks
-from fightcam.training.fight.mining import Examples, balanced
+from fightcam.training.fight.mining import balanced
 
-_RIDGE = 2e-3  # for rows of length 1, and weights that sum to 1
-_TARGET = 2.0  # the margin that a fight is fitted to, and the negative of a normal look's
-_MOTION_SHARE = 0.4
-_DOUBT = 1.4  # what one look loses; the mean of n loses this over the square root of n
+_RIDGE = 1e-3  # for rows of length 1, and weights that sum to 1
+_SAME_IN_GRAY = 5.0  # the weight of a look's difference from its gray copy, against that of its label
+_TARGET = 3.0  # the margin that a fight is fitted to, and the negative of a normal look's
+_MOTION_SHARE = 0.45
+_DOUBT = 1.8  # the mean of n looks loses this, over the square root of n
 
 RULE = EvidenceRule(
     every_s=0.5,
     averages=tuple(
         Average((1 / count,) * count, _DOUBT * (0.5 - count**-0.5)) for count in (1, 2, 3, 4, 6, 8, 12, 16)
     ),
-    plain_margin=-0.5,
-    pause_s=1.0,
+    plain_margin=-0.2,
+    pause_s=1.5,
 )
+"""Four looks count as their mean. Fewer count for less, and more for more."""
 
 
 def fit_head(embedder: Embedder, looks: Sequence[Looks]) -> Head:
-    """A ridge regression. Both labels must have looks."""
-    examples = _examples(looks)
-    rows = examples.features
-    mean, scale = rows.mean(axis=0), rows.std(axis=0) + 1e-6
+    """A ridge regression on each view of each look. Both labels must have looks.
+
+    It is also held to giving a look the same margin in colour and in gray, or it would judge by colours.
+    """
+    looks = [one for one in looks if one.candidates]
+    views = list(looks[0].embeddings)
+    rows = np.array([np.concatenate([one.embeddings[view] for one in looks]) for view in views])
+    mean, scale = rows.mean(axis=(0, 1)), rows.std(axis=(0, 1)) + 1e-6
     rows -= mean
     rows /= scale
-    rows /= np.linalg.norm(rows, axis=1, keepdims=True)
-    targets = np.where(examples.is_fight, _TARGET, -_TARGET)
-    ridge = Ridge(_RIDGE, copy_X=False).fit(rows, targets, examples.weights)
-    return Head(embedder, RULE, {MOTION: _MOTION_SHARE}, mean, scale, ridge.coef_, np.array(ridge.intercept_))
+    rows /= np.linalg.norm(rows, axis=2, keepdims=True)
+
+    # The weighted means of the rows and of the targets are taken out, so the differences need no intercept.
+    is_fight, weights = _labels_and_weights(looks)
+    centre = (weights @ rows.mean(axis=0)).astype(np.float32)
+    differences = rows[views.index("colour")] - rows[views.index("gray")]
+    ridge = Ridge(_RIDGE, fit_intercept=False, copy_X=False).fit(
+        np.concatenate([*(rows - centre), differences]),
+        np.concatenate([*[np.where(is_fight, _TARGET, -_TARGET)] * len(views), np.zeros(len(differences))]),
+        np.concatenate([*[weights / len(views)] * len(views), _SAME_IN_GRAY * weights]),
+    )
+    bias = np.array(-ridge.coef_ @ centre, np.float64)
+    return Head(embedder, RULE, {MOTION: _MOTION_SHARE}, mean, scale, ridge.coef_, bias)
 
 
-def _examples(looks: Sequence[Looks]) -> Examples:
-    """Each view of each look. Long normal clips and large scenes weigh a little more than others."""
-    looks = [one for one in looks if one.candidates]
+def _labels_and_weights(looks: Sequence[Looks]) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    """For each candidate. Long normal clips and large scenes weigh a little more than others."""
     per_scene = Counter((one.clip.scene, one.clip.is_fight) for one in looks)
-    rows: list[Floats] = []
-    columns: list[tuple[bool, float]] = []
-    for one in looks:
-        clip = one.clip
-        weight = clip.weight * per_scene[clip.scene, clip.is_fight] ** -0.6
-        weight *= len(one.candidates) ** (-1 if clip.is_fight else -0.5)
-        rows += one.embeddings.values()
-        columns += [(clip.is_fight, weight)] * len(one.candidates) * len(one.embeddings)
-    labels, weights = np.array(columns).T
-    return Examples(np.concatenate(rows), labels > 0, balanced(weights, labels > 0))
+    counts = np.array([len(one.candidates) for one in looks])
+    is_fight = np.array([one.clip.is_fight for one in looks])
+    weights = np.array(
+        [one.clip.weight * per_scene[one.clip.scene, one.clip.is_fight] ** -0.6 for one in looks]
+    )
+    weights *= counts ** np.where(is_fight, -1, -0.5)
+    return is_fight.repeat(counts), balanced(weights.repeat(counts), is_fight.repeat(counts))

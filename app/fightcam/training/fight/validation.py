@@ -21,7 +21,7 @@ from fightcam.progress import with_progress
 from fightcam.training.dataset import Clip
 from fightcam.training.fight.fitting import Recipe
 from fightcam.training.fight.fold_models import FoldModels
-from fightcam.training.fight.looks import TESTED_VIEWS, USUAL, Condition, Looks, look_at, propose
+from fightcam.training.fight.looks import USUAL, Condition, Looks, look_at, propose
 from fightcam.training.fight.recordings import Recording
 from fightcam.training.fight.reference_fights import Tried, reference_fights
 from fightcam.training.fight.safety import ENOUGH_NORMAL_S, safe_head_margin, safe_margin
@@ -139,13 +139,8 @@ def _calibrated(
         threshold = max(threshold, min(safe, HIGHEST_THRESHOLD))
 
     if fitted.head:
-        own = max(  # each has the whole budget: pooled, one clip and its gray copy would count as two
-            _threshold(
-                [Trace.of(looks.replay(steps, head, Condition(view))) for looks, steps, head in normal],
-                recipe.verifier_alarms_per_hour,
-            )
-            for view in TESTED_VIEWS
-        )
+        traces = [Trace.of(looks.replay(steps, head)) for looks, steps, head in normal]
+        own = _threshold(traces, recipe.verifier_alarms_per_hour)
         safe = safe_head_margin(fitted.head) if too_little else -math.inf
         shift = margin_of(threshold) - max(margin_of(own), safe)
         fitted = replace(fitted, head=fitted.head.shifted(shift))
