@@ -53,8 +53,8 @@ detection:
   #cooldown_s: 5.0
   # A model made by fightcam train. By default, the shipped one.
   #model: my-model.tflite
-  # The video network that checks suspicious motion. auto times this computer and takes the full
-  # size if a look needs at most 6 s, else the light one. off leaves the decision to motion.
+  # auto lets a video network check suspicious motion, and off leaves the decision to motion. full
+  # and light mean the same as auto.
   #verifier: auto
   # Named polygons. If any is set, only fights inside one count, and events name it.
   #zones: {door: [[0.0, 0.0], [0.5, 0.0], [0.5, 1.0], [0.0, 1.0]]}

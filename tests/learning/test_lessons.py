@@ -17,13 +17,14 @@ REFERENCES, OWN = read_references(MODEL, HEAD), MODEL.threshold
 
 def look(row, lead):
     """A peak of one look in this direction, this far above the threshold."""
+    row = np.pad(row, (0, len(HEAD.mean) - len(row)))
     one = look_rows((row * 20 * HEAD.scale + HEAD.mean)[None])
     one["carried"] = margin_of(OWN) + lead - HEAD.evidence(one)[0]
     return one
 
 
 def room(seed, count, likeness=0.7):
-    rows = unit_rows(np.random.default_rng(seed).normal(size=(count + 1, len(HEAD.mean))))
+    rows = unit_rows(np.random.default_rng(seed).normal(size=(count + 1, HEAD.embedder.compared_width)))
     return unit_rows(likeness**0.5 * rows[0] + (1 - likeness) ** 0.5 * rows[1:])
 
 

@@ -4,17 +4,24 @@ import os
 import shutil
 import subprocess
 import sys
+from itertools import chain, repeat
 from pathlib import Path
 
+import cv2
 import pytest
 
 from fightcam.motion.native import BACKENDS
+from fightcam.sources.file import read_video
 from fightcam.training.dataset import load_clips
 from support.command import fightcam, json_lines
+from support.process import fightcam as started
 from support.process import finished
+from support.rtsp import RtspCamera
+from support.waiting import wait_for
 
 TESTS = Path(__file__).parents[1]
 FIGHT = "surveillance/fight/fi011.mp4"
+SHOP = "shops/normal/shops-03.mp4"
 LIVELY = "lively/normal/ucf101-basketball-g19-001.mp4"
 
 
@@ -80,3 +87,47 @@ def test_a_fight_raises_one_alarm_and_sport_none(
     assert [event["event_type"] for event in heard.events()] == ["fight_start", "fight_end"] * alarms
     assert heard.texts("fight") == ["OFF", *["ON", "OFF"] * alarms]
     assert board.levels() == [0, *[1, 0] * alarms]
+
+
+def streamed(video, size):
+    """At the camera's 20 frames a second."""
+    pictures = []
+    for frame in read_video(video):
+        pictures += [cv2.resize(frame.bgr(), size)] * (int(20 * frame.time_s) + 1 - len(pictures))
+        if frame.time_s > 15:
+            break
+    return pictures
+
+
+@pytest.mark.parametrize(("video", "alarms"), [(FIGHT, 1), (SHOP, 0)])
+def test_a_stream_that_is_cut_during_the_deciding_look_raises_a_fight_and_no_crowd(
+    tmp_path, data_dir, installed, broker, heard, board, video, alarms
+):
+    """With the shipped model. No look is answered until the camera has been reported as gone."""
+    pictures, go_on = streamed(data_dir / video, (480, 360)), tmp_path / "go-on"
+    coming = chain(repeat(pictures[0], 60), pictures)
+
+    def draw(*_):
+        picture = next(coming, None)
+        camera.closing = picture is None
+        return pictures[-1] if picture is None else picture
+
+    if not alarms:
+        go_on.touch()
+    config, env = tmp_path / "fightcam.yaml", installed | {"LOOKS_WAIT_FOR": str(go_on)}
+    with RtspCamera(draw, size=(480, 360)) as camera:
+        config.write_text(
+            f"camera: {{source: 'rtsp://{camera.address}'}}\nstorage: {{path: store}}\n"
+            f"mqtt: {{host: 127.0.0.1, port: {broker.port}}}\nevidence: {{enabled: true, min_free_mb: 0}}\n"
+        )
+        with started(board, "run", "--config", config, mode="held", env=env, cwd=tmp_path) as process:
+            wait_for(lambda: camera.closing and any('"camera"' in text for text in heard.texts("health")), 60)
+            assert heard.events() == []
+            go_on.touch()
+            wait_for(lambda: len(heard.events()) == 2 * alarms)
+            process.terminate()
+            assert process.wait() == 0
+    heard.catch_up()
+    assert [event["event_type"] for event in heard.events()] == ["fight_start", "fight_end"] * alarms
+    assert '"verifier": "full"' in heard.texts("health")[-1]
+    assert [len(list(tmp_path.glob(f"store/media/*.{kind}"))) for kind in ("jpg", "mp4")] == [alarms] * 2

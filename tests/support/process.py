@@ -1,8 +1,9 @@
 """The real command line in a process of its own, with a fake GPIO board.
 
-    python -m support.process BOARD_FOLDER real|painted|hanging ARGUMENTS...
+    python -m support.process BOARD_FOLDER real|held|painted|hanging ARGUMENTS...
 
-`painted` reads scores from the picture. `hanging` adds a Pi camera that fails and then never closes.
+`held` is real, but its looks wait for the file that LOOKS_WAIT_FOR names. `painted` reads scores from the
+picture. `hanging` adds a Pi camera that fails and then never closes.
 """
 
 import os
@@ -33,6 +34,14 @@ def finished(board, *arguments, timeout_s=120, **options):
     return subprocess.CompletedProcess(arguments, process.returncode, output, errors)
 
 
+def _held_network(embedder):
+    from fightcam.detection.verifier.embedder import load_live
+    from support.waiting import wait_for
+
+    network = load_live(embedder)
+    return lambda pictures: wait_for(Path(os.environ["LOOKS_WAIT_FOR"]).exists) and network(pictures)
+
+
 def _main(folder, mode):
     from fightcam.camera import reader
     from fightcam.camera.setup import Factories
@@ -43,7 +52,9 @@ def _main(folder, mode):
     from support.picamera import FakePiCamera
 
     FakeBoard(folder).install()
-    if mode != "real":
+    if mode == "held":
+        run.Service = partial(run.Service, factories=Factories(network=_held_network))
+    elif mode != "real":
         run.Service = partial(run.Service, factories=Factories(detector=lambda *_: (PaintedDetector(), 0.5)))
     if mode == "hanging":
         device = FakePiCamera(Scene().draw)

@@ -152,7 +152,7 @@ def test_without_the_verifier_adapting_moves_the_motion_stage_as_far_as_the_guar
 
 def test_adapting_teaches_the_verifier_a_fight_that_it_rejects(data_dir):
     base = load_fight_model()
-    adapter = Adapter(base, [Clip(data_dir / "surveillance/fight/fi044.mp4", True, "", "")], Config())
+    adapter = Adapter(base, [Clip(data_dir / "surveillance/fight/fi007.mp4", True, "", "")], Config())
     assert [adapter.outcome(model).fights for model in (base, adapter.adapt(0))] == [0, 1]
 
 

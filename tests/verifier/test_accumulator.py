@@ -118,7 +118,7 @@ def looks_made(margins, head=TRAINED, **options):
 
 
 def test_plainly_normal_looks_are_spaced_out_unless_motion_leaps_or_a_lesson_says_otherwise():
-    assert looks_made([-3, -3, -3, -3, 2, 2, 2]) == [0, 2, 4, 5, 6]
+    assert looks_made([-3] * 5 + [2] * 4) == [0, 3, 6, 7, 8]
     assert looks_made([-3] * 3, suspicions=[0, 1, 1]) == [0, 1]
     bump = Lesson(unit_rows(embedding(-3)[None]), np.array([4.0]), np.array([[0.8, 0.9]]))
     assert looks_made([-3] * 3, TRAINED.taught(bump)) == [0, 1, 2]

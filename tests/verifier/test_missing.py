@@ -1,8 +1,16 @@
-"""A new machine that cannot reach the hub."""
+"""A new machine that cannot reach the hub, and one that is short of memory."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from fightcam.cli.app import main
+from fightcam.detection.verifier import pool
 from fightcam.service import doctor
 from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, FPS, demo_frames
 from support.command import fightcam, json_lines
+from support.verifier import TOY, FakeNetwork, brawl_pictures
 from support.video import write_video
 
 
@@ -23,3 +31,33 @@ def test_doctor_says_so_and_fetch_fails_in_words(no_network, tmp_path, monkeypat
     finding = dict(doctor.examine(tmp_path / "f.yaml"))["verifier"]
     assert finding.verdict == "FAIL" and "fightcam fetch" in finding.mend
     assert "error: huggingface.co cannot be reached" in fightcam("fetch", status=1).stderr
+
+
+def test_scan_says_in_words_that_memory_is_short(monkeypatch, tmp_path):
+    def refuse(**_):
+        raise RuntimeError("failed to create XNNPACK runtime")
+
+    video = write_video(tmp_path / "brawl.mp4", brawl_pictures(), 10)
+    monkeypatch.setattr("fightcam.detection.verifier.xclip.network.Interpreter", refuse)
+    monkeypatch.setattr("sys.argv", ["fightcam", "scan", str(video)])
+    with pytest.raises(SystemExit, match="error: there is not enough memory"):
+        main()
+
+
+def test_files_share_a_network_when_no_second_one_fits(monkeypatch):
+    network, refused = FakeNetwork(1), threading.Event()
+
+    def load(embedder, _):
+        if network.loaded:
+            refused.set()
+            raise MemoryError
+        return network.load(embedder)
+
+    monkeypatch.setattr(type(TOY), "load", load)
+    monkeypatch.setattr(pool, "_MEMORY_FOR_EACH", 1 << 28)
+    network.may_answer.clear()
+    with ThreadPoolExecutor(2) as threads:
+        embeddings = threads.map(pool.NetworkPool(TOY).embed, [None, None])
+        was_refused = refused.wait(40)
+        network.may_answer.set()
+        assert was_refused and len(list(embeddings)) == network.looks == 2

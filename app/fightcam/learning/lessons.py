@@ -71,7 +71,7 @@ def fit_lesson(head: Head, references: References, marks: Marks, threshold: floa
 def _around(head: Head, peaks: Sequence[LookRows], limit: float, sign: int, widest: float) -> Lesson:
     """Dips or bumps on the looks that are not yet clear of the threshold, on the side of `sign`."""
     if not peaks:
-        return Lesson.empty(head.embedder.width)
+        return Lesson.empty(head.embedder.compared_width)
     looks, owners = np.concatenate(peaks), np.repeat(np.arange(len(peaks)), [len(one) for one in peaks])
     evidence = head.evidence(looks)
     shortfalls = sign * (limit - evidence)

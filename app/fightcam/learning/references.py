@@ -82,7 +82,7 @@ def read_references(model: Model, head: Head | None) -> References:
     borrows = not (head or model.has_array(f"{prefix}_rows")) and model.card.features["name"] == "tiles"
     source = load_fight_model() if borrows else model
     if not source.has_array(f"{prefix}_rows") or not len(source.array(f"{prefix}_rows")):
-        width = head.embedder.width if head else model.card.features["count"]
+        width = head.embedder.compared_width if head else model.card.features["count"]
         return References(np.zeros((0, width), np.float32), np.zeros(0), np.zeros(0), 0)
     rows, evidence, total = (source.array(f"{prefix}_{name}") for name in ("rows", "evidence", "total"))
     evidence, nothing = evidence.astype(np.float64), np.zeros(len(rows))

@@ -48,6 +48,11 @@ class Embedder(BaseModel, ABC):
         """The length of an embedding."""
 
     @property
+    def compared_width(self) -> int:
+        """Lessons compare two looks by this many of their first numbers."""
+        return self.width
+
+    @property
     @abstractmethod
     def modelled_look_s(self) -> float:
         """Recorded footage is judged as if each look took this long, whatever it really takes."""

@@ -85,16 +85,19 @@ class Head:
     lessons: tuple[Lesson, ...] = ()
 
     def directions(self, looks: LookRows) -> NDArray[np.float64]:
-        """Their embeddings, standardised and of length 1."""
-        return unit_rows((looks["embedding"] - self.mean) / self.scale)
+        """What lessons compare: the first numbers of each embedding, standardised and of length 1."""
+        return unit_rows(self._standardised(looks)[:, : self.embedder.compared_width])
 
     def margins(self, looks: LookRows) -> NDArray[np.float64]:
         """Of each look alone, before any lesson."""
-        directions, cues = self.directions(looks), self.embedder.cues(looks["embedding"])
-        cues = {MOTION: looks[MOTION], **cues}
-        margins = directions @ self.slopes + self.bias
-        margins += sum(share * cues[name] for name, share in self.shares.items())
-        return margins + self.kernel.margins(directions) if self.kernel else margins
+        rows, cues = (
+            unit_rows(self._standardised(looks)),
+            {MOTION: looks[MOTION], **self.embedder.cues(looks["embedding"])},
+        )
+        margins = (
+            rows @ self.slopes + self.bias + sum(share * cues[name] for name, share in self.shares.items())
+        )
+        return margins + self.kernel.margins(rows) if self.kernel else margins
 
     def shifts(self, directions: NDArray[Any]) -> NDArray[np.float64]:
         return sum((lesson.shifts(directions) for lesson in self.lessons), np.zeros(len(directions)))
@@ -111,6 +114,9 @@ class Head:
         plain = self.rule.plain_margin
         rule = self.rule.model_copy(update={"plain_margin": None if plain is None else plain + by})
         return replace(self, bias=self.bias + by, rule=rule)
+
+    def _standardised(self, looks: LookRows) -> NDArray[Any]:
+        return (looks["embedding"] - self.mean) / self.scale
 
 
 def unit_rows(rows: NDArray[Any]) -> NDArray[np.float64]:

@@ -2,6 +2,7 @@
 
 import os
 import queue
+import threading
 
 from fightcam.detection.verifier.candidates import Look
 from fightcam.detection.verifier.client import OfflineClient
@@ -18,19 +19,35 @@ class NetworkPool:
         """Each look runs on this many threads."""
         self.embedder, self._threads = embedder, threads
         self._idle: queue.LifoQueue[Network | None] = queue.LifoQueue()
-        for _ in range(max(1, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // _MEMORY_FOR_EACH)):
+        most = max(1, os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE") // _MEMORY_FOR_EACH)
+        self._loading, self._has_one = threading.Lock(), False
+        for _ in range(most):
             self._idle.put(None)
 
     def client(self) -> OfflineClient:
         return OfflineClient(self._embed_look)
 
     def embed(self, pictures: Image) -> Floats:
-        network = self._idle.get()
+        network = None
+        while network is None:
+            network = self._idle.get() or self._load()
         try:
-            network = network or self.embedder.load(self._threads)
             return self.embedder.embed(network, pictures)
         finally:
             self._idle.put(network)
+
+    def _load(self) -> Network | None:
+        """None if there is no memory for a further one, whose place is then given up."""
+        with self._loading:
+            try:
+                network = self.embedder.load(self._threads)
+            except BaseException as error:
+                if isinstance(error, MemoryError) and self._has_one:
+                    return None
+                self._idle.put(None)
+                raise
+            self._has_one = True
+            return network
 
     def _embed_look(self, look: Look) -> Floats:
         return self.embed(look.pictures())

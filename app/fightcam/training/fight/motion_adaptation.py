@@ -1,7 +1,8 @@
 """Fits the motion stage to one site, for a camera that runs without the verifier.
 
 Its SVM gains narrow kernels on the rows that it gets wrong. Its own centres serve as anchors: there, and
-above all on those that look like fights, it must not move.
+above all on those that look like fights, it must not move. Nor may it on the reference fights that it only
+just catches.
 """
 
 from collections.abc import Sequence
@@ -32,6 +33,7 @@ _FIGHT_CLEARANCE = 0.3
 _STRENGTHS = (1, 0.8, 0.6, 0.4, 0.2, 0.1)
 _ANCHOR_WEIGHT = {False: 0.3, True: 2.0}  # in all, against 0.5 for each class of the owner's rows
 _RIDGE = 1e-4
+_FIRM_LEAD = 0.1  # a reference fight that is caught by this margin weighs 1, and a narrower one more
 
 
 def adapted_motion(base: Model, fitted: Fitted, recordings: Sequence[Recording], threshold: float) -> Fitted:
@@ -48,6 +50,10 @@ def adapted_motion(base: Model, fitted: Fitted, recordings: Sequence[Recording],
     references = read_references(base, None)
     baseline = references.baseline(threshold, base.threshold)
 
+    reference_leads = references.evidence + references.learnt - margin_of(threshold)
+    caught = references.rows[reference_leads >= 0]
+    firmness = (_FIRM_LEAD / (reference_leads[reference_leads >= 0] + 0.001)) ** 2
+
     def is_safe(patched: Svm) -> bool:
         if not references.total:
             return True
@@ -63,7 +69,7 @@ def adapted_motion(base: Model, fitted: Fitted, recordings: Sequence[Recording],
         )
         if not shortfall.any():
             break
-        patched, own = _patched(svm, examples, shortfall, rng), len(svm.weights)
+        patched, own = _patched(svm, examples, shortfall, caught, firmness, rng), len(svm.weights)
         weakened = (
             replace(patched, weights=np.append(svm.weights, k * patched.weights[own:])) for k in _STRENGTHS
         )
@@ -78,8 +84,15 @@ def adapted_motion(base: Model, fitted: Fitted, recordings: Sequence[Recording],
     return fitted
 
 
-def _patched(svm: Svm, examples: Examples, shortfall: NDArray[Any], rng: Generator) -> Svm:
-    """`shortfall` is how far each row must move."""
+def _patched(
+    svm: Svm,
+    examples: Examples,
+    shortfall: NDArray[Any],
+    fights: NDArray[Any],
+    firmness: NDArray[Any],
+    rng: Generator,
+) -> Svm:
+    """`shortfall` is how far each row must move. The rows of `fights` are held, each with its `firmness`."""
     rows, need = svm.standardised(examples.features), np.abs(shortfall) * examples.weights
     count = min(int(np.count_nonzero(shortfall)), _NEW_CENTRES)
     centres = rows[rng.choice(len(need), count, replace=False, p=need / need.sum())].astype(np.float16)
@@ -90,10 +103,12 @@ def _patched(svm: Svm, examples: Examples, shortfall: NDArray[Any], rng: Generat
     anchor_weights = np.where(fightlike, _ANCHOR_WEIGHT[True], _ANCHOR_WEIGHT[False])
     ridge = Ridge(_RIDGE, fit_intercept=False).fit(
         replace(svm, centres=centres, gammas=gammas)
-        .kernel(np.concatenate([rows, anchors]))
+        .kernel(np.concatenate([rows, anchors, svm.standardised(fights)]))
         .astype(np.float64),
-        np.concatenate([shortfall, np.zeros(len(anchors))]),
-        np.concatenate([examples.weights, anchor_weights / np.bincount(fightlike)[fightlike.astype(int)]]),
+        np.concatenate([shortfall, np.zeros(len(anchors) + len(fights))]),
+        np.concatenate(
+            [examples.weights, anchor_weights / np.bincount(fightlike)[fightlike.astype(int)], firmness]
+        ),
     )
     return replace(
         svm,

@@ -41,6 +41,11 @@ class XClip(Embedder):
         return VIDEO_WIDTH if self.output == "video" else 2 * TOKEN_WIDTH
 
     @property
+    def compared_width(self) -> int:
+        """The deviations differ too much between looks at the same thing."""
+        return min(self.width, TOKEN_WIDTH)
+
+    @property
     def modelled_look_s(self) -> float:
         return _MODELLED_FRAME_S * self.frames
 
