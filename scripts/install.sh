@@ -153,7 +153,7 @@ uninstall() {
         if is_booted; then systemctl stop fightcam.service; fi
         systemctl disable fightcam.service
     fi
-    rm -rf "$UNIT" "$SYSUSERS" "$COMMAND" "$PREFIX"
+    rm -rf "$UNIT" "$SYSUSERS" "$COMMAND" "$PREFIX" /var/cache/fightcam
     if is_booted; then systemctl daemon-reload; fi
     if [[ -f $BOOT_CONFIG ]] && grep --quiet --line-regexp "$BOOT_COMMENT" "$BOOT_CONFIG"; then
         sed --in-place "/^$BOOT_COMMENT\$/,+1 {/strict_gpiod\\|^$BOOT_COMMENT/d}" "$BOOT_CONFIG"

@@ -90,5 +90,4 @@ def test_a_service_that_cannot_write_to_the_installers_folder_fetches_into_its_o
         read_only.setattr("os.access", lambda *_: False)
         own = weights.fetch()
     assert own == weights.whole_file() and own.is_relative_to(tmp_path / "fightcam")
-    own.unlink()
     assert weights.fetch().parent == shared

@@ -1,17 +1,20 @@
 """The running camera with the real motion stage, and a network that does as the test says."""
 
 import time
+from dataclasses import replace
 from itertools import count
 
+import numpy as np
 import pytest
 
 from fightcam.errors import NetworkError, VideoError
+from fightcam.evidence.peak_store import PeakStore
 from fightcam.frames import Frame
 from fightcam.service import verifier
 from fightcam.sources.live import Source
 from support.camera import Camera
 from support.gpio import FakeBoard
-from support.verifier import TOY, FakeNetwork, brawl_pictures, write_model
+from support.verifier import HEAD, TOY, FakeNetwork, brawl_pictures, write_model
 from support.waiting import wait_for
 
 
@@ -134,6 +137,33 @@ def test_a_slow_verifier_gives_a_late_alert_and_says_so_until_it_is_quick_again(
         assert camera.service.camera().status().look_s >= 2.5
         network.look_s = 0
         wait_for(lambda: not camera.problems and len(camera.events) == 2)
+
+
+def test_a_slow_look_at_the_end_of_a_file_is_waited_for(start, monkeypatch):
+    monkeypatch.setattr(verifier, "HANG_S", 0.5)
+    network, street = FakeNetwork(2), Street()
+    network.look_s = 1.5
+    frames = [Frame(picture, index / 10) for index, picture in enumerate(brawl_pictures()[:14])]
+    street.source = Source("a file", lambda: (frame for frame in frames), finite=True, can_wait=True)
+    with start(street, network.load) as camera:
+        camera.join()
+    assert camera.kinds == ["fight_start", "fight_end"]
+
+
+def test_a_change_of_model_in_a_fight_mixes_no_embeddings(start, tmp_path):
+    network, other = FakeNetwork(2), TOY.model_copy(update={"side": 32})
+    with start(Street(), network.load) as camera:
+        wait_for(lambda: camera.events)
+        write_model(tmp_path / "model.tflite", replace(HEAD, embedder=other, bias=HEAD.bias - 1))
+        wait_for(lambda: camera.service.camera().embedder == other)
+        network.margin, looks = 3, network.looks
+        wait_for(lambda: network.looks > looks + 3)
+    store = PeakStore(camera.service.store, "door")
+    before, after = (
+        {*np.concatenate([one.looks for one in store.peaks(e.id)])["embedding"][:, 0]} for e in (TOY, other)
+    )
+    assert before == {2} and 3 in after and len(store.peaks(other.id)) == 1
+    assert camera.kinds == ["fight_start", "fight_end"]
 
 
 def test_without_the_weights_motion_decides_until_they_are_there(start, monkeypatch, tmp_path):

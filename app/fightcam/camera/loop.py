@@ -99,6 +99,10 @@ class Loop:
 
     def follow(self, new: Setup) -> None:
         old, self.setup = self.setup, new
+        new.client.want(not new.unverified)
+        if new.embedder != old.embedder:  # no peak may hold the looks of two
+            self.peaks.close_peak()
+            self.peaks.write()
         if new.source is not old.source:
             self._end("stopped")
             self.reader.frame = None  # the new masks may not fit the old view
@@ -106,7 +110,6 @@ class Loop:
             self.reader.capture.reopen(new.source)
         self.reader.detector, self.reader.config = new.detector, new.config.camera
         self.alerts.simulated = new.source.simulated
-        new.client.want(not new.unverified)
         self.alerts.configure(new.config)
         self.peaks.config = new.config
         self.early_warning.configure(new.config)

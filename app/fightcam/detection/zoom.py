@@ -13,7 +13,7 @@ from fightcam.motion.sampler import ANALYSED_PIXELS
 WHOLE = Box(0, 0, 1, 1)
 
 _MARGIN_TO_ZONES = 0.25  # of the longer side of all zones together
-_LEAST_GAIN = 0.8  # a window with more of the picture's area is not worth cutting
+_LARGEST_WINDOW = 1 / 3  # of the picture's area: a larger one gains little detail, and cuts near people off
 _HEAT_CELLS = 160
 
 
@@ -37,7 +37,7 @@ class Zoom:
         low, high = (np.clip(centre + sign * (size / 2 + margin), 0, whole) for sign in (-1, 1))
         growth = max(least_side / math.sqrt((high - low).prod()), 1)
         size = np.minimum((high - low) * growth, whole)
-        if size.prod() > _LEAST_GAIN * whole.prod():
+        if size.prod() > _LARGEST_WINDOW * whole.prod():
             return cls(site)
         corner = np.clip((low + high - size) / 2, 0, whole - size)
         window = Box(*(corner / whole).tolist(), *(size / whole).tolist())

@@ -34,7 +34,7 @@ class ScanSettings:
     """For files that state no rate."""
 
     threads: int = 1
-    """To decode each file, and for each of its looks."""
+    """To decode each file. Its looks get one fewer, as decoding goes on meanwhile."""
 
     @classmethod
     def load(
@@ -76,7 +76,7 @@ class ScanSettings:
         if self.embedder is None:
             return None
         self.embedder.fetch()
-        return NetworkPool(self.embedder, self.threads)
+        return NetworkPool(self.embedder, max(self.threads - 1, 1))
 
     def detector(self, client: VerifierClient | None) -> Detector:
         return Detector(copy(self.model), self.config.detection.zones, self.config.detection.ignore, client)

@@ -32,6 +32,8 @@ def strongest_peak(camera: Camera, frames: Iterable[Frame], site: Site, handicap
 
     model = load_fight_model(camera.config.detection.model)
     detector = Detector(model, site.zones, site.ignore, OfflineClient(embed))
+    if detector.embedder != camera.embedder:
+        raise NetworkError("The verifier or the model has just changed. Try again.")
     peaks = peaks_of((one for one in detector.assess(frames) if one.look), camera.status().rules, lowest=0)
     return max(peaks, key=lambda peak: peak.score, default=None)
 

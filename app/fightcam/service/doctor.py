@@ -196,9 +196,8 @@ class _CameraDoctor:
         if self._detector is None:
             return Finding("off", "It cannot be tried without a model.")
         embedder, simulated = self._detector.embedder, self._config.camera.source == "demo"
-        if (
-            reason := why_unverified(self._config.detection, embedder is not None, simulated)
-        ) or not embedder:
+        reason = why_unverified(self._config.detection, embedder is not None, simulated)
+        if reason or embedder is None:
             return Finding("off", f"The motion stage decides alone: {reason}.")
         if self._running:  # a small board has no room for a second network
             return Finding("ok", f"The camera reports: {self._running['verifier_text']}.")

@@ -43,6 +43,7 @@ class Reembedder(Worker):
         super().__init__("reembedding", device.health)
         self._device, self._cameras, self._on_change = device, cameras, on_change
         self._in_vain: set[tuple[str, int]] = set()
+        """Embedder ids and peaks that are not tried again before a restart."""
 
     def older_marks(self, camera: Camera) -> OlderMarks:
         """Safe from any thread."""
@@ -50,12 +51,13 @@ class Reembedder(Worker):
             return OlderMarks({}, 0)
         store = EventStore.of(self._device.config)
         marks = PeakStore(store, camera.config.name).marked_by_others(embedder.id)
-        waiting = {
-            number: event
-            for number, event_id in marks.items()
-            if event_id and (embedder.id, number) not in self._in_vain
-            if (event := store.get(event_id)) and event.clip
-        }
+        waiting = {}
+        for number, event_id in marks.items():
+            if event_id and (embedder.id, number) not in self._in_vain:
+                if (event := store.get(event_id)) and event.clip:
+                    waiting[number] = event
+                else:
+                    self._in_vain.add((embedder.id, number))
         return OlderMarks(waiting, len(marks) - len(waiting))
 
     def _tick(self) -> float:

@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterable
 
 from fightcam.detection.verifier.candidates import Look
+from fightcam.detection.verifier.client import LONGEST_WAIT_S
 from fightcam.detection.verifier.embedder import MOTION_DECIDES, Embedder, Network, load_live
 from fightcam.detection.verifier.queue import LookQueue
 from fightcam.errors import NetworkError
@@ -20,9 +21,6 @@ log = logging.getLogger(__name__)
 HANG_S = 10.0
 """A look hangs once it has taken this long, and four times as long as the one before. It is slow if it ends
 after this time."""
-
-LONGEST_WAIT_S = 60.0
-"""No look may take longer without hanging, however slow the one before."""
 
 FIRST_RETRY_S = 60.0
 FETCH = (sys.executable, "-m", "fightcam", "fetch")

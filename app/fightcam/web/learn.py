@@ -112,9 +112,9 @@ def learn_routes(service: Service) -> Blueprint:
                 return {}
             with uploads.pop(name):
                 file.flush()
-                peak = uploaded_peak(camera, Path(f"/proc/self/fd/{file.fileno()}"))
+                mode, peak = camera.mode, uploaded_peak(camera, Path(f"/proc/self/fd/{file.fileno()}"))
         stored = StoredPeak(time.time(), peak.score, peak.looks, label="fight", counts=False)
-        store.add(camera.mode, [(stored, None)], Spell())
+        store.add(mode, [(stored, None)], Spell())
         return changed()
 
     @routes.errorhandler(OSError)

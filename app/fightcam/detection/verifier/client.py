@@ -6,6 +6,9 @@ from typing import NamedTuple, Protocol
 from fightcam.detection.verifier.candidates import Look, more_suspicious
 from fightcam.frames import Floats
 
+LONGEST_WAIT_S = 60.0
+"""A look that takes longer hangs, however slow the computer is."""
+
 _TIME_SLACK_S = 1e-3
 
 Embed = Callable[[Look], Floats]

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from fightcam.detection.assessment import ANALYSIS_HZ, Assessment, Sighting
 from fightcam.detection.scorer import score_of
 from fightcam.detection.verifier.candidates import GATE, LEAP, Look
-from fightcam.detection.verifier.client import Answer, VerifierClient
+from fightcam.detection.verifier.client import LONGEST_WAIT_S, Answer, VerifierClient
 from fightcam.detection.verifier.head import Head, LookRows, look_rows
 from fightcam.detection.verifier.rule import MOST_LOOKS
 
@@ -74,9 +74,10 @@ class EvidenceAccumulator:
 
     def finish(self) -> Iterator[Assessment]:
         """After the last frame: an assessment for each further step of time, until the last look is over."""
-        while self._client is not None and self.listening:
+        client, give_up_s = self._client, self._now_s + LONGEST_WAIT_S
+        while client is not None:
             assessment = self.wait(self._now_s + 1 / ANALYSIS_HZ)
-            if assessment.look is None and not self._client.busy:
+            if assessment.look is None and not (client.busy and (client.open or self._now_s < give_up_s)):
                 return
             yield assessment
 

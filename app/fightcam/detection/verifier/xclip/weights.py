@@ -23,11 +23,7 @@ DOWNLOAD_NAME = "model.safetensors.part"
 
 def whole_file() -> Path | None:
     """The converted network, if a copy matches its checksum."""
-    for path in (folder / FILE_NAME for folder in _folders()):
-        with suppress(OSError):
-            if _checksum_path(path).read_bytes() == sha256_of(path).encode():
-                return path
-    return None
+    return next(filter(_is_whole, (folder / FILE_NAME for folder in _folders())), None)
 
 
 @contextmanager
@@ -49,18 +45,18 @@ def file_to_map() -> Iterator[Path]:
 
 
 def fetch() -> Path:
-    """Unless the network is whole, downloads the weights and converts them."""
-    if path := whole_file():
+    """Unless the network is whole, downloads the weights and converts them: for all users, if allowed."""
+    shared, own = _folders()
+    folder = shared if os.access(shared, os.W_OK) else own
+    if path := next(filter(_is_whole, (shared / FILE_NAME, folder / FILE_NAME)), None):
         return path
     from fightcam.detection.verifier.xclip.download import download  # the hub's client takes 20 MB
 
-    shared, own = _folders()
-    folder = shared if os.access(shared, os.W_OK) else own
     try:
         folder.mkdir(parents=True, exist_ok=True)
         with (folder / "lock").open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)
-            if whole_file() is None:
+            if not _is_whole(folder / FILE_NAME):
                 download(folder / DOWNLOAD_NAME)
                 _convert(folder / DOWNLOAD_NAME, folder / FILE_NAME)
                 (folder / DOWNLOAD_NAME).unlink()
@@ -72,6 +68,13 @@ def fetch() -> Path:
 def _folders() -> tuple[Path, Path]:
     """The installer's, which only root can write to, and this user's own."""
     return Path(sys.prefix) / "share" / "fightcam" / "network", cache_folder() / "network"
+
+
+def _is_whole(path: Path) -> bool:
+    try:
+        return _checksum_path(path).read_bytes() == sha256_of(path).encode()
+    except OSError:
+        return False
 
 
 def _convert(published: Path, path: Path) -> None:
