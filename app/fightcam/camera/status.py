@@ -78,7 +78,7 @@ class Status:
     @property
     def verifier_text(self) -> str:
         if self.verifier != "off":
-            return "on" if self.look_s is None else f"on, {self.look_s:.1f} s a look"
+            return "on" if self.look_s is None else f"on, {self.look_s:.2f} s a look"
         return f"off; {self.unverified}" if self.unverified else "not running"
 
     @property

@@ -136,7 +136,7 @@ def _clock() -> Finding:
 
 def _timed_network(embedder: Embedder) -> Finding:
     try:
-        return Finding("ok", f"A look takes {time_look(embedder):.1f} s.")
+        return Finding("ok", f"A look takes {time_look(embedder):.2f} s.")
     except NetworkError as error:
         raise NetworkError(f"{error} {MOTION_DECIDES}") from error
 
