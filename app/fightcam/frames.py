@@ -24,6 +24,9 @@ class Box(NamedTuple):
     height: float
 
 
+WHOLE = Box(0, 0, 1, 1)
+
+
 @dataclass(frozen=True, slots=True)
 class Frame:
     """One upright picture. Its pixels are never written again, so any thread may keep it."""

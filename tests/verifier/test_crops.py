@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from fightcam.detection.verifier.candidates import LOOK_FRAMES, Look
 from fightcam.detection.verifier.embedder import make_embedder
 from fightcam.detection.zones import Site
-from fightcam.detection.zoom import WHOLE, Zoom
-from fightcam.frames import Box, Frame
+from fightcam.detection.zoom import Zoom
+from fightcam.frames import WHOLE, Box, Frame
 from support.verifier import look
 
 MIDDLE = Box(0.4, 0.4, 0.2, 0.2)

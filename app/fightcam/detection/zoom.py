@@ -7,10 +7,8 @@ import cv2
 import numpy as np
 
 from fightcam.detection.zones import Site
-from fightcam.frames import Box, Floats, Frame, Polygon
+from fightcam.frames import WHOLE, Box, Floats, Frame, Polygon
 from fightcam.motion.sampler import ANALYSED_PIXELS
-
-WHOLE = Box(0, 0, 1, 1)
 
 _MARGIN_TO_ZONES = 0.25  # of the longer side of all zones together
 _LARGEST_WINDOW = 1 / 3  # of the picture's area: a larger one gains little detail, and cuts near people off

@@ -2,6 +2,7 @@
 
 import io
 import sqlite3
+from functools import partial
 
 import numpy as np
 
@@ -72,12 +73,10 @@ def unpacked_looks(packed: bytes) -> LookRows:
     return looks.astype(look_type(looks["embedding"].shape[1]))
 
 
-def _named_looks(bare: bytes) -> bytes:
+def _named_looks(width: int, bare: bytes) -> bytes:
     """Version 2 stored only the numbers. Damaged ones stay as they are."""
     try:
-        return packed_looks(
-            np.frombuffer(bare, look_type(make_embedder(**model_format_1.EMBEDDER).width, "<f2"))
-        )
+        return packed_looks(np.frombuffer(bare, look_type(width, "<f2")))
     except (ValueError, TypeError):
         return bare
 
@@ -97,6 +96,7 @@ def show_as_newest(db: sqlite3.Connection) -> None:
 def upgrade(db: sqlite3.Connection) -> None:
     """All or nothing. An empty file has version 0."""
     if steps := _STEPS[version_of(db) :]:
-        db.create_function("named_looks", 1, _named_looks)
-        db.create_function("full_id", 0, lambda: make_embedder(**model_format_1.EMBEDDER).id)
+        full = make_embedder(**model_format_1.EMBEDDER)
+        db.create_function("named_looks", 1, partial(_named_looks, full.width))
+        db.create_function("full_id", 0, lambda: full.id)
         db.executescript(f"BEGIN IMMEDIATE; {''.join(steps)} PRAGMA user_version = {STORE_VERSION}; COMMIT;")

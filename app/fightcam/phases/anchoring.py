@@ -7,7 +7,7 @@ import numpy as np
 
 from fightcam.detection.detector import Detector
 from fightcam.detection.episodes import EpisodeRules, Episodes
-from fightcam.frames import Box, Floats, Frame
+from fightcam.frames import WHOLE, Box, Floats, Frame
 from fightcam.phases.hmm import RULED_OUT
 from fightcam.phases.observer import STEP_S
 from fightcam.phases.recording import TrackTable
@@ -17,7 +17,6 @@ _AROUND_S = 1.0  # the hierarchy may see the fight begin sooner, or end later
 _LEAST_OVERLAP = 0.2  # of the smaller box
 _SHARE_OF_LIKELIEST = 0.25
 _CERTAIN = np.where(np.arange(len(PHASES)) == FIGHT, 1, RULED_OUT).astype(np.float32)
-_WHOLE = Box(0, 0, 1, 1)
 
 
 class Anchor(NamedTuple):
@@ -35,7 +34,7 @@ def find_anchors(frames: Iterable[Frame], detector: Detector, rules: EpisodeRule
             count += 1
         if episodes.current and one.score >= (rules.holding_score if one.look else rules.threshold):
             span = (one.look.from_s, one.look.to_s) if one.look else (one.time_s - 3 * STEP_S, one.time_s)
-            anchors[span] = Anchor(*span, one.box or _WHOLE, count)
+            anchors[span] = Anchor(*span, one.box or WHOLE, count)
     return list(anchors.values())
 
 

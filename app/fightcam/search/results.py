@@ -5,12 +5,11 @@ from dataclasses import asdict, dataclass
 from typing import Any
 
 from fightcam.detection.episodes import Episode
-from fightcam.frames import Box
+from fightcam.frames import WHOLE, Box
 from fightcam.learning.peaks import Peak
 
 CSV_COLUMNS = ("file", "kind", "start_s", "alert_s", "end_s", "score", "zone", "duration_s", "message")
 
-_WHOLE = Box(0, 0, 1, 1)
 _NEAR_MISSES_IN_WORDS = 3
 
 
@@ -130,4 +129,4 @@ def counted(count: int, noun: str) -> str:
 
 
 def _rounded(box: Box | None) -> Box:
-    return Box(*(round(value, 3) for value in box or _WHOLE))
+    return Box(*(round(value, 3) for value in box or WHOLE))

@@ -13,8 +13,8 @@ import numpy as np
 from fightcam.detection.scorer import Step
 from fightcam.detection.verifier.embedder import Embedder
 from fightcam.detection.zones import Site
-from fightcam.detection.zoom import WHOLE, Zoom
-from fightcam.frames import Box, Frame, Image
+from fightcam.detection.zoom import Zoom
+from fightcam.frames import WHOLE, Box, Frame, Image
 from fightcam.motion.sampler import analysis_shape
 
 GATE = -0.2
@@ -26,9 +26,11 @@ LEAP = 0.5
 LOOK_FRAMES = 8
 """A look spans this many analysed frames. Its embedder picks from them."""
 
+FRAME_SLACK_S = 0.01
+"""A frame that comes this much early counts as on time."""
+
 _SOONEST_S = 0.5
 _LONGEST_STILL_S = 1.0  # within a look
-_TIME_SLACK_S = 0.01
 _GRAY = 128
 
 
@@ -72,7 +74,7 @@ class Proposer:
             moving.clear()
         moving.append(step)
         pause_s = _SOONEST_S if step.suspicion >= self._proposed_suspicion + LEAP else self._every_s
-        if now - self._proposed_s < pause_s - _TIME_SLACK_S or len(moving) < LOOK_FRAMES:
+        if now - self._proposed_s < pause_s - FRAME_SLACK_S or len(moving) < LOOK_FRAMES:
             return None
         unseen = (moment for moment in moving if moment.motion.time_s > self._proposed_s)
         peak, suspicion, _ = max(unseen, key=lambda moment: moment.suspicion)

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
 
+from fightcam.detection.episodes import TIME_SLACK_S
 from fightcam.detection.verifier.candidates import Look, more_suspicious
 from fightcam.frames import Floats
 
 LONGEST_WAIT_S = 60.0
 """A look that takes longer hangs, however slow the computer is."""
-
-_TIME_SLACK_S = 1e-3
 
 Embed = Callable[[Look], Floats]
 
@@ -60,7 +59,7 @@ class OfflineClient:
             self._waiting = more_suspicious(self._waiting, look)
 
     def answer(self, now_s: float) -> Answer | None:
-        if self._current is None or now_s + _TIME_SLACK_S < self._due_s:
+        if self._current is None or now_s + TIME_SLACK_S < self._due_s:
             return None
         answer, waiting = self._current, self._waiting
         self.clear()

@@ -19,7 +19,7 @@ DEFAULT_NETWORK = "xclip"
 MISSING = "The video network is missing or damaged; `fightcam fetch` gets it."
 MOTION_DECIDES = "The motion stage decides alone, so it misses more fights and raises more false alarms."
 MOST_THREADS = 4
-"""For one look. More gain little."""
+"""For one look."""
 
 Network = Callable[[Image], Floats]
 """Loaded weights, for one thread at a time. All embedders with the same `network` can share it."""

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from fightcam.detection.assessment import ANALYSIS_HZ, Assessment, Sighting
 from fightcam.detection.scorer import score_of
-from fightcam.detection.verifier.candidates import GATE, LEAP, Look
+from fightcam.detection.verifier.candidates import FRAME_SLACK_S, GATE, LEAP, Look
 from fightcam.detection.verifier.client import LONGEST_WAIT_S, Answer, VerifierClient
 from fightcam.detection.verifier.head import Head, LookRows, look_rows
 from fightcam.detection.verifier.rule import MOST_LOOKS
@@ -16,7 +16,6 @@ _RUN_GAP_S = 1.2  # from an answer to the next look's last frame; a longer gap s
 _NEXT_LOOK_S = 1.0  # by then, motion that goes on has asked for another look
 _HELD_S = 0.5
 _LEAST_SHOWN_S = 0.3  # or an answer that follows at once would end it before it could raise an alert
-_TIME_SLACK_S = 0.01
 
 
 @dataclass(frozen=True, slots=True)
@@ -90,7 +89,7 @@ class EvidenceAccumulator:
             self._verdict = None  # what has been asked stays, as a look that hangs may yet be answered
             return motion
         shown_s = now - self._verdict.answered_s if self._verdict else math.inf
-        if shown_s + _TIME_SLACK_S >= _LEAST_SHOWN_S and (answer := client.answer(now)):
+        if shown_s + FRAME_SLACK_S >= _LEAST_SHOWN_S and (answer := client.answer(now)):
             self._verdict, self._stands = self._weigh(head, answer, now), True
         if look is not None and not self._can_skip(head, look):
             client.ask(look)
@@ -107,7 +106,7 @@ class EvidenceAccumulator:
         if not (self._verdict and self._verdict.is_plain):
             return False
         last, new = self._verdict.look.candidate, look.candidate
-        is_soon = new.time_s - last.time_s + _TIME_SLACK_S < head.rule.pause_s
+        is_soon = new.time_s - last.time_s + FRAME_SLACK_S < head.rule.pause_s
         return is_soon and new.suspicion < last.suspicion + LEAP
 
     def _weigh(self, head: Head, answer: Answer, now_s: float) -> _Verdict:

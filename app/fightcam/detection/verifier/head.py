@@ -90,13 +90,10 @@ class Head:
 
     def margins(self, looks: LookRows) -> NDArray[np.float64]:
         """Of each look alone, before any lesson."""
-        rows, cues = (
-            unit_rows(self._standardised(looks)),
-            {MOTION: looks[MOTION], **self.embedder.cues(looks["embedding"])},
-        )
-        margins = (
-            rows @ self.slopes + self.bias + sum(share * cues[name] for name, share in self.shares.items())
-        )
+        rows = unit_rows(self._standardised(looks))
+        cues = {MOTION: looks[MOTION], **self.embedder.cues(looks["embedding"])}
+        margins = rows @ self.slopes + self.bias
+        margins = margins + sum(share * cues[name] for name, share in self.shares.items())
         return margins + self.kernel.margins(rows) if self.kernel else margins
 
     def shifts(self, directions: NDArray[Any]) -> NDArray[np.float64]:

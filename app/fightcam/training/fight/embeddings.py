@@ -36,8 +36,8 @@ def _embedding(embedder: Embedder, pictures: Image) -> Floats:
     return cached_embedding(embedder.id, _networks(embedder).embed, pictures)
 
 
-def cached_client(look_s: float | None = None) -> OfflineClient:
-    return OfflineClient(lambda look: _embedding(look.embedder, look.pictures()), look_s)
+def cached_client() -> OfflineClient:
+    return OfflineClient(lambda look: _embedding(look.embedder, look.pictures()))
 
 
 def embed_all(

@@ -17,7 +17,7 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fightcam.detection.verifier.candidates import LOOK_FRAMES, Candidate
 from fightcam.detection.verifier.embedder import Embedder
-from fightcam.detection.zoom import WHOLE
+from fightcam.frames import WHOLE
 from fightcam.motion import regions
 from fightcam.progress import with_progress
 from fightcam.training.fight.embeddings import embed_all

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from fightcam.detection.verifier.head import unit_rows
 from fightcam.frames import Floats
 
 _SHARPNESS = 100.0  # of cosines, as the network was trained
@@ -14,7 +15,7 @@ _SHARPNESS = 100.0  # of cosines, as the network was trained
 
 def fight_log_odds(videos: Floats) -> NDArray[np.float64]:
     """For each video embedding, the log odds that a text about fights describes it best."""
-    units = videos / np.linalg.norm(videos.astype(np.float64), axis=1, keepdims=True)
+    units = unit_rows(videos)
     fight, normal = (np.logaddexp.reduce(_SHARPNESS * units @ texts.T, axis=1) for texts in _texts())
     return fight - normal
 
