@@ -15,6 +15,7 @@ from fightcam.evidence.peak_store import KEPT_DAYS, MOST_PEAKS, PeakStore, Spell
 from fightcam.evidence.store import EventStore, Lapse
 from fightcam.frames import Frame
 from fightcam.service import learner
+from fightcam.service.site_model import SiteModel
 from fightcam.sources.live import Source
 from fightcam.web.server import PageServer
 from support.browsing import logged_in, press
@@ -98,6 +99,19 @@ def test_a_mark_is_learnt_live_outlasts_a_restart_and_goes_with_its_event(browse
         expect(page.locator("#event")).to_be_hidden()
         assert bar.commotion(2)
     assert event.id not in [peak.event_id for peak in PeakStore(bar.store, "door").peaks(TOY.id)]
+
+
+def test_a_lesson_is_in_force_from_the_first_frame_however_slow_its_fit(tmp_path, monkeypatch):
+    bar = Bar(tmp_path)
+    with bar.running():
+        assert bar.commotion(2)
+    store, (event,) = PeakStore(bar.store, "door"), bar.store.recent()
+    bar.store.mark(event.id, "false_alarm")
+    store.add_lesson(time.time(), {peak.number: peak.label for peak in store.peaks(TOY.id)})
+    load = SiteModel.load
+    monkeypatch.setattr(SiteModel, "load", lambda *arguments: time.sleep(1) or load(*arguments))
+    with bar.running():
+        assert not bar.commotion(2)
 
 
 def test_after_a_change_of_embedder_marks_with_clips_teach_again_and_the_rest_are_counted(

@@ -96,7 +96,8 @@ def test_tuning(page, camera, screen, look):
     page.get_by_role("button", name="Use the model's threshold").click()
     page.get_by_role("button", name="Remove").first.click()
     press(page, "Save")
-    wait_for(lambda: camera.service.camera().status().rules.threshold == MODEL_THRESHOLD)
+    wait_for(lambda: camera.service.config.detection.threshold is None)
+    assert camera.service.camera().status().rules.threshold == MODEL_THRESHOLD
     assert camera.service.config.detection.zones == {}
 
 

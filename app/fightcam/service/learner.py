@@ -1,5 +1,6 @@
 """Keeps each camera's lesson in force, and sends the weekly digest."""
 
+import threading
 import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
@@ -16,6 +17,7 @@ from fightcam.service.site_model import WEEK_S, SiteModel
 from fightcam.worker import Worker
 
 _CHECK_S = 1.0
+_REFIT_S = 5.0
 _AGAIN_S = 3600.0  # by then a marked event may have been pruned, or a week may be over
 
 
@@ -29,23 +31,32 @@ class Learner(Worker):
         self._again_at = 0.0
 
     def refresh(self) -> None:
-        self.submit(self._applied.clear)
+        """Fits all lessons again. Returns once they are in force, or after a few seconds."""
+        done = threading.Event()
+
+        def refit() -> None:
+            self._applied.clear()
+            self._tick()
+            done.set()
+
+        self.submit(refit)
+        done.wait(_REFIT_S)
 
     def _tick(self) -> float:
-        if self._device.journal.owns_store:
-            with suppress(OutputError):  # the journal reports a failed store; the lessons in force stay
-                self._follow(self._cameras().values())
+        with suppress(OutputError):  # the journal reports a failed store; the lessons in force stay
+            self._follow(self._cameras().values())
         self._fault(None)
         return _CHECK_S
 
     def _follow(self, cameras: Collection[Camera]) -> None:
-        if time.monotonic() >= self._again_at:
+        owns_store = self._device.journal.owns_store  # until then, the store may have an older format
+        if owns_store and time.monotonic() >= self._again_at:
             self._again_at = time.monotonic() + _AGAIN_S
             self._applied.clear()
             for camera in cameras:
                 self._end_week(camera)
         for camera in cameras:
-            state = (camera.setup.detector, camera.mode, camera.threshold)
+            state = (camera.setup.detector, camera.mode, camera.threshold, owns_store)
             if self._applied.get(camera) != state:
                 self._apply(camera)
                 self._applied[camera] = state

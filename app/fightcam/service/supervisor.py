@@ -115,6 +115,7 @@ class Service:
         self._notices.start()
         self._start_verifier()
         self.learner.start()
+        self.learner.refresh()  # or a marked false alarm could alert again in the first seconds
         self.reembedder.start()
         with self._changing:
             self._running = True
