@@ -16,7 +16,6 @@ EndReason = Literal["over", "disarmed", "camera_fault", "stopped", "interrupted"
 ScoreCurve = list[tuple[float, float]]
 """Pairs of seconds after the alert (negative before it) and score."""
 
-LONGEST_SNOOZE_MIN = 1440
 ID_PATTERN = r"\d{8}-\d{6}-[0-9a-f]{8}"
 
 

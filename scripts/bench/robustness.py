@@ -19,10 +19,10 @@ import click
 import cv2
 import numpy as np
 
-from fightcam.detection.calibration import Trace, count_alarms
 from fightcam.detection.detector import LABELS, Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.model import Model
+from fightcam.detection.trace import Trace, count_alarms
 from fightcam.frames import Frame
 from fightcam.motion.sampler import analysis_shape, resized
 from fightcam.progress import with_progress

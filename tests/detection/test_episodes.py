@@ -7,9 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fightcam.detection.assessment import Assessment, Sighting
-from fightcam.detection.calibration import Trace, count_alarms, threshold_for_budget
+from fightcam.detection.calibration import threshold_for_budget
 from fightcam.detection.episodes import EpisodeRules, Episodes, find_episodes
 from fightcam.detection.scorer import score_of
+from fightcam.detection.trace import Trace, count_alarms
 
 RULES = EpisodeRules(threshold=0.5, min_duration_s=2, release_s=3, cooldown_s=4)
 
@@ -83,9 +84,7 @@ def bursts(seed, hours):
     margins = np.random.default_rng(seed).normal(0, 0.3, int(hours * 180))
     scores = np.full((len(margins), 20), 0.02)
     scores[:, :2] = np.array([score_of(margin) for margin in margins])[:, None]
-    return [
-        Trace(np.arange(scores.size, dtype=float), scores.ravel(), np.zeros(scores.size, bool), scores.size)
-    ]
+    return [Trace(np.arange(scores.size, dtype=float), scores.ravel(), np.full(scores.size, np.nan))]
 
 
 @pytest.mark.parametrize("hours", [1, 8], ids=["by the tail", "by counting"])

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import fightcam
-from fightcam.config.schema import CameraConfig
+from fightcam.config.sections.camera import CameraConfig
 from fightcam.sources.demo import FPS
 from fightcam.sources.file import read_video
 from fightcam.sources.live import open_source

@@ -8,7 +8,8 @@ from fightcam.camera.commands import Commands
 from fightcam.camera.saved_commands import SavedCommands
 from fightcam.camera.schedule import next_change, scheduled
 from fightcam.clock import WallClock
-from fightcam.config.schema import DAYS, ArmingConfig, Config
+from fightcam.config.schema import Config
+from fightcam.config.sections.arming import DAYS, ArmingConfig
 from fightcam.health import Health
 from support.camera import FIGHT, Camera, FakeClock
 from support.waiting import wait_for

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 from fightcam.camera import reader
-from fightcam.config.schema import CameraConfig
+from fightcam.config.sections.camera import CameraConfig
 from fightcam.errors import VideoError
 from fightcam.frames import Frame
 from fightcam.sources import usb

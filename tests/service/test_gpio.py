@@ -2,7 +2,7 @@ import errno
 
 import pytest
 
-from fightcam.config.schema import GpioConfig
+from fightcam.config.sections.gpio import GpioConfig
 from fightcam.errors import OutputError
 from fightcam.outputs.gpio import open_line
 from support.camera import Camera

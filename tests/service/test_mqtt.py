@@ -11,7 +11,8 @@ import cv2
 import numpy as np
 import pytest
 
-from fightcam.config.schema import Config, MqttConfig
+from fightcam.config.schema import Config
+from fightcam.config.sections.mqtt import MqttConfig
 from fightcam.errors import OutputError
 from fightcam.outputs import broker as broker_module
 from fightcam.outputs import mqtt

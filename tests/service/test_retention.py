@@ -1,7 +1,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fightcam.config.schema import EvidenceConfig
+from fightcam.config.sections.storage import EvidenceConfig
 from fightcam.evidence.retention import Kept, choose_to_delete
 
 MB = 10**6

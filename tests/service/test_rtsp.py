@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from fightcam.camera import capture, reader
-from fightcam.config.schema import CameraConfig
+from fightcam.config.sections.camera import CameraConfig
 from fightcam.detection.detector import STILL_REST_S
 from fightcam.errors import VideoError
 from fightcam.sources import rtsp

@@ -179,7 +179,9 @@ def test_the_score_history_is_the_newest_scores_in_order(steps_s, seconds):
         time_s += step_s
         rows.append([time_s, index / 30])
         history.add(Assessment(*rows[-1]))
-    assert history.recent(seconds).tolist() == [row for row in rows[-8:] if row[0] >= time_s - seconds]
+    trace = history.recent(seconds)
+    kept = [row for row in rows[-8:] if row[0] >= time_s - seconds]
+    assert [[*row] for row in zip(trace.times_s, trace.scores, strict=True)] == kept
 
 
 def test_copies_of_one_card_get_names_of_their_own(tmp_path, monkeypatch):

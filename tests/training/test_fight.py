@@ -6,8 +6,8 @@ import pytest
 
 from fightcam.cli.fight_options import clips_and_recipe
 from fightcam.config.schema import Config
-from fightcam.detection.calibration import Trace
 from fightcam.detection.detector import Detector, load_fight_model
+from fightcam.detection.trace import Trace
 from fightcam.detection.verifier.embedder import make_embedder
 from fightcam.detection.verifier.pool import NetworkPool
 from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, FPS, demo_frames

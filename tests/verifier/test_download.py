@@ -1,28 +1,41 @@
 """Against a hub on loopback, whose file is a few megabytes of noise."""
 
 import hashlib
+import subprocess
+import sys
 import threading
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import numpy as np
 import pytest
+from huggingface_hub import hf_hub_download
 
 from fightcam.detection.verifier.xclip import download, weights
 from fightcam.errors import NetworkError
+from support.waiting import wait_for
 
 CONTENT = np.random.default_rng(0).bytes(5 << 20)
 
 
 class Hub(BaseHTTPRequestHandler):
+    def do_HEAD(self):
+        self.send_response(200)
+        for name, value in {"X-Repo-Commit": "0" * 40, "ETag": "1", "Content-Length": len(CONTENT)}.items():
+            self.send_header(name, str(value))
+        self.end_headers()
+
     def do_GET(self):
         hub = self.server
-        start = int(self.headers["Range"].removeprefix("bytes=").rstrip("-")) if hub.takes_ranges else 0
+        wanted = self.headers.get("Range", "bytes=0-")
+        start = int(wanted.removeprefix("bytes=").rstrip("-")) if hub.takes_ranges else 0
         hub.starts.append(start)
         allowed = hub.allowances.pop(0) if hub.allowances else len(CONTENT)
         self.send_response(503 if not allowed else 206 if hub.takes_ranges else 200)
         self.send_header("Content-Length", str(len(CONTENT) - start))
         self.end_headers()
         self.wfile.write(hub.content[start:][:allowed])
+        hub.may_hang_up.wait()
 
     def log_message(self, *_):
         pass
@@ -37,9 +50,13 @@ def hub(monkeypatch, tmp_path):
         )
         monkeypatch.setattr(download, "BYTES", len(CONTENT))
         monkeypatch.setattr(download, "SHA256", hashlib.sha256(CONTENT).hexdigest())
+        server.may_hang_up = threading.Event()
+        server.may_hang_up.set()
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
         monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
         threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
         yield server
+        server.may_hang_up.set()
         server.shutdown()
 
 
@@ -50,6 +67,23 @@ def test_an_interrupted_download_goes_on_where_it_stopped(hub, tmp_path):
     download.download(tmp_path / "part")
     assert (tmp_path / "part").read_bytes() == CONTENT
     assert hub.starts == [0, 2 << 20, 3 << 20, 3 << 20]
+
+
+def test_the_hubs_own_downloader_starts_over_so_ours_is_needed(hub, tmp_path):
+    """Once this fails, hf_hub_download can take the place of download.py."""
+    endpoint = f"http://127.0.0.1:{hub.server_port}"
+    hub.allowances = [2 << 20]
+    hub.may_hang_up.clear()
+    command = (
+        "from huggingface_hub import constants, hf_hub_download; constants.DOWNLOAD_CHUNK_SIZE = 1 << 20; "
+        f"hf_hub_download('a/b', 'c', endpoint='{endpoint}', local_dir='.')"
+    )
+    with subprocess.Popen([sys.executable, "-c", command], cwd=tmp_path) as first:
+        wait_for(lambda: any(part.stat().st_size for part in tmp_path.rglob("*.incomplete")))
+        first.kill()
+    hub.may_hang_up.set()
+    path = hf_hub_download("a/b", "c", endpoint=endpoint, local_dir=tmp_path)
+    assert Path(path).read_bytes() == CONTENT and hub.starts == [0, 0]
 
 
 @pytest.mark.parametrize("takes_ranges", [True, False])

@@ -14,9 +14,10 @@ from fightcam.camera.saved_commands import Channel, SavedCommands
 from fightcam.camera.setup import Setup
 from fightcam.camera.status import LEFT_DISARMED, OutputState, Status, health_payload, temperature_c
 from fightcam.config.schema import Config
+from fightcam.config.sections.arming import LONGEST_SNOOZE_MIN
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.verifier.embedder import Embedder
-from fightcam.events import LONGEST_SNOOZE_MIN, Event
+from fightcam.events import Event
 from fightcam.evidence.peak_store import MOTION_MODE
 from fightcam.frames import Floats, Image
 from fightcam.health import Health

@@ -9,6 +9,8 @@ from dataclasses import replace
 from itertools import takewhile
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from fightcam.camera.alerts import TEST_ALARM_S, Alerts
 from fightcam.camera.commands import Commands
 from fightcam.camera.early_warning import EarlyWarning
@@ -67,9 +69,7 @@ class Loop:
         self.peaks = PeakLog(setup.config, self._device, lambda: mode(self.setup))
         self._chores_at = 0.0
         self._test_ends_at = math.inf
-        self._disarmed_s = self._judged_s = -math.inf
-        self._alerted_until_s = -math.inf
-        """What happened up to this time has had its alert. A late look at it raises no second one."""
+        self._disarmed_s = -math.inf
 
     def run(self) -> None:
         """Until `stopping`, or the end of a file. The caller closes its parts."""
@@ -169,24 +169,21 @@ class Loop:
             self.early_warning.add_frame(frame)
 
     def _judge(self, assessment: Assessment) -> None:
-        look, self._judged_s = assessment.look, assessment.time_s
-        is_spent = look and (look.from_s <= self._disarmed_s or look.to_s <= self._alerted_until_s)
-        if is_spent or not self.arming[0]:
+        look = assessment.look
+        if not self.arming[0] or (look and look.from_s <= self._disarmed_s):
             return
-        self.peaks.push(assessment, self.episodes.rules, self.episodes.current is not None)
+        if not self.episodes.has_alerted_for(assessment):
+            self.peaks.push(assessment, self.episodes.rules, self.episodes.current is not None)
         if episode := self.episodes.push(assessment):
             if episode.end_s is None:
                 self.alerts.end("stopped")  # a real fight takes over from a test
                 frame = look.frame if look else self.reader.frame
                 self.alerts.begin(episode, self.episodes.rules.threshold, frame, self._trace(episode))
             else:
-                self._alerted_until_s = episode.end_s
                 self._close(episode, "camera_fault" if self.reader.failed else "over")
 
     def _end(self, reason: EndReason) -> None:
-        if episode := self.episodes.close():
-            self._alerted_until_s = self._judged_s
-        self._close(episode, reason)
+        self._close(self.episodes.close(), reason)
         self.alerts.silence()
 
     def _close(self, episode: Episode | None, reason: EndReason) -> None:
@@ -195,8 +192,9 @@ class Loop:
         self.peaks.close_peak(start.id if start else None)
 
     def _trace(self, episode: Episode) -> ScoreCurve:
-        rows = self.reader.scores.recent()
-        rows = rows[rows[:, 0] >= episode.start_s - _TRACE_LEAD_S]
+        trace = self.reader.scores.recent()
+        rows = np.column_stack([trace.times_s, trace.scores])
+        rows = rows[trace.times_s >= episode.start_s - _TRACE_LEAD_S]
         rows = rows[:: len(rows) // _MAX_TRACE_POINTS + 1].tolist()
         return [(round(time_s - episode.alert_s, 2), round(score, 3)) for time_s, score in rows]
 

@@ -10,7 +10,7 @@ from typing import Protocol
 from fightcam.camera.capture import Capture, Delivery
 from fightcam.camera.picture_checks import MESSAGES, PictureChecks
 from fightcam.camera.scores import ScoreHistory
-from fightcam.config.schema import CameraConfig
+from fightcam.config.sections.camera import CameraConfig
 from fightcam.detection.assessment import ANALYSIS_HZ, MIN_USABLE_HZ, Assessment, Coverage
 from fightcam.detection.observers import SHORTEST_STEP_S
 from fightcam.detection.verifier.embedder import Embedder

@@ -3,7 +3,7 @@
 from datetime import datetime, timedelta
 from zoneinfo import ZoneInfo
 
-from fightcam.config.schema import DAYS, ArmingConfig
+from fightcam.config.sections.arming import DAYS, ArmingConfig
 
 _MINUTE = timedelta(minutes=1)
 _DAY = timedelta(days=1)

@@ -4,7 +4,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from fightcam.camera.reader import FightDetector
-from fightcam.config.schema import CameraConfig, Config, DetectionConfig
+from fightcam.config.schema import Config
+from fightcam.config.sections.camera import CameraConfig
+from fightcam.config.sections.detection import DetectionConfig
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.model import MAX_BYTES
 from fightcam.detection.verifier.client import VerifierClient

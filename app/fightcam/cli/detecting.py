@@ -5,7 +5,7 @@ from typing import get_args
 
 import click
 
-from fightcam.config.schema import VerifierChoice
+from fightcam.config.sections.detection import VerifierChoice
 
 config_option = click.option(
     "--config",

@@ -20,8 +20,6 @@ from pydantic import (
     model_validator,
 )
 
-from fightcam.config.addresses import apprise_for
-
 _MAX_SECRET_BYTES = 4096
 _IDENTITY_FILES = (Path("/proc/device-tree/serial-number"), Path("/etc/machine-id"))
 
@@ -52,13 +50,6 @@ def _not_bool(value: Any) -> Any:
     return value
 
 
-def _time_of_day(value: Any) -> str:
-    match = re.fullmatch(r"([01]?[0-9]|2[0-3]|24(?=:00)):([0-5][0-9])", str(value))
-    if match is None:
-        raise ValueError("must be a time on the 24-hour clock, such as 22:30")
-    return f"{int(match[1]):02}:{match[2]}"
-
-
 def _has_area(corners: tuple[tuple[float, float], ...]) -> tuple[tuple[float, float], ...]:
     x0, y0 = corners[0]
     if all((x1 - x0) * (y2 - y0) == (x2 - x0) * (y1 - y0) for x1, y1 in corners for x2, y2 in corners):
@@ -80,21 +71,7 @@ def _fits_a_topic(name: str) -> str:
     return name
 
 
-def _web_address(address: SecretStr) -> SecretStr:
-    if not re.fullmatch(r"https?://[^\s/?#]+\S*", address.get_secret_value()):
-        raise ValueError("must be an address that starts with http:// or https://")
-    return address
-
-
-def _notify_address(address: SecretStr) -> SecretStr:
-    if apprise_for(address.get_secret_value()) is None:
-        raise ValueError("is not an address that Apprise knows, or lacks a part; see docs/notifications.md")
-    return address
-
-
 CameraName = Annotated[str, AfterValidator(_fits_a_topic)]
-WebAddress = Annotated[SecretStr, AfterValidator(_web_address)]
-NotifyAddress = Annotated[SecretStr, AfterValidator(_notify_address)]
 Integer = Annotated[int, BeforeValidator(_not_bool)]
 Number = Annotated[float, BeforeValidator(_not_bool)]
 Fraction = Annotated[float, Field(ge=0, le=1), BeforeValidator(_not_bool)]
@@ -103,7 +80,6 @@ Corners = Annotated[
 ]
 FilePath = Annotated[Path, BeforeValidator(_not_blank), AfterValidator(beside_config)]
 Host = Annotated[str, AfterValidator(_host)]
-TimeOfDay = Annotated[str, BeforeValidator(_time_of_day)]
 
 
 class Section(BaseModel):
@@ -128,6 +104,12 @@ def _read_secret(path: Path) -> str:
     if not secret:
         raise ValueError(f"{path} is empty")
     return secret
+
+
+def password_field(description: str, variable: str) -> Any:
+    """The `password` key of a section, whose description also names its other sources."""
+    description += f" It may instead come from password_file or the environment variable {variable}."
+    return Field(None, validate_default=True, description=description)
 
 
 class SectionWithPassword(Section):

@@ -27,7 +27,7 @@ _EXAMPLE_HEAD = """\
 _PAGE_HEAD = f"""\
 # Configuration
 
-<!-- Made from app/fightcam/config/schema.py by: python -m fightcam.config.reference docs -->
+<!-- Made from app/fightcam/config/ by: python -m fightcam.config.reference docs -->
 
 One YAML file holds every setting. [fightcam.yaml](fightcam.yaml) is the commented example that the
 installer puts in `/etc/fightcam`. The camera follows edits as it runs.

@@ -41,6 +41,10 @@ class Graph:
         self._buffers.append(_AlignedBuffer(array.tobytes()))
         return self._tensor(array.shape, dtype, len(self._buffers) - 1)
 
+    def indices(self, values: ArrayLike) -> int:
+        """An int32 constant."""
+        return self.constant(values, "int32")
+
     def half(self, values: ArrayLike) -> int:
         """A float32 constant that is stored in 16 bits."""
         return self.op("DEQUANTIZE", self.constant(values, "float16"))
@@ -76,31 +80,29 @@ class Graph:
 
     def sum(self, x: int, axis: int) -> int:
         """Keeps the summed dimension, with length 1."""
-        return self.op("SUM", x, self.constant([axis], "int32"), options="ReducerOptions", keepDims=True)
+        return self.op("SUM", x, self.indices([axis]), options="ReducerOptions", keepDims=True)
 
     def mean(self, x: int, axis: int) -> int:
         """Keeps the averaged dimension, with length 1."""
-        return self.op("MEAN", x, self.constant([axis], "int32"), options="ReducerOptions", keepDims=True)
+        return self.op("MEAN", x, self.indices([axis]), options="ReducerOptions", keepDims=True)
 
     def product(self, a: int, b: int, transposed: bool = False) -> int:
         """a @ b over the last two dimensions; a @ b.T if `transposed`."""
         return self.op("BATCH_MATMUL", a, b, options="BatchMatMulOptions", adjY=transposed)
 
-    def rows(self, x: int, indices: int) -> int:
-        return self.op("GATHER", x, indices, options="GatherOptions", axis=0)
+    def gather(self, x: int, indices: int, axis: int) -> int:
+        """The entries of `x` along `axis` that the int32 tensor `indices` names."""
+        return self.op("GATHER", x, indices, options="GatherOptions", axis=axis)
 
     def part(self, x: int, axis: int, start: int, stop: int) -> int:
         """A slice of a tensor with three dimensions. It keeps the other two whole, even after resizing."""
         whole = 0b111 ^ (1 << axis)
-        bounds = (self.constant(np.eye(3)[axis] * bound, "int32") for bound in (start, stop))
+        bounds = (self.indices(np.eye(3)[axis] * bound) for bound in (start, stop))
         settings: dict[str, Any] = {"options": "StridedSliceOptions", "beginMask": whole, "endMask": whole}
-        return self.op("STRIDED_SLICE", x, *bounds, self.constant([1, 1, 1], "int32"), **settings)
-
-    def columns(self, x: int, indices: ArrayLike) -> int:
-        return self.op("GATHER", x, self.constant(indices, "int32"), options="GatherOptions", axis=1)
+        return self.op("STRIDED_SLICE", x, *bounds, self.indices([1, 1, 1]), **settings)
 
     def reshape(self, x: int, shape: Sequence[int]) -> int:
-        return self.op("RESHAPE", x, self.constant(shape, "int32"))
+        return self.op("RESHAPE", x, self.indices(shape))
 
     def concatenate(self, tensors: Sequence[int], axis: int = 1) -> int:
         return self.op("CONCATENATION", *tensors, options="ConcatenationOptions", axis=axis)
@@ -111,7 +113,7 @@ class Graph:
 
     def largest(self, x: int, count: int) -> int:
         """The `count` largest values of each row, largest first."""
-        values = self.op("TOPK_V2", x, self.constant(count, "int32"))
+        values = self.op("TOPK_V2", x, self.indices(count))
         self._operators[-1].outputs.append(self._tensor([], "int32"))
         return values
 

@@ -11,12 +11,12 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 from numpy.typing import ArrayLike, NDArray
 from pydantic import BaseModel, ValidationError
 
 from fightcam.detection import model_format_1
-from fightcam.detection.metadata import read_metadata
 from fightcam.errors import ModelError
 from fightcam.frames import Floats
 
@@ -57,7 +57,7 @@ class Model:
         self.content = content
         self.name = name
         try:
-            self._metadata = read_metadata(content)
+            self._metadata = _read_metadata(content)
             self.card = self._read_card()
             if self.card.format_version == 1 and self.card.verifier == model_format_1.VERIFIER:
                 self._upgrade_verifier()
@@ -67,7 +67,15 @@ class Model:
             self._shape: tuple[int, ...] = ()
             answer = self.predict(self.array(KNOWN_INPUTS))
             agrees = np.allclose(answer, self.array(KNOWN_OUTPUTS), _KNOWN_TOLERANCE, _KNOWN_TOLERANCE)
-        except (ValueError, TypeError, RuntimeError, IndexError, EOFError, struct.error) as error:
+        except (
+            ValueError,
+            TypeError,
+            RuntimeError,
+            IndexError,
+            EOFError,
+            AttributeError,
+            struct.error,
+        ) as error:
             raise ModelError(f"{name}: not a fightcam model, or damaged") from error
         if not agrees:
             raise ModelError(f"{name}: does not give its stored known answer, so it is damaged")
@@ -123,6 +131,15 @@ class Model:
             raise ModelError(f"{self.name}: its model card is damaged") from error
 
 
+def _read_metadata(content: bytes) -> dict[str, memoryview]:
+    """A LiteRT file's metadata, by name."""
+    if not schema.Model.ModelBufferHasIdentifier(content, 0):
+        raise ValueError("no LiteRT identifier")
+    model = schema.Model.GetRootAs(content)
+    entries = map(model.Metadata, range(model.MetadataLength()))
+    return {one.Name().decode(): memoryview(model.Buffers(one.Buffer()).DataAsNumpy()) for one in entries}
+
+
 def shipped_model_path(name: str) -> Path:
     return Path(str(resources.files("fightcam.models") / f"{name}.tflite"))
 
@@ -142,6 +159,6 @@ def load_model(path: Path, kind: str) -> Model:
 def is_fightcam_model(path: Path) -> bool:
     """Of any kind and version."""
     try:
-        return path.stat().st_size <= MAX_BYTES and CARD_KEY in read_metadata(path.read_bytes())
-    except (ValueError, TypeError, IndexError, struct.error):
+        return path.stat().st_size <= MAX_BYTES and CARD_KEY in _read_metadata(path.read_bytes())
+    except (ValueError, TypeError, IndexError, AttributeError, struct.error):
         return False

@@ -12,7 +12,8 @@ from pathlib import Path
 
 import av
 
-from fightcam.config.schema import Config, EvidenceConfig
+from fightcam.config.schema import Config
+from fightcam.config.sections.storage import EvidenceConfig
 from fightcam.errors import OutputError
 from fightcam.events import ID_PATTERN, Alert
 from fightcam.evidence.clips import GrowingClip, finish_clip, sync

@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
-from fightcam.config.schema import EvidenceConfig
+from fightcam.config.sections.storage import EvidenceConfig
 from fightcam.events import ID_PATTERN
 from fightcam.evidence.disks import MEGABYTE
 from fightcam.evidence.store import EventStore, Label

@@ -1,14 +1,13 @@
 """Boils a stream of scores down to its peaks: each is an alarm at every threshold up to its score."""
 
 import math
-from collections import deque
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
 import numpy as np
 
 from fightcam.detection.assessment import Assessment, Sighting
-from fightcam.detection.episodes import TIME_SLACK_S, EpisodeRules
+from fightcam.detection.episodes import EpisodeRules, Episodes, SustainedScore
 from fightcam.detection.scorer import margin_of
 from fightcam.detection.verifier.head import NO_LOOKS, LookRows
 from fightcam.frames import Box
@@ -36,30 +35,38 @@ class Peak:
 
 
 class PeakFinder:
-    """Feed it assessments in time order."""
+    """Splits assessments, in time order, into peaks.
+
+    A peak lasts as long as the episode and the cooldown that a threshold at its own score would give.
+    """
 
     def __init__(self, lowest: float = LOWEST_PEAK) -> None:
         self._lowest = lowest
-        self._lasting: deque[Assessment] = deque()
+        self._sustained = SustainedScore()
         self._peak: Peak | None = None
+        self._episodes = Episodes(EpisodeRules(lowest))
         self._looks: dict[float, tuple[float, LookRows]] = {}
-        self._high_s = self._closed_look_s = -math.inf
+        self._closed_look_s = -math.inf
 
     def push(self, one: Assessment, rules: EpisodeRules, alerting: bool = False) -> Peak | None:
         """Gives a peak once a second alarm could follow it. While `alerting`, it waits for `close`."""
         look = one.look
         if one.score < min(self._lowest, rules.threshold) or (look and look.to_s == self._closed_look_s):
-            self._lasting.clear()
-        else:
-            self._note(one, rules)
-        over = one.time_s - self._high_s >= rules.release_s + rules.cooldown_s
-        return self.close() if self._peak and over and not alerting else None
+            self._sustained.clear()
+        elif (score := self._sustained.push(one, rules.min_duration_s)) >= 0:
+            self._note(one, score, rules)
+        if self._peak is None:
+            return None
+        self._episodes.push(one)
+        is_over = self._episodes.current is None and self._episodes.is_cooled_down
+        return self.close() if is_over and not alerting else None
 
     def close(self) -> Peak | None:
+        """Ends the present peak, if there is one, and returns it."""
         peak, looks = self._peak, sorted(self._looks.values(), key=lambda look: -look[0])
         self._closed_look_s = max(self._looks, default=self._closed_look_s)
         self._peak, self._looks = None, {}
-        self._lasting.clear()
+        self._sustained.clear()
         if not (peak and looks):
             return peak
         rows = np.concatenate([row for _, row in looks])
@@ -67,18 +74,10 @@ class PeakFinder:
         rows["carried"] -= [max(margin_of(score) - margin_of(peak.score), 0) for score, _ in looks]
         return replace(peak, looks=rows)
 
-    def _note(self, one: Assessment, rules: EpisodeRules) -> None:
-        lasting, lasted_s = self._lasting, rules.min_duration_s - TIME_SLACK_S
-        lasting.append(one)
-        while len(lasting) > 1 and one.time_s - lasting[1].time_s >= lasted_s:
-            lasting.popleft()
-        if one.time_s - lasting[0].time_s < lasted_s:
-            return
-        score = min(moment.score for moment in lasting)
+    def _note(self, one: Assessment, score: float, rules: EpisodeRules) -> None:
         if self._peak is None or score > self._peak.score:
             self._peak = Peak(one.time_s, score, one.box, one.zone, one.look)
-        if score >= replace(rules, threshold=self._peak.score).holding_score:
-            self._high_s = one.time_s
+            self._episodes = Episodes(replace(rules, threshold=score, min_duration_s=0))  # it has lasted
         if one.look and one.look.row is not None:
             self._looks[one.look.to_s] = (one.score, one.look.row)
             if len(self._looks) > _MOST_LOOKS:

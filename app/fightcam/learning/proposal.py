@@ -7,7 +7,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from fightcam.detection.calibration import ENOUGH_ALARMS
+from fightcam.detection.calibration import ENOUGH_ALARMS, AlarmFit
 from fightcam.detection.scorer import margin_of
 from fightcam.frames import Box
 from fightcam.learning.references import References
@@ -80,16 +80,16 @@ def propose(
     outliers = _outliers(peaks, ceiling)
     ordinary = [peak for peak in peaks if not any(peak is one for one in outliers)]
     too_short = per_week * weeks < ENOUGH_ALARMS
-    threshold = max(_just_above(ordinary, allowed), lowest)
+    threshold = max(_counted_threshold(ordinary, allowed), lowest)
     if threshold > present:
         threshold = max(
-            _just_above([peak for peak in ordinary[allowed:] if peak.score < ceiling], 0), present
+            _counted_threshold([peak for peak in ordinary[allowed:] if peak.score < ceiling], 0), present
         )
         threshold = min(threshold, ceiling)
     elif too_short:
         threshold = present
     else:  # on the way down, an outlier may as well be a false alarm
-        threshold = min(max(_just_above(peaks, allowed), lowest), present)
+        threshold = min(max(_counted_threshold(peaks, allowed), lowest), present)
 
     left = [peak for peak in peaks if peak.score >= threshold]
     uncured = left if len(left) > allowed else []
@@ -128,9 +128,9 @@ def _outliers(peaks: Sequence[P], ceiling: float) -> list[P]:
     ]
 
 
-def _just_above(peaks: Sequence[Scored], allowed: int) -> float:
-    """The lowest threshold that leaves no more alarms. `peaks` are highest first."""
-    return (math.floor(1000 * peaks[allowed].score) + 1) / 1000 if len(peaks) > allowed else 0.0
+def _counted_threshold(peaks: Sequence[Scored], allowed: int) -> float:
+    """The lowest threshold that leaves no more than `allowed` of these peaks, which are highest first."""
+    return AlarmFit.of((margin_of(peak.score) for peak in peaks), allowed).threshold(allowed)
 
 
 def _trade(peaks: Sequence[Scored], weeks: float, threshold: float, references: References) -> Trade:

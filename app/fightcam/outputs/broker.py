@@ -18,7 +18,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
-from fightcam.config.schema import MqttConfig
+from fightcam.config.sections.mqtt import MqttConfig
 from fightcam.errors import OutputError
 
 _KEEPALIVE_S = 10

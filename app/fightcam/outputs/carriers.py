@@ -3,7 +3,7 @@
 import re
 from typing import Any, Protocol
 
-from fightcam.config.addresses import apprise_for
+from fightcam.config.sections.notify import apprise_for
 from fightcam.errors import OutputError
 from fightcam.outputs.messages import Message
 

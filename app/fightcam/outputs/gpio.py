@@ -7,7 +7,7 @@ from typing import NamedTuple
 import gpiod
 from gpiod.line import Bias, Direction, Value
 
-from fightcam.config.schema import GpioConfig
+from fightcam.config.sections.gpio import GpioConfig
 from fightcam.errors import OutputError
 from fightcam.health import Finding
 

@@ -4,7 +4,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fightcam.config.schema import Config
-from fightcam.events import LONGEST_SNOOZE_MIN
+from fightcam.config.sections.arming import LONGEST_SNOOZE_MIN
 
 # Home Assistant ignores an empty result, so a late event sounds no siren. `last_fight` tells of it.
 _UNLESS_DELAYED = "{% if not value_json.delayed %}{{ value }}{% endif %}"

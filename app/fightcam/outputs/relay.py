@@ -10,7 +10,8 @@ from pathlib import Path
 import gpiod
 from gpiod.line import Value
 
-from fightcam.config.schema import Config, GpioConfig
+from fightcam.config.schema import Config
+from fightcam.config.sections.gpio import GpioConfig
 from fightcam.errors import OutputError
 from fightcam.events import Alert
 from fightcam.health import Finding, Health

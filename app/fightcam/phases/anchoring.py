@@ -32,7 +32,7 @@ def find_anchors(frames: Iterable[Frame], detector: Detector, rules: EpisodeRule
     for one in detector.assess(frames):
         if (episode := episodes.push(one)) and episode.end_s is None:
             count += 1
-        if episodes.current and one.score >= (rules.holding_score if one.look else rules.threshold):
+        if episodes.current and rules.is_high(one, raised=True):
             span = (one.look.from_s, one.look.to_s) if one.look else (one.time_s - 3 * STEP_S, one.time_s)
             anchors[span] = Anchor(*span, one.box or WHOLE, count)
     return list(anchors.values())

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from fightcam.config.schema import VerifierChoice
+from fightcam.config.sections.detection import VerifierChoice
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.episodes import Episodes
 from fightcam.errors import VideoError

@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import get_args
 
 from fightcam.config.loader import load_config
-from fightcam.config.schema import Config, VerifierChoice
+from fightcam.config.schema import Config
+from fightcam.config.sections.detection import VerifierChoice
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.model import Model

@@ -12,7 +12,9 @@ from typing import NamedTuple
 from fightcam.camera.setup import Setup, model_checksum
 from fightcam.config.cut_off import Version, why_cut_off
 from fightcam.config.loader import MAX_BYTES, parse_config, read_config_text
-from fightcam.config.schema import CameraConfig, Config, GpioConfig
+from fightcam.config.schema import Config
+from fightcam.config.sections.camera import CameraConfig
+from fightcam.config.sections.gpio import GpioConfig
 from fightcam.detection.verifier.embedder import Embedder
 from fightcam.errors import FightcamError
 from fightcam.files import write_atomically

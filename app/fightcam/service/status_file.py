@@ -6,7 +6,8 @@ from collections.abc import Callable, Sequence
 
 from fightcam.camera.status import BLINDING, Status
 from fightcam.config.addresses import own_addresses, page_url
-from fightcam.config.schema import Config, WebConfig
+from fightcam.config.schema import Config
+from fightcam.config.sections.web import WebConfig
 from fightcam.outputs.registry import OUTPUTS
 
 STATUS_FILE = "status.txt"

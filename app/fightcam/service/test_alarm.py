@@ -8,7 +8,8 @@ from typing import Any
 
 from fightcam.camera.alerts import TEST_ALARM_S, Alerts
 from fightcam.clock import WallClock
-from fightcam.config.schema import Config, EvidenceConfig, StorageConfig
+from fightcam.config.schema import Config
+from fightcam.config.sections.storage import EvidenceConfig, StorageConfig
 from fightcam.errors import FightcamError
 from fightcam.health import Health
 from fightcam.outputs.output import Device, Wiring

@@ -8,7 +8,7 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from fightcam.config.schema import RTSP, CameraConfig
+from fightcam.config.sections.camera import RTSP, CameraConfig
 from fightcam.errors import VideoError
 from fightcam.frames import Frame
 from fightcam.sources.decoding import turned

@@ -4,7 +4,7 @@ import logging
 from contextlib import suppress
 from typing import Any
 
-from fightcam.config.schema import CameraConfig
+from fightcam.config.sections.camera import CameraConfig
 from fightcam.frames import Packet
 from fightcam.sources.taps import Tap
 

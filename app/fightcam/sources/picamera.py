@@ -8,7 +8,7 @@ import av
 import numpy as np
 from av.video.reformatter import ColorRange, Colorspace
 
-from fightcam.config.schema import CameraConfig
+from fightcam.config.sections.camera import CameraConfig
 from fightcam.errors import VideoError
 from fightcam.frames import Frame, Image
 from fightcam.sources.pi_encoder import PiEncoder

@@ -11,7 +11,7 @@ from urllib.parse import quote, urlsplit
 import av
 from av.container import InputContainer
 
-from fightcam.config.schema import CameraConfig
+from fightcam.config.sections.camera import CameraConfig
 from fightcam.errors import LoginRefused, VideoError
 from fightcam.frames import Frame, Packet
 from fightcam.sources.batches import in_batches

@@ -7,7 +7,7 @@ from collections.abc import Generator
 import cv2
 import numpy as np
 
-from fightcam.config.schema import CameraConfig
+from fightcam.config.sections.camera import CameraConfig
 from fightcam.errors import VideoError
 from fightcam.frames import Frame
 from fightcam.sources.stream_clock import StreamClock

@@ -79,7 +79,9 @@ def trees_sum(graph: Graph, x: int, trees: Sequence[Any], node_values: Sequence[
     # Rounding a limit down keeps `>` exact for float32 inputs.
     rounded = limits.astype(np.float32)
     rounded = np.where(rounded > limits, np.nextafter(rounded, np.float32(-np.inf)), rounded)
-    turns_right = graph.greater(graph.columns(x, features.ravel()), graph.constant(rounded.ravel()))
+    turns_right = graph.greater(
+        graph.gather(x, graph.indices(features.ravel()), axis=1), graph.constant(rounded.ravel())
+    )
     agreement = graph.dense(
         graph.reshape(turns_right, [-1, tests]), graph.constant(paths), 1 - (paths > 0).sum(axis=1)
     )

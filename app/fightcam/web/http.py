@@ -5,7 +5,7 @@ import threading
 
 from cheroot import wsgi
 
-from fightcam.config.schema import WebConfig
+from fightcam.config.sections.web import WebConfig
 from fightcam.errors import FightcamError
 from fightcam.service.supervisor import Service
 from fightcam.web.access import Access

@@ -13,7 +13,7 @@ from pydantic import BaseModel, Field
 from fightcam.camera.alerts import TEST_ALARM_S
 from fightcam.camera.camera import Camera, View
 from fightcam.camera.status import Status
-from fightcam.events import LONGEST_SNOOZE_MIN
+from fightcam.config.sections.arming import LONGEST_SNOOZE_MIN
 from fightcam.frames import Image, Polygon
 from fightcam.outputs.registry import NO_OUTPUT
 from fightcam.service.control import digest
@@ -116,7 +116,8 @@ def live_routes(service: Service) -> Blueprint:
     def state() -> dict[str, Any]:
         camera = asked_camera(service)
         status = camera.status()
-        times, scores = camera.scores.recent(_TRACE_S).T
+        trace = camera.scores.recent(_TRACE_S)
+        times, scores = trace.times_s, trace.scores
         seeing = status.score is not None and len(times) > 0
         return _brief(status) | {
             "score": status.score,

@@ -31,7 +31,7 @@ class _CameraCollector(Collector):
 
     def _of(self, camera: Camera) -> Iterator[Metric]:
         status = camera.status()
-        peak = None if status.score is None else camera.scores.recent(_PEAK_S)[:, 1].max(initial=0)
+        peak = None if status.score is None else camera.scores.recent(_PEAK_S).peak
         gauges = (
             ("frame_rate_hertz", "Frames taken from the camera a second.", status.frame_rate_hz),
             ("analysis_rate_hertz", "Frames analysed a second.", status.analysis_rate_hz),

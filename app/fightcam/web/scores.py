@@ -3,9 +3,6 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from fightcam.detection.assessment import Assessment
-from fightcam.detection.episodes import EpisodeRules, find_episodes
-
 Series = NDArray[np.float64]
 
 _POINTS = 300
@@ -20,23 +17,3 @@ def peaks(times_s: Series, scores: Series, start_s: float, end_s: float) -> list
     highest = np.full(steps, np.nan)
     np.fmax.at(highest, step.clip(max=steps - 1), scores[inside])
     return [None if score != score else score for score in highest.round(3).tolist()]
-
-
-def alert_times(times_s: Series, scores: Series, rules: EpisodeRules) -> list[float]:
-    """When each fight that `rules` would have raised began.
-
-    The real episode logic decides, but it sees only the scores that can change its mind: those on either
-    side of a crossing of the threshold, and those around the moment of each possible release.
-    """
-    if not len(scores):
-        return []
-    high = scores >= rules.threshold
-    before_crossing = np.flatnonzero(high[:-1] != high[1:])
-    last_high = before_crossing[high[before_crossing]]
-    release = np.searchsorted(times_s, times_s[last_high] + rules.release_s)
-    wanted = np.concatenate(
-        [[0, len(scores) - 1], before_crossing, before_crossing + 1, release - 1, release]
-    )
-    kept = np.unique(wanted.clip(0, len(scores) - 1))
-    assessments = map(Assessment, times_s[kept].tolist(), scores[kept].tolist())
-    return [episode.start_s for episode in find_episodes(assessments, rules)]

@@ -3,7 +3,7 @@
 import threading
 from typing import TYPE_CHECKING
 
-from fightcam.config.schema import WebConfig
+from fightcam.config.sections.web import WebConfig
 from fightcam.service.supervisor import Service
 from fightcam.worker import guarded
 

@@ -10,7 +10,7 @@ from fightcam.config.tuning import Tuning
 from fightcam.errors import FightcamError
 from fightcam.service.supervisor import Service
 from fightcam.web.bodies import asked_camera, read_body
-from fightcam.web.scores import alert_times, peaks
+from fightcam.web.scores import peaks
 
 
 def tune_routes(service: Service) -> Blueprint:
@@ -54,15 +54,16 @@ def tune_routes(service: Service) -> Blueprint:
         if not 0 < threshold <= 1:
             abort(400, "threshold: must be a number above 0, up to 1")
         camera = asked_camera(service)
-        times, scores = camera.scores.recent().T
+        trace = camera.scores.recent()
+        times, scores = trace.times_s, trace.scores
         if len(times) < 2 or times[0] == times[-1]:
             return {"scores": [], "span_s": 0, "alerts": []}
         first_s, span_s = times[0], times[-1] - times[0]
-        alerts = alert_times(times, scores, replace(camera.status().rules, threshold=threshold))
+        fights = trace.episodes(replace(camera.status().rules, threshold=threshold))
         return {
             "scores": peaks(times, scores, first_s, times[-1]),
             "span_s": span_s,
-            "alerts": [round((time_s - first_s) / span_s, 4) for time_s in alerts],
+            "alerts": [round((fight.alert_s - first_s) / span_s, 4) for fight in fights],
         }
 
     return routes

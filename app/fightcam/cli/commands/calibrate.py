@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import click
 
 from fightcam.cli.detecting import camera_option, config_option, fps_option, model_option, verifier_option
-from fightcam.config.schema import VerifierChoice
+from fightcam.config.sections.detection import VerifierChoice
 from fightcam.detection.assessment import MIN_USABLE_HZ, Assessment
 from fightcam.detection.calibration import ENOUGH_ALARMS
 from fightcam.detection.episodes import EpisodeRules

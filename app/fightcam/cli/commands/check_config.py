@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 
 from fightcam.config.loader import load_config
-from fightcam.config.schema import RTSP, Config
+from fightcam.config.schema import Config
+from fightcam.config.sections.camera import RTSP
 from fightcam.outputs.registry import outputs_set
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 import click
 
 from fightcam.cli.detecting import verifier_option
-from fightcam.config.schema import VerifierChoice
+from fightcam.config.sections.detection import VerifierChoice
 from fightcam.errors import DataError, ModelError
 from fightcam.ownership import refuse_foreign
 from fightcam.phases.anchoring import anchored, find_anchors

@@ -11,7 +11,8 @@ import cv2
 from pydantic import ValidationError
 
 from fightcam.cli.camera_options import config_option
-from fightcam.config.schema import CameraConfig, GpioConfig
+from fightcam.config.sections.camera import CameraConfig
+from fightcam.config.sections.gpio import GpioConfig
 from fightcam.errors import FightcamError
 from fightcam.events import Event
 from fightcam.outputs.gpio import open_line

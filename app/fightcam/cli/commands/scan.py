@@ -14,7 +14,7 @@ import click
 import cv2
 
 from fightcam.cli.detecting import camera_option, config_option, fps_option, model_option, verifier_option
-from fightcam.config.schema import VerifierChoice
+from fightcam.config.sections.detection import VerifierChoice
 from fightcam.ownership import refuse_foreign
 from fightcam.search.progress_file import ProgressFile
 from fightcam.search.report import Report

@@ -1,13 +1,13 @@
 """The same held-out clips on other cameras and at other thresholds, and how safe the threshold is."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fightcam.detection.calibration import TAIL_ALARMS, AlarmFit
 from fightcam.detection.episodes import EpisodeRules
-from fightcam.detection.scorer import margin_of
+from fightcam.detection.scorer import margin_of, score_of
 from fightcam.training.fight.looks import TESTED_VIEWS, Condition
 from fightcam.training.fight.validation import HeldOut
 
@@ -15,7 +15,6 @@ MOTION_ALONE = "motion stage alone"
 THRESHOLDS = (0.5, 0.7, 0.8, 0.9, 0.97, 0.99, 0.999)
 
 _SLOW_LOOKS_S = (1.5, 5.0)
-_TAIL_CLIPS = 20
 
 
 def by_condition(results: Sequence[HeldOut]) -> dict[str, list[HeldOut]]:
@@ -40,19 +39,18 @@ class Headroom:
     """How far, in margins, the threshold stands above the peaks of the three highest normal clips."""
 
     estimated_per_day: float | None
-    """An exponential tail, fitted to the peaks of the highest normal clips and followed to the threshold."""
+    """False alarms a day, from the tail of the highest normal clips' peaks; None if it cannot be fitted."""
 
 
 def headroom(results: Sequence[HeldOut]) -> Headroom:
     normal = [result for result in results if not result.clip.is_fight and result.trace.peak > 0]
-    gaps = sorted(_margin(result.model.threshold) - _margin(result.trace.peak) for result in normal)
+    gaps = sorted(margin_of(result.model.threshold) - margin_of(result.trace.peak) for result in normal)
     per_day = None
-    if len(gaps) > _TAIL_CLIPS and (start := gaps[_TAIL_CLIPS]) > max(gaps[0], 0):
-        spread = start - float(np.mean(gaps[:_TAIL_CLIPS]))
-        days = sum(result.trace.scored_s for result in normal) / 86400
-        per_day = _TAIL_CLIPS * math.exp(-start / spread) / days
+    if len(gaps) > TAIL_ALARMS:
+        # Each fold has its own threshold, so the peaks are moved to stand as far from the folds' mean.
+        limit = float(np.mean([margin_of(result.model.threshold) for result in normal]))
+        fit = AlarmFit.of((limit - gap for gap in gaps), TAIL_ALARMS)
+        if 0 < fit.start < limit and fit.spread > 0:
+            days = sum(result.trace.scored_s for result in normal) / 86400
+            per_day = fit.expected_alarms(score_of(limit)) / days
     return Headroom(gaps[:3], per_day)
-
-
-def _margin(score: float) -> float:
-    return margin_of(min(score, 1 - 1e-12))

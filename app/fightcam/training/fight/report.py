@@ -11,9 +11,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from sklearn.metrics import roc_curve
 
-from fightcam.detection.calibration import count_alarms
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.scorer import score_of
+from fightcam.detection.trace import count_alarms
 from fightcam.ownership import SCORES_HEADER, SIGNATURE, refuse_foreign
 from fightcam.sources.file import read_video
 from fightcam.training.export import save_model

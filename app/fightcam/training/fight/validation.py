@@ -10,11 +10,12 @@ import numpy as np
 from sklearn.metrics import roc_curve
 
 from fightcam.detection.assessment import Assessment
-from fightcam.detection.calibration import HIGHEST_THRESHOLD, Trace, count_alarms, threshold_for_budget
+from fightcam.detection.calibration import HIGHEST_THRESHOLD, threshold_for_budget
 from fightcam.detection.detector import LABELS
 from fightcam.detection.episodes import Episode, EpisodeRules
 from fightcam.detection.model import Model
 from fightcam.detection.scorer import Step, margin_of, score_of
+from fightcam.detection.trace import Trace, count_alarms
 from fightcam.detection.verifier.head import Head, read_head
 from fightcam.errors import DataError
 from fightcam.progress import with_progress

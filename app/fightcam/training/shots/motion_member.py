@@ -34,7 +34,7 @@ class MotionMember:
 
     def add_to(self, graph: Graph, x: int) -> int:
         """`margins`, as a tensor [n, 1]."""
-        scaled = standardised(graph, graph.columns(x, self.columns), self.scaler)
+        scaled = standardised(graph, graph.gather(x, graph.indices(self.columns), axis=1), self.scaler)
         if isinstance(self.classifier, SVC):
             return svm_margin(graph, scaled, self.classifier)
         return graph.dense(scaled, graph.constant(self.classifier.coef_), self.classifier.intercept_)

@@ -43,7 +43,7 @@ class Neighbours:
         unit = graph.op("L2_NORMALIZATION", reduced, options="L2NormOptions")
         nearness = graph.dense(unit, graph.half(self.examples))
         count = _count(len(self.examples))
-        first_left_out = graph.columns(graph.largest(nearness, count + 1), [count])
+        first_left_out = graph.gather(graph.largest(nearness, count + 1), graph.indices([count]), axis=1)
         weights = graph.op("RELU", graph.sub(nearness, first_left_out))
         signed = graph.dense(weights, graph.constant([self.votes]))
         total = graph.dense(weights, graph.constant([np.abs(self.votes)]), [_TINY])

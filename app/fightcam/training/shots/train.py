@@ -33,7 +33,7 @@ def train_model(samples: Sequence[Sample], candidates: Sequence[str] = MEMBERS) 
     graph = Graph(inputs.shape[1])
     ends = np.cumsum([descriptors[name].shape[1] for name in names])
     margins = [
-        members.classifiers[name].add_to(graph, graph.columns(graph.input, columns))
+        members.classifiers[name].add_to(graph, graph.gather(graph.input, graph.indices(columns), axis=1))
         for name, columns in zip(names, np.split(np.arange(ends[-1]), ends[:-1]), strict=True)
     ]
     fused = graph.dense(

@@ -43,8 +43,8 @@ def convert(weights: Weights, path: Path) -> None:
 class _Builder:
     def __init__(self, graph: LargeGraph, weights: Weights) -> None:
         self._graph, self._weights = graph, weights
-        times = graph.constant(weights("mit.position_embedding")[0])
-        self._times = graph.rows(times, graph.index_input(1))
+        positions = graph.constant(weights("mit.position_embedding")[0])
+        self._frame_positions = graph.gather(positions, graph.index_input(1), axis=0)
 
     def embedding(self) -> int:
         graph = self._graph
@@ -63,7 +63,7 @@ class _Builder:
         x = graph.quantised_dense(x, kernel[..., ::-1].reshape(TOKEN_WIDTH, -1))
         positions = self._weights(f"{_EMBEDDINGS}.position_embedding.weight").copy()
         positions[0] += self._weights(f"{_EMBEDDINGS}.class_embedding")
-        padded = graph.op("PAD", x, graph.constant([[0, 0], [1, 0], [0, 0]], "int32"))
+        padded = graph.op("PAD", x, graph.indices([[0, 0], [1, 0], [0, 0]]))
         return graph.add(padded, graph.constant(positions))
 
     def _layer(self, x: int, name: str, last: bool) -> int:
@@ -83,7 +83,7 @@ class _Builder:
 
     def _across_frames(self, frames: int) -> int:
         graph, name = self._graph, "mit.encoder.layers.0"
-        x = graph.add(frames, self._times)
+        x = graph.add(frames, self._frame_positions)
         seen = self._normalised(x, f"{name}.layer_norm1")
         x = graph.add(x, self._attention(seen, seen, f"{name}.self_attn", VIDEO_WIDTH))
         return graph.add(self._fed_forward(x, name), frames)

@@ -18,7 +18,7 @@ class XClipNetwork:
         with file_to_map() as path, _allocating():
             self._interpreter = Interpreter(model_path=str(path), num_threads=threads)
             self._interpreter.allocate_tensors()
-        self._patches, self._positions = (one["index"] for one in self._interpreter.get_input_details())
+        self._patches, self._position_ids = (one["index"] for one in self._interpreter.get_input_details())
         self._output = self._interpreter.get_output_details()[0]["index"]
         self._frames = 0
 
@@ -30,13 +30,12 @@ class XClipNetwork:
             if frames != self._frames:
                 self._frames = 0
                 interpreter.resize_tensor_input(self._patches, [frames, GRID**2, PATCH * PATCH * 3])
-                interpreter.resize_tensor_input(self._positions, [frames])
+                interpreter.resize_tensor_input(self._position_ids, [frames])
                 interpreter.allocate_tensors()
+                position_ids = np.arange(frames, dtype=np.int32) * (MOST_FRAMES // frames)
+                interpreter.set_tensor(self._position_ids, position_ids)  # inputs outlast a run
                 self._frames = frames
             interpreter.tensor(self._patches)().reshape(cut.shape)[:] = cut
-            interpreter.set_tensor(
-                self._positions, np.arange(frames, dtype=np.int32) * (MOST_FRAMES // frames)
-            )
             interpreter.invoke()
         return interpreter.get_tensor(self._output)[0]
 
