@@ -17,7 +17,7 @@ demo: .venv/installed
 test: .venv/installed-dev
 	scripts/install/test-tools.sh
 	$(FIGHTCAM) fetch
-	$(BIN)/pytest
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses auto --dist worksteal
 
 lint: .venv/installed-dev
 	$(BIN)/ruff check .

@@ -9,11 +9,23 @@ from playwright.sync_api import expect, sync_playwright
 from fightcam.detection import verifier
 from fightcam.detection.verifier.xclip.weights import fetch
 from support.browsing import SCREENS
+from support.clock import SkippingClock, timeline
 from support.waiting import free_port
 
 verifier.__path__.append(str(Path(__file__).parent / "support" / "embedders"))
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")
+
+
+def pytest_xdist_auto_num_workers():
+    """More than one for each core, as the tests against a stream or a browser mostly wait."""
+    return 2 * len(os.sched_getaffinity(0)) + 1
+
+
+def pytest_configure(config):
+    """The workers fill the cores, so pools of threads and processes within them would only cost time."""
+    if config.getoption("numprocesses", None):
+        os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1", LOKY_MAX_CPU_COUNT="1")
 
 
 @pytest.fixture(scope="session")
@@ -37,6 +49,14 @@ def _private_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(autouse=True)
+def _skipping_time(monkeypatch):
+    monkeypatch.setattr("fightcam.cli.commands.test_alarm.Clock", SkippingClock)
+    timeline.forget_threads()
+    with timeline.skipping():
+        yield
+
+
 @pytest.fixture
 def no_network(tmp_path, monkeypatch):
     """A new machine without internet: for the commands that a test starts, the hub is a closed local port."""
@@ -45,7 +65,7 @@ def no_network(tmp_path, monkeypatch):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def browser():
     chromium = shutil.which("chromium") or pytest.skip("chromium is not installed")
     expect.set_options(timeout=30_000)

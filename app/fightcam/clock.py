@@ -1,7 +1,9 @@
-"""The wall clock, which on a board without a battery may be wrong by years. Timers never use it."""
+"""The time of the running service. It is passed in, so that tests can move it on instead of sleeping."""
 
 import ctypes
+import threading
 import time
+from collections.abc import Callable
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -12,8 +14,26 @@ _TIMEX_BYTES = 256  # more than struct timex; all zero means that nothing is set
 _libc = ctypes.CDLL(None)
 
 
-class WallClock:
+class Clock:
+    def monotonic(self) -> float:
+        """Seconds that never go back. All timers and watchdogs count them."""
+        return time.monotonic()
+
+    def sleep(self, seconds: float) -> None:
+        time.sleep(seconds)
+
+    def wait(self, event: threading.Event, timeout_s: float | None) -> bool:
+        """`event.wait`, by this clock."""
+        return event.wait(timeout_s)
+
+    def wait_for(
+        self, condition: threading.Condition, predicate: Callable[[], object], timeout_s: float | None
+    ) -> bool:
+        """`condition.wait_for`, by this clock."""
+        return bool(condition.wait_for(predicate, timeout_s))
+
     def now(self) -> datetime:
+        """The date and time, which on a board without a battery may be wrong by years."""
         time.tzset()  # a first boot sets the zone after the camera has started
         return datetime.now(UTC)
 

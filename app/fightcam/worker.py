@@ -1,11 +1,11 @@
 """A thread behind a bounded queue, so that no output can stall the camera or another output."""
 
 import logging
-import queue
 import threading
-import time
+from collections import deque
 from collections.abc import Callable
 
+from fightcam.clock import Clock
 from fightcam.errors import FightcamError
 from fightcam.health import Health
 
@@ -20,10 +20,11 @@ _STUCK_S = 30.0
 class Worker:
     """Public methods of a subclass queue jobs and return at once. The rest run on the worker's thread."""
 
-    def __init__(self, name: str, health: Health) -> None:
+    def __init__(self, name: str, health: Health, clock: Clock) -> None:
         self.name = name
-        self._health = health
-        self._jobs: queue.Queue[Job] = queue.Queue(_CAPACITY)
+        self._health, self._clock = health, clock
+        self._jobs: deque[Job] = deque()
+        self._job_added = threading.Condition()
         self._closing = threading.Event()
         self._busy_since: float | None = None
         self._thread = threading.Thread(target=self._work, name=name, daemon=True)
@@ -32,14 +33,16 @@ class Worker:
         self._thread.start()
 
     def submit(self, job: Job, about: object = "an instruction") -> None:
-        try:
-            self._jobs.put_nowait(job)
-        except queue.Full:
-            log.warning("%s: too much is waiting, so %s is dropped", self.name, about)
+        with self._job_added:
+            if len(self._jobs) < _CAPACITY:
+                self._jobs.append(job)
+                self._job_added.notify()
+                return
+        log.warning("%s: too much is waiting, so %s is dropped", self.name, about)
 
     def offer(self, job: Job, unless_waiting: int) -> None:
         """For jobs that may be lost, such as frames. A small limit leaves room for events."""
-        if self._jobs.qsize() < unless_waiting:
+        if len(self._jobs) < unless_waiting:
             self.submit(job)
 
     def close(self, timeout_s: float = 8.0) -> None:
@@ -51,7 +54,7 @@ class Worker:
     def report_health(self) -> None:
         """For another thread, which goes on when this one hangs."""
         since = self._busy_since
-        stuck = since is not None and time.monotonic() - since > _STUCK_S
+        stuck = since is not None and self._clock.monotonic() - since > _STUCK_S
         self._health.report(
             f"{self.name}_stuck", f"The {self.name} task does not respond." if stuck else None
         )
@@ -68,20 +71,19 @@ class Worker:
 
     def _work(self) -> None:
         wait_s = 0.0
-        while not (self._closing.is_set() and self._jobs.empty()):
+        while self._jobs or not self._closing.is_set():
             self._guarded(self._next_job(wait_s))
             asked_s = self._guarded(self._tick)
             wait_s = max(asked_s, 0.0) if isinstance(asked_s, float) else 1.0
         self._guarded(self._finish)
 
     def _next_job(self, wait_s: float) -> Job:
-        try:
-            return self._jobs.get(timeout=wait_s)
-        except queue.Empty:
-            return lambda: None
+        with self._job_added:
+            has_one = self._clock.wait_for(self._job_added, self._jobs.__len__, wait_s)
+            return self._jobs.popleft() if has_one else lambda: None
 
     def _guarded(self, job: Job) -> object:
-        self._busy_since = time.monotonic()
+        self._busy_since = self._clock.monotonic()
         try:
             return guarded(self.name, self._health, job)
         finally:

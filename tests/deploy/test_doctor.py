@@ -7,7 +7,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 
-from fightcam.clock import WallClock
+from fightcam.clock import Clock
 from fightcam.config.loader import load_config
 from fightcam.detection.detector import Detector
 from fightcam.evidence.disks import Folder
@@ -109,7 +109,7 @@ def test_a_bad_file_is_reported_with_its_line(tmp_path, examine):
 
 
 def test_no_output_and_a_loose_clock_are_warnings(configure, examine, monkeypatch):
-    monkeypatch.setattr(WallClock, "synchronised", lambda self: False)
+    monkeypatch.setattr(Clock, "synchronised", lambda self: False)
     findings = examine(configure(gpio={}))
     assert [name for name, finding in findings.items() if finding.verdict == "warn"] == ["config", "clock"]
 

@@ -20,6 +20,7 @@ from fightcam.sources.live import Source
 from fightcam.web.server import PageServer
 from support.browsing import logged_in, press
 from support.camera import Camera
+from support.clock import timeline
 from support.page import PASSWORD, listening
 from support.receivers import Http
 from support.verifier import HEAD, TOY, FakeNetwork, brawl_pictures, write_model
@@ -67,7 +68,7 @@ class Bar:
     def _frames(self):
         pictures = brawl_pictures()
         for index in count():
-            time.sleep(0.015)
+            timeline.sleep(0.015)
             self._left = max(self._left - 1, 0)
             yield Frame(pictures[self._left], index / 10)
 

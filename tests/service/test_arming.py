@@ -7,11 +7,12 @@ from hypothesis import strategies as st
 from fightcam.camera.commands import Commands
 from fightcam.camera.saved_commands import SavedCommands
 from fightcam.camera.schedule import next_change, scheduled
-from fightcam.clock import WallClock
+from fightcam.clock import Clock
 from fightcam.config.schema import Config
 from fightcam.config.sections.arming import DAYS, ArmingConfig
 from fightcam.health import Health
-from support.camera import FIGHT, Camera, FakeClock
+from support.camera import FIGHT, Camera
+from support.clock import FakeClock
 from support.waiting import wait_for
 
 NIGHTS = {
@@ -156,5 +157,5 @@ def test_a_time_zone_that_is_set_after_the_start_is_followed(monkeypatch):
     with monkeypatch.context() as patch:
         for zone, hours in (("<+00>0", 0), ("<+09>-9", 9)):
             patch.setenv("TZ", zone)
-            assert WallClock().now().astimezone().utcoffset().total_seconds() == 3600 * hours
-    WallClock().now()
+            assert Clock().now().astimezone().utcoffset().total_seconds() == 3600 * hours
+    Clock().now()

@@ -16,6 +16,7 @@ from fightcam.frames import Frame
 from fightcam.sources import usb
 from fightcam.sources.live import open_source
 from support.camera import CALM, FIGHT, Camera, Scene, footage
+from support.clock import timeline
 from support.picamera import AeFlickerModeEnum, AfModeEnum
 from support.video import write_video
 from support.waiting import wait_for
@@ -109,9 +110,7 @@ def test_a_bad_cable_is_reported_releases_the_relay_and_is_reopened(
     assert device.openings > 1
 
 
-def test_when_closing_hangs_too_the_fault_is_reported_and_the_run_ends(
-    tmp_path, pi_camera, board, monkeypatch
-):
+def test_when_closing_hangs_too_the_fault_is_reported_and_the_run_ends(tmp_path, pi_camera, board):
     scene = Scene()
     device = pi_camera(scene.draw)
     try:
@@ -120,7 +119,7 @@ def test_when_closing_hangs_too_the_fault_is_reported_and_the_run_ends(
             device.may_close.clear()
             device.delivering = False
             wait_for(lambda: "camera" in camera.problems and board.levels() == [0, 1, 0])
-            monkeypatch.setattr(reader, "HANG_S", 0.5)
+            timeline.sleep(reader.HANG_S)
             camera.join()
         assert isinstance(camera.error, reader.CameraHangs) and camera.service.hangs
     finally:

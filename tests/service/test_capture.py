@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from fightcam.camera.capture import Capture
+from fightcam.clock import Clock
 from fightcam.frames import Frame
 from fightcam.sources.live import Source
 from support.waiting import wait_for
@@ -13,7 +14,7 @@ from support.waiting import wait_for
 def test_frames_grow_stale_but_a_batch_outlasts_the_end_of_its_rest(rest_s, dropped):
     times = queue.SimpleQueue()
     frames = (Frame(np.zeros((8, 8), np.uint8), time_s) for time_s in iter(times.get, None))
-    capture = Capture(Source("a stream", lambda: frames, finite=True))
+    capture = Capture(Source("a stream", lambda: frames, finite=True), Clock())
     capture.source.rest.span_s = (0, rest_s)
     capture.start()
     for index in range(1, 15):

@@ -8,11 +8,9 @@ import signal
 import pytest
 from click.testing import CliRunner
 
-from fightcam.camera import alerts, loop
 from fightcam.cli.app import cli
 from fightcam.errors import FightcamError
 from fightcam.evidence.store import EventStore
-from fightcam.service import test_alarm as alarm_test
 from fightcam.sources.file import read_video
 from support.camera import CALM, FIGHT, Camera, Scene, footage, write_config
 from support.process import fightcam, finished
@@ -116,13 +114,6 @@ def test_a_bad_source_is_one_clear_error(tmp_path, source):
     assert not (tmp_path / "fightcam-error.txt").exists()
 
 
-@pytest.fixture
-def _short_test(monkeypatch):
-    for module in (alerts, loop, alarm_test):
-        monkeypatch.setattr(module, "TEST_ALARM_S", 0.2)
-
-
-@pytest.mark.usefixtures("_short_test")
 def test_test_alarm_alone_and_through_a_running_camera(tmp_path, board, broker, heard):
     config = write_config(tmp_path, mqtt=broker.settings, gpio=HOLD)
     result = invoke("test-alarm", "--config", config)
@@ -138,7 +129,6 @@ def test_test_alarm_alone_and_through_a_running_camera(tmp_path, board, broker, 
     assert heard.texts("fight").count("ON") == 2 and board.levels() == [0, 1, 0, 1, 0]
 
 
-@pytest.mark.usefixtures("_short_test")
 def test_test_alarm_fails_when_an_output_does(tmp_path, board, broker):
     assert "No alert output" in str(invoke("test-alarm", "--config", write_config(tmp_path)).exception)
     broker.stop()

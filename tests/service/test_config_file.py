@@ -13,7 +13,7 @@ from fightcam.config.edit import Edit, EditError, save_tuning
 from fightcam.config.loader import ConfigError, load_config, parse_config
 from fightcam.config.tuning import Tuning
 from fightcam.detection.model import shipped_model_path
-from fightcam.service import config_file, doctor
+from fightcam.service import doctor
 from fightcam.service.supervisor import Service
 from support.camera import Camera, Scene, write_config
 from support.video import write_video
@@ -71,12 +71,11 @@ def test_a_half_written_file_leaves_the_outputs_and_the_last_good_copy(tmp_path)
     assert (tmp_path / ".fightcam.yaml.last-good").read_text() == WHOLE
 
 
-def test_a_version_is_the_last_good_one_only_once_it_has_worked(tmp_path, broker, monkeypatch):
-    monkeypatch.setattr(config_file, "_PROVING_S", 0.2)
+def test_a_version_is_the_last_good_one_only_once_it_has_worked(tmp_path, broker):
     with Camera(tmp_path) as camera:
         camera.edit(mqtt={"host": "127.0.0.1", "port": free_port()})
         wait_for(lambda: "mqtt" in camera.problems)
-        camera.watch(70)
+        camera.pass_time(5)
         assert "mqtt" not in last_good(tmp_path)
         camera.edit(mqtt=broker.settings)
         wait_for(lambda: last_good(tmp_path).get("mqtt") == broker.settings)

@@ -9,25 +9,19 @@ import av
 import numpy as np
 import pytest
 
-from fightcam.camera import loop
 from fightcam.errors import OutputError
-from fightcam.evidence import archive, disks, journal, recorder
+from fightcam.evidence import disks, recorder
 from fightcam.evidence.clips import GrowingClip, finish_clip
 from fightcam.evidence.store import EventStore
 from fightcam.frames import Frame, Packet
 from fightcam.sources.file import read_video
 from fightcam.video.pictures import masked_picture, to_jpeg
-from support.camera import CALM, FIGHT, Camera, FakeClock, Scene, footage
+from support.camera import CALM, FIGHT, Camera, Scene, footage
+from support.clock import FakeClock, timeline
 from support.waiting import wait_for
 
 ON = {"enabled": True, "pre_roll_s": 0.2, "post_roll_s": 0.1, "min_free_mb": 5}
 RIGHT_HALF = [[0.5, 0], [1, 0], [1, 1], [0.5, 1]]
-
-
-@pytest.fixture(autouse=True)
-def _prompt_checks(monkeypatch):
-    monkeypatch.setattr(archive, "_CHECK_S", 0.05)
-    monkeypatch.setattr(journal, "_CHECK_S", 0.05)
 
 
 def recorded_fight(camera):
@@ -92,8 +86,7 @@ def test_a_fight_that_starts_in_a_cooldown_keeps_its_beginning(tmp_path, monkeyp
     assert next(frame.time_s for frame in frames if frame.gray[4, 4] > 128) == pytest.approx(1, abs=0.7)
 
 
-def test_nothing_from_a_disarmed_spell_is_recorded(tmp_path, monkeypatch):
-    monkeypatch.setattr(loop, "TEST_ALARM_S", 0.3)
+def test_nothing_from_a_disarmed_spell_is_recorded(tmp_path):
     with Camera(tmp_path, evidence=ON | {"pre_roll_s": 30}) as camera:
         camera.service.camera().set_armed(False)
         camera.scene.score = 0.4
@@ -182,7 +175,7 @@ def test_nothing_is_written_while_nothing_happens(tmp_path):
 def test_alerts_never_wait_for_a_disk_that_hangs(tmp_path, monkeypatch, broker, heard, board):
     disk_answers = threading.Event()
     monkeypatch.setattr(
-        disks.Folder, "check", lambda _, real=disks.Folder.check: disk_answers.wait() and real(_)
+        disks.Folder, "check", lambda _, real=disks.Folder.check: timeline.wait(disk_answers) and real(_)
     )
     with Camera(tmp_path, evidence=ON, mqtt=broker.settings, gpio={"pin": 17, "mode": "hold"}) as camera:
         start = camera.fight()

@@ -10,18 +10,14 @@ from click.testing import CliRunner
 
 from fightcam import worker
 from fightcam.cli.app import cli
-from fightcam.evidence import journal, store
+from fightcam.clock import Clock
+from fightcam.evidence import store
 from fightcam.evidence.store import EventStore
 from fightcam.health import Health
 from support.camera import CALM, FIGHT, Camera, footage, write_config
 from support.process import fightcam, finished
 from support.video import write_video
 from support.waiting import wait_for
-
-
-@pytest.fixture(autouse=True)
-def _prompt_checks(monkeypatch):
-    monkeypatch.setattr(journal, "_CHECK_S", 0.05)
 
 
 @contextmanager
@@ -127,7 +123,7 @@ def test_a_damaged_row_is_named_and_the_rest_are_listed(tmp_path, caplog, monkey
 
 def test_a_full_queue_names_what_it_drops(caplog, monkeypatch):
     monkeypatch.setattr(worker, "_CAPACITY", 1)
-    idle = worker.Worker("mqtt", Health())
+    idle = worker.Worker("mqtt", Health(), Clock())
     for event in ("first", "second"):
         idle.submit(print, event)
     assert "second is dropped" in caplog.text and "first" not in caplog.text

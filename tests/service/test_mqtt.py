@@ -3,7 +3,6 @@ import signal
 import socketserver
 import subprocess
 import threading
-import time
 from contextlib import ExitStack
 from datetime import datetime
 
@@ -19,6 +18,7 @@ from fightcam.outputs import mqtt
 from fightcam.outputs.broker import Connection
 from support.broker import Broker, Subscriber
 from support.camera import FIGHT, Camera
+from support.clock import timeline
 from support.waiting import wait_for
 
 
@@ -84,7 +84,7 @@ def test_a_late_event_does_not_turn_fight_on(tmp_path, broker, heard):
         online(heard)
         broker.stop()
         camera.fight()
-        time.sleep(1.1)
+        timeline.sleep(1.1)
         broker.start()
         wait_for(lambda: len(heard.events()) == 2 and "mqtt" not in camera.problems)
     assert [event["delayed"] for event in heard.events()] == [True, True]
@@ -209,7 +209,7 @@ def test_a_late_fight_comes_marked_with_its_picture_under_todays_masks(tmp_path,
             running.enter_context(Camera(tmp_path, privacy=masks, **sections))
         else:
             camera.edit(privacy=masks)
-            time.sleep(1.1)
+            timeline.sleep(1.1)
         broker.start()
         told = json.loads(wait_for(lambda: heard.last("last_fight")))
     assert (told["id"], told["delayed"], told["has_snapshot"]) == (start.id, True, True)

@@ -10,10 +10,9 @@ import requests
 from click.testing import CliRunner
 
 from fightcam.cli.app import cli
-from fightcam.outputs import destination
-from fightcam.service import heartbeat, notices
 from support import command
-from support.camera import CALM, FIGHT, Camera, FakeClock, footage, write_config
+from support.camera import CALM, FIGHT, Camera, footage, write_config
+from support.clock import FakeClock
 from support.process import fightcam
 from support.receivers import TOKEN, Http, ntfy, smtp
 from support.video import write_video
@@ -23,14 +22,6 @@ pytestmark = pytest.mark.usefixtures("http")
 
 RIGHT_HALF = {"masks": [[[0.5, 0], [1, 0], [1, 1], [0.5, 1]]]}
 ZONE = "<b>bar</b> & *till*"
-
-
-@pytest.fixture(autouse=True)
-def _quick(monkeypatch):
-    monkeypatch.setattr(destination, "_FIRST_RETRY_S", 0.05)
-    monkeypatch.setattr(destination, "_LAST_RETRY_S", 0.2)
-    monkeypatch.setattr(notices, "_FAULT_S", 0.6)
-    monkeypatch.setattr(notices, "_OVER_S", 0.6)
 
 
 def is_masked(jpeg):
@@ -128,24 +119,27 @@ def test_the_webhook_hears_the_end_of_a_fight_that_a_kill_cut_off(tmp_path, http
 def test_a_fault_is_told_once_it_lasts_and_when_it_is_over_without_a_flood(tmp_path, http):
     clock = FakeClock()
 
-    def spell(camera, frames):
+    def dark_for_a_while(camera):
         camera.service.camera().health.report("too_dark", "Too dark.")
-        camera.watch(frames)
+        camera.pass_time(65)
         camera.service.camera().health.report("too_dark", None)
-        camera.watch(70)
+        camera.pass_time(20)
 
     with Camera(tmp_path, clock=clock, notify={"urls": [http.apprise]}) as camera:
         camera.watch(1)
         camera.service.camera().health.report("too_dark", "Too dark.")
+        camera.pass_time(55)
+        assert http.taken == []
         wait_for(lambda: http.field("title") == ["door is blind"])
     with Camera(tmp_path, clock=clock, keep_file=True) as camera:
         wait_for(lambda: http.field("title")[1:] == ["door works again"])
-        spell(camera, 70)
+        dark_for_a_while(camera)
         assert len(http.taken) == 2
         clock.time += timedelta(minutes=11)
-        spell(camera, 70)
+        dark_for_a_while(camera)
         wait_for(lambda: http.field("title")[2:] == ["door is blind", "door works again"])
         (tmp_path / "store").rename(tmp_path / "unplugged")
+        camera.pass_time(60)
         wait_for(lambda: http.field("title")[4:] == ["The storage of door has failed"])
     assert http.taken[0]["message"].startswith("Too dark.")
 
@@ -159,7 +153,7 @@ def test_a_camera_left_disarmed_says_so_and_reminds_each_day(tmp_path, http):
         camera.service.camera().health.report("too_dark", "A closed bar is dark.")
         wait_for(lambda: (tmp_path / "store/notices.json").exists())
         wait_for(lambda: "WARNING: This camera is disarmed" in (tmp_path / "status.txt").read_text())
-        camera.watch(70)
+        camera.pass_time(65)
     for hours, reminders in ((23, 0), (2, 1), (24, 2)):
         clock.time += timedelta(hours=hours)
         with Camera(tmp_path, clock=clock, keep_file=True) as camera:
@@ -167,11 +161,12 @@ def test_a_camera_left_disarmed_says_so_and_reminds_each_day(tmp_path, http):
             wait_for(lambda reminders=reminders: http.field("event_type") == ["reminder"] * reminders)
 
 
-def test_the_heartbeat_goes_on_and_its_failure_shows(tmp_path, http, monkeypatch):
-    monkeypatch.setattr(heartbeat, "_EVERY_S", 0.1)
+def test_the_heartbeat_goes_on_and_its_failure_shows(tmp_path, http):
     with Camera(tmp_path, notify={"heartbeat": http.url}) as camera:
+        camera.pass_time(120)
         wait_for(lambda: len(http.taken) > 2)
         http.status = lambda body: 404
+        camera.pass_time(60)
         assert TOKEN not in wait_for(lambda: camera.problems.get("heartbeat"))
 
 

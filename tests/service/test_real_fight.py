@@ -27,18 +27,22 @@ LIVELY = "lively/normal/ucf101-basketball-g19-001.mp4"
 
 @pytest.fixture(scope="module")
 def model(data_dir, tmp_path_factory):
-    """On less data than the shipped model, and without augmentation, to keep the test short."""
-    held_out = [
-        clip.scene for clip in load_clips(data_dir) if clip.path in (data_dir / FIGHT, data_dir / LIVELY)
-    ]
-    path = tmp_path_factory.mktemp("model") / "held-out.tflite"
-    options = [
-        "--set=surveillance",
-        "--set=lively",
-        "--set=calm",
-        *(f"--exclude-scene={scene}" for scene in held_out),
-    ]
-    fightcam("train", data_dir, *options, "--augment=0", "--output", path)
+    """From some seventy clips and without augmentation, to keep the test short. It measures nothing."""
+    clips, folder = load_clips(data_dir), tmp_path_factory.mktemp("model")
+    held_out = [clip.scene for clip in clips if clip.path in (data_dir / FIGHT, data_dir / LIVELY)]
+    rows = ["file,label,scene"]
+    for name, label, count in (
+        ("surveillance", "fight", 30),
+        ("surveillance", "normal", 30),
+        ("lively", "normal", 16),
+    ):
+        scenes = {clip.scene: clip for clip in clips if clip.set == name and clip.path.parent.name == label}
+        others = [clip for scene, clip in scenes.items() if scene not in held_out]
+        rows += [f"{clip.path},{label},{clip.scene}" for clip in others[:count]]
+    (folder / "clips.csv").write_text("\n".join(rows))
+    with pytest.MonkeyPatch.context() as patch:
+        patch.delenv("LOKY_MAX_CPU_COUNT", raising=False)  # on all cores, as users train
+        fightcam("train", folder, "--augment=0", "--output", path := folder / "held-out.tflite")
     return path
 
 

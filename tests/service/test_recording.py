@@ -8,6 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from fightcam.clock import Clock
 from fightcam.config.schema import Config
 from fightcam.evidence.clips import GrowingClip, finish_clip
 from fightcam.evidence.pre_roll import PreRoll
@@ -108,7 +109,7 @@ def test_a_pis_encoder_runs_only_while_it_would_be_recorded(tmp_path, pi_camera)
 
 
 def test_a_packet_from_before_arming_is_not_recorded_however_late_it_is_handed_over():
-    recorder = Recorder(Config(evidence={"enabled": True}), Health(), archive=None)
+    recorder = Recorder(Config(evidence={"enabled": True}), Health(), Clock(), archive=None)
     recorder.set_paused(False)
     (key,) = encoded(1)
     recorder.add_packet(key, age_s=60)

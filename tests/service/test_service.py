@@ -18,6 +18,7 @@ from fightcam.errors import FightcamError
 from fightcam.frames import Box
 from fightcam.service.supervisor import Service
 from support.camera import Camera, write_config
+from support.clock import timeline
 from support.waiting import wait_for
 
 
@@ -111,7 +112,6 @@ def test_the_watchdog_is_fed_only_while_the_loop_goes_on(tmp_path, monkeypatch):
 
 
 def test_a_test_alarm_works_while_disarmed_and_gives_way_to_a_fight(tmp_path, board, monkeypatch):
-    monkeypatch.setattr(loop, "TEST_ALARM_S", 0.1)
     with Camera(tmp_path, gpio={"pin": 17, "mode": "hold"}) as camera:
         camera.service.camera().set_armed(False)
         camera.service.camera().test_alarm()
@@ -142,7 +142,7 @@ def test_an_early_warning_goes_to_mqtt_alone_and_cannot_hold_up_a_fight(
         if warnings:
             return warnings.pop()
         if heard.events():
-            released.wait()
+            timeline.wait(released)
         return None
 
     monkeypatch.setattr(early_warning, "make_watcher", lambda config: SimpleNamespace(push=push))

@@ -16,6 +16,7 @@ from fightcam.errors import FightcamError
 from fightcam.service import doctor
 from fightcam.sources.file import read_video
 from support.camera import FIGHT, Camera, Site
+from support.clock import timeline
 from support.waiting import wait_for
 
 HOLD = {"pin": 17, "mode": "hold"}
@@ -76,7 +77,7 @@ def test_a_camera_that_hangs_or_crashes_stops_no_other_and_comes_back(tmp_path, 
 
     def hanging():
         del site.sources["yard"]
-        freed.wait()
+        timeline.wait(freed)
         yield from ()
 
     site = Site(tmp_path, {"door": {}, "yard": {}, "bar": {}}, mqtt=broker.settings)
@@ -94,12 +95,11 @@ def test_a_camera_that_hangs_or_crashes_stops_no_other_and_comes_back(tmp_path, 
     assert site.error is None
 
 
-def test_a_computer_that_drops_frames_says_so(tmp_path, monkeypatch):
-    monkeypatch.setattr(reader, "_RATE_WINDOW_S", 1)
+def test_a_computer_that_drops_frames_says_so(tmp_path):
     with Camera(tmp_path) as camera:
         push, camera.detector.push = (
             camera.detector.push,
-            lambda frame: threading.Event().wait(0.06) or push(frame),
+            lambda frame: timeline.sleep(0.06) or push(frame),
         )
         wait_for(lambda: "overloaded" in camera.problems)
         camera.detector.push = push

@@ -13,7 +13,7 @@ import pytest
 
 from fightcam.camera.commands import Commands
 from fightcam.camera.saved_commands import SavedCommands
-from fightcam.clock import WallClock
+from fightcam.clock import Clock
 from fightcam.config.loader import load_config
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.verifier.embedder import make_embedder
@@ -75,5 +75,5 @@ def test_events(config, upgraded):
 
 def test_commands(config):
     saved = SavedCommands(config, Health(), print)
-    armed, _ = Commands(config, 0.9, WallClock(), Health(), saved).armed()
+    armed, _ = Commands(config, 0.9, Clock(), Health(), saved).armed()
     assert not armed

@@ -19,6 +19,9 @@ def logged_in(browser, screen, url, **options):
     """A script error, a blocked resource or a request to another host fails the test."""
     faults = []
     with browser.new_context(**SCREENS[screen], **options) as context:
+        context.add_init_script(
+            "addEventListener('click', (click) => (window.lastClickAt = click.timeStamp), true)"
+        )
         page = context.new_page()
         page.on("pageerror", faults.append)
         page.on("console", lambda message: "Content Security" in message.text and faults.append(message))
@@ -45,7 +48,9 @@ def double_tap(page, target):
 
 def press(page, name):
     """With a person's pause, or the page might take it for the second half of a double tap."""
-    page.wait_for_timeout(500)
+    page.wait_for_timeout(
+        page.evaluate("Math.max(0, 510 + (window.lastClickAt ?? -1e9) - performance.now())")
+    )
     page.get_by_role("button", name=name, exact=True).click()
 
 

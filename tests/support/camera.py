@@ -6,9 +6,7 @@ through any source: a file, RTSP or the Pi camera.
 
 import json
 import threading
-import time
 from collections import defaultdict
-from datetime import UTC, datetime
 
 import cv2
 import numpy as np
@@ -19,6 +17,7 @@ from fightcam.files import write_atomically
 from fightcam.frames import Box, Frame
 from fightcam.service.supervisor import Service
 from fightcam.sources.live import Source, open_source
+from support.clock import SkippingClock, timeline
 from support.waiting import wait_for
 
 CALM, FIGHT = 0.1, 0.9
@@ -30,7 +29,7 @@ class Scene:
     """A chequered room with sensor noise. Set `score` at any moment."""
 
     def __init__(self, score=CALM, seed=0):
-        self.score = score
+        self.score, self.step_s = score, 0.02
         self._random = np.random.default_rng(seed)
 
     def draw(self, width=160, height=120):
@@ -46,8 +45,8 @@ class Scene:
 
     def frames(self):
         while True:
-            time.sleep(0.02)
-            yield self.frame(time.monotonic())
+            timeline.sleep(self.step_s)
+            yield self.frame(timeline.monotonic())
 
 
 def footage(*stretches, fps=10):
@@ -73,7 +72,7 @@ class PaintedDetector:
         self.may_go_on.set()
 
     def push(self, frame):
-        self.may_go_on.wait()
+        timeline.wait(self.may_go_on)
         self.times_s.append(frame.time_s)
         score = float(frame.gray[2 : _PATCH - 2, 2 : _PATCH - 2].mean()) / 255
         return Assessment(frame.time_s, score, Box(0.2, 0.3, 0.3, 0.5), self.zone)
@@ -91,17 +90,6 @@ class PaintedDetector:
 
     def heat(self):
         return np.linspace(0, 1, 48, dtype=np.float32).reshape(6, 8)
-
-
-class FakeClock:
-    def __init__(self, time=datetime(2027, 3, 5, 12, tzinfo=UTC), synced=True):
-        self.time, self.synced = time, synced
-
-    def now(self):
-        return self.time
-
-    def synchronised(self):
-        return self.synced
 
 
 def write_config(folder, **sections):
@@ -136,7 +124,10 @@ class Camera:
         if network:
             parts = Factories(parts.source, network=network)
         self.service = Service(
-            folder / "fightcam.yaml", on_event=self.events.append, factories=parts, clock=clock
+            folder / "fightcam.yaml",
+            on_event=self.events.append,
+            factories=parts,
+            clock=clock or SkippingClock(),
         )
         self._thread = threading.Thread(target=self._run, daemon=True)
 
@@ -177,6 +168,12 @@ class Camera:
         wanted = len(self.detector.times_s) + frames
         wait_for(lambda: len(self.detector.times_s) > wanted)
 
+    def pass_time(self, seconds):
+        """At eight frames a second, which is quicker."""
+        usual_s, self.scene.step_s = self.scene.step_s, 0.125
+        timeline.sleep(seconds)
+        self.scene.step_s = usual_s
+
     def start_fight(self):
         return self._until("fight_start", FIGHT)
 
@@ -203,7 +200,9 @@ class Site(Camera):
         self.events, self.error = [], None
         write_config(folder, **self.sections)
         factories = Factories(self._source, lambda *_: (PaintedDetector(), 0.5))
-        self.service = Service(folder / "fightcam.yaml", on_event=self.events.append, factories=factories)
+        self.service = Service(
+            folder / "fightcam.yaml", on_event=self.events.append, factories=factories, clock=SkippingClock()
+        )
         self._thread = threading.Thread(target=self._run, daemon=True)
 
     @staticmethod

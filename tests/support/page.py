@@ -3,7 +3,6 @@
 import re
 import socket
 import threading
-import time
 from collections import deque
 from contextlib import contextmanager, suppress
 from functools import cache
@@ -20,6 +19,7 @@ from fightcam.service.supervisor import Service
 from fightcam.sources.demo import demo_frames
 from fightcam.sources.live import Source
 from fightcam.web.server import PageServer
+from support.clock import SkippingClock, timeline
 from support.waiting import free_port, wait_for
 
 PASSWORD = "correct horse ñ=1"
@@ -67,7 +67,7 @@ class PageCamera:
         self.heat_calls = 0
         self._scores = deque()
         parts = Factories(lambda _: Source("a test camera", self._frames), lambda *_: (self, MODEL_THRESHOLD))
-        self.service = Service(self.path, factories=parts)
+        self.service = Service(self.path, factories=parts, clock=SkippingClock())
 
     @contextmanager
     def running(self):
@@ -112,7 +112,7 @@ class PageCamera:
         for index in count():
             if self.unplugged:
                 raise VideoError("The test camera is unplugged.")
-            time.sleep(0.01 if self._scores else 0.04)
+            timeline.sleep(0.01 if self._scores else 0.04)
             picture = _pictures()[index % len(_pictures())]
             gray = picture[..., 1].copy()
             gray[0, :4] = list(index.to_bytes(4))  # or the picture would count as frozen

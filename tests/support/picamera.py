@@ -12,6 +12,8 @@ import av
 import cv2
 import numpy as np
 
+from support.clock import timeline
+
 AfModeEnum = enum.IntEnum("AfModeEnum", "Manual Auto Continuous", start=0)
 AeFlickerModeEnum = enum.IntEnum("AeFlickerModeEnum", "Off Manual Auto", start=0)
 Platform = enum.Enum("Platform", "VC4 PISP")
@@ -182,11 +184,11 @@ class _Picamera2:
         assert self._started and type(wait) is float, "without a timeout, a bad cable hangs this for ever"
         assert self._held < self._config["buffer_count"], "every buffer is held, so the camera stalls"
         if not self._device.delivering or (self._encoder and self._device.encoder == "hangs"):
-            time.sleep(min(wait, 1.0))
+            timeline.sleep(min(wait, 1.0))
             self._job_pending = True
             raise TimeoutError
         frame_us = self._config["controls"]["FrameDurationLimits"][0]
-        time.sleep(frame_us / 1e6)
+        timeline.sleep(frame_us / 1e6)
         self._time_ns += frame_us * 1000
         self._held += 1
         flips = self._config["transform"]
@@ -212,7 +214,7 @@ class _Picamera2:
     def close(self):
         assert not self._job_pending, "closing waits for ever behind a capture that timed out"
         assert self._encoder is None, "closing leaves the encoder's thread running"
-        self._device.may_close.wait()
+        timeline.wait(self._device.may_close)
         atexit.unregister(self.close)
         self._started = self._device.in_use = False
 

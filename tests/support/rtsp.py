@@ -12,6 +12,8 @@ from fractions import Fraction
 
 import av
 
+from support.clock import timeline
+
 _FPS = 20
 _PAYLOAD_BYTES = 1400
 _SDP = (
@@ -56,6 +58,8 @@ class RtspCamera(socketserver.ThreadingTCPServer):
         return f"127.0.0.1:{self.server_address[1]}/live"
 
     def __enter__(self):
+        self._real_time = timeline.skipping(False)
+        self._real_time.__enter__()
         threading.Thread(target=self.serve_forever, args=(0.02,), daemon=True).start()
         return self
 
@@ -63,6 +67,7 @@ class RtspCamera(socketserver.ThreadingTCPServer):
         self.closing = True
         self.shutdown()
         self.server_close()
+        self._real_time.__exit__(None, None, None)
 
 
 class _Session(socketserver.StreamRequestHandler):

@@ -1,7 +1,6 @@
 """A network whose verdict a test chooses, and a model whose head believes it."""
 
 import threading
-import time
 from functools import cache
 
 import numpy as np
@@ -19,6 +18,7 @@ from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, demo_frames
 from fightcam.training.export import save_model
 from fightcam.training.fight.classifiers import Svm
 from fightcam.training.fight.fitting import Fitted
+from support.clock import timeline
 
 _MOST = 4
 TOY = make_embedder("toy")
@@ -72,7 +72,7 @@ class FakeNetwork:
         return self
 
     def __call__(self, pictures):
-        self.may_answer.wait()
-        time.sleep(self.look_s)
+        timeline.wait(self.may_answer)
+        timeline.sleep(self.look_s)
         self.looks += 1
         return embedding(self.margin)

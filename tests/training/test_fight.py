@@ -126,7 +126,7 @@ def test_a_cached_recording_replays_what_the_detector_says(brawl):
     replayed = result.trace
     detector = Detector(model, client=NetworkPool(make_embedder()).client())
     live = Trace.of(a for a in detector.assess(with_lead_in(read_video(brawl))) if a.time_s >= 0)
-    assert live.looked.any()
+    assert np.isfinite(live.looks_s).any()
     np.testing.assert_array_equal(replayed.times_s, live.times_s)
     np.testing.assert_allclose(replayed.scores, live.scores, atol=1e-3)
 

@@ -1,6 +1,5 @@
 """The running camera with the real motion stage, and a network that does as the test says."""
 
-import time
 from dataclasses import replace
 from itertools import count
 
@@ -13,6 +12,7 @@ from fightcam.frames import Frame
 from fightcam.service import verifier
 from fightcam.sources.live import Source
 from support.camera import Camera
+from support.clock import timeline
 from support.gpio import FakeBoard
 from support.verifier import HEAD, TOY, FakeNetwork, brawl_pictures, write_model
 from support.waiting import wait_for
@@ -27,7 +27,7 @@ class Street:
 
     def _frames(self):
         for index in count():
-            time.sleep(0.02)
+            timeline.sleep(0.02)
             if not self.connected:
                 raise VideoError("It is gone.")
             yield Frame(brawl_pictures()[index % len(brawl_pictures()) if self.brawling else 0], index / 10)

@@ -1,6 +1,5 @@
 """Another embedder serves train, run and Learn. Only colour tells its fights from some normal clips."""
 
-import time
 from itertools import count
 
 import cv2
@@ -16,6 +15,7 @@ from fightcam.sources.live import Source
 from fightcam.web.access import Access
 from fightcam.web.app import create_app
 from support.camera import Camera
+from support.clock import timeline
 from support.footage import patch_pictures
 from support.page import PASSWORD, logged_in_client
 from support.video import write_video
@@ -49,7 +49,7 @@ def test_train_run_and_learn(tmp_path):
     def frames():
         picture = next(tinted(77, BLUE))
         for index in count():
-            time.sleep(0.015)
+            timeline.sleep(0.015)
             picture = coming.pop() if coming else picture
             yield Frame(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), index / 10, picture.copy)
 

@@ -126,7 +126,7 @@ def test_a_schedule_takes_over_once_the_clock_is_synchronised(page, camera, tmp_
     monkeypatch.setattr(clock, "_TIME_ERROR", 0)  # whatever this computer's kernel says
     camera.edit("storage:", "arming: {timezone: UTC, schedule: [{start: '22:00', end: '23:00'}]}\nstorage:")
     shift = [datetime(2027, 3, 5, 21, tzinfo=UTC) - datetime.now(UTC)]
-    monkeypatch.setattr(clock.WallClock, "now", lambda _: datetime.now(UTC) + shift[0])
+    monkeypatch.setattr(clock.Clock, "now", lambda _: datetime.now(UTC) + shift[0])
     expect(page.locator("#faults")).to_contain_text("The clock is not synchronised")
     press(page, "Disarm")
     expect(page.locator("#status")).to_have_text("Disarmed")

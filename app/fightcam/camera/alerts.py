@@ -1,6 +1,5 @@
 """Makes events, and hands each to every output."""
 
-import time
 from collections import Counter
 from collections.abc import Callable, Mapping
 
@@ -30,7 +29,7 @@ class Alerts:
         self.counts: Counter[str] = Counter(fight_start=0, fight_end=0, pre_fight=0, test=0)
         self.simulated = False
         self.outputs = [kind(wiring) for kind in OUTPUTS]
-        self.recorder = Recorder(wiring.config, wiring.health, wiring.device.archive)
+        self.recorder = Recorder(wiring.config, wiring.health, wiring.device.clock, wiring.device.archive)
         self._config = wiring.config
         self._clock, self._journal = wiring.device.clock, wiring.device.journal
         self._on_event = on_event
@@ -77,12 +76,12 @@ class Alerts:
 
     def begin(self, episode: Episode, threshold: float, frame: Frame | None, trace: ScoreCurve) -> None:
         event = self._event("fight_start", episode.score, episode.box, episode.zone, threshold=threshold)
-        self._begin(Alert(event, time.monotonic(), frame, episode.start_s, episode.alert_s, trace))
+        self._begin(Alert(event, self._clock.monotonic(), frame, episode.start_s, episode.alert_s, trace))
 
     def begin_test(self, frame: Frame | None) -> None:
         event = self._event("fight_start", 1.0, Box(0.25, 0.25, 0.5, 0.5), None, test=True)
         now_s = frame.time_s if frame else 0.0
-        self._begin(Alert(event, time.monotonic(), frame, now_s, now_s))
+        self._begin(Alert(event, self._clock.monotonic(), frame, now_s, now_s))
 
     def end(self, reason: EndReason, episode: Episode | None = None, trace: ScoreCurve | None = None) -> None:
         """A test has no episode."""
@@ -97,12 +96,12 @@ class Alerts:
             event = self._event(
                 "fight_end", episode.score, episode.box, episode.zone, duration_s=duration_s, **known
             )
-        self._send(Alert(event, time.monotonic(), trace=trace))
+        self._send(Alert(event, self._clock.monotonic(), trace=trace))
 
     def advise(self, score: float, box: Box, zone: str | None) -> None:
         """An early warning. It is not stored, and never reaches the relay."""
         event = self._event("pre_fight", score, box, zone)
-        alert = Alert(event, time.monotonic())
+        alert = Alert(event, self._clock.monotonic())
         alert.kept.set()
         self._hand_out(alert)
 

@@ -3,7 +3,6 @@
 import logging
 import math
 import threading
-import time
 from collections.abc import Callable
 from concurrent.futures import Future
 from dataclasses import dataclass, replace
@@ -66,12 +65,12 @@ class Camera:
         self.hangs = False
         """The source could not be closed, so an ordinary exit might hang too."""
 
-        self._journal = device.journal
+        self.clock, self._journal = device.clock, device.journal
         wiring = Wiring(setup.config, self.health, device, self._obey)
         self._loop = Loop(setup, wiring, saved, on_event, _mode_of)
         self.scores = self._loop.reader.scores
         self._thread = threading.Thread(target=self._run, name=f"loop-{setup.config.name}", daemon=True)
-        self._started_at = time.monotonic()
+        self._started_at = self.clock.monotonic()
         self._publishing = threading.Lock()
         self._state: dict[str, str] = {}
         self._problems: dict[str, str] = {}
@@ -108,7 +107,7 @@ class Camera:
         return self._loop.stepped_at
 
     def start(self) -> None:
-        self._loop.stepped_at = time.monotonic()
+        self._loop.stepped_at = self.clock.monotonic()
         self._thread.start()
 
     def stop(self, removed: bool = False) -> None:
@@ -173,7 +172,7 @@ class Camera:
             events=dict(loop.alerts.counts),
             outputs=outputs,
             temperature_c=temperature_c(),
-            uptime_s=time.monotonic() - self._started_at,
+            uptime_s=self.clock.monotonic() - self._started_at,
         )
 
     def set_armed(self, armed: bool, channel: Channel = "web") -> None:
@@ -201,7 +200,7 @@ class Camera:
 
     def report(self) -> Status:
         """Brings health up to date, and hands the outputs what has changed. It works while the loop hangs."""
-        loop, now = self._loop, time.monotonic()
+        loop, now = self._loop, self.clock.monotonic()
         if self._thread.is_alive() and not loop.stopping.is_set() and now - loop.stepped_at > _STUCK_S:
             self.health.report("loop", "Detection has stopped. Restart fightcam.")
         loop.alerts.report_health()

@@ -2,11 +2,11 @@
 
 import logging
 import threading
-import time
 from collections import deque
 from contextlib import closing
 from typing import NamedTuple
 
+from fightcam.clock import Clock
 from fightcam.errors import FightcamError, LoginRefused
 from fightcam.frames import Frame
 from fightcam.sources.live import Source
@@ -34,8 +34,8 @@ class Delivery(NamedTuple):
 
 
 class Capture:
-    def __init__(self, source: Source) -> None:
-        self.source = source
+    def __init__(self, source: Source, clock: Clock) -> None:
+        self.source, self._clock = source, clock
         self.frames = 0
         self.dropped = 0
         self.error: str | None = None
@@ -43,7 +43,7 @@ class Capture:
 
         self.ended = False
         self.frame_at: float | None = None
-        self.asked_at = self.active_at = time.monotonic()
+        self.asked_at = self.active_at = self._clock.monotonic()
         """Monotonic times: of the last frame, of the request for this source, of the thread's last move."""
 
         self._waiting: deque[Delivery] = deque()
@@ -54,12 +54,12 @@ class Capture:
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
 
     def start(self) -> None:
-        self.asked_at = self.active_at = time.monotonic()
+        self.asked_at = self.active_at = self._clock.monotonic()
         self._thread.start()
 
     def take(self, timeout_s: float) -> Delivery | None:
         with self._changed:
-            self._changed.wait_for(lambda: self._waiting or self._nudged, timeout_s)
+            self._clock.wait_for(self._changed, lambda: self._waiting or self._nudged, timeout_s)
             self._nudged = False
             if not self._waiting:
                 return None
@@ -87,7 +87,7 @@ class Capture:
     def reopen(self, source: Source | None = None) -> None:
         with self._changed:
             self.source, self._refusals = source or self.source, 0
-            self.frame_at, self.asked_at = None, time.monotonic()
+            self.frame_at, self.asked_at = None, self._clock.monotonic()
             self._waiting.clear()
             self._interrupt.set()
             self._changed.notify()
@@ -108,7 +108,7 @@ class Capture:
                 self._interrupt.clear()
                 source = self.source
             opening += 1
-            self.active_at, frames_before = time.monotonic(), self.frames
+            self.active_at, frames_before = self._clock.monotonic(), self.frames
             error = self._read(source, opening)
             if self._interrupt.is_set():
                 continue
@@ -118,8 +118,8 @@ class Capture:
                 return
             retry_s = _FIRST_RETRY_S if self.frames > frames_before else min(2 * retry_s, _LAST_RETRY_S)
             wait_s = self._login_retry_s if self._refusals else retry_s
-            self.active_at = time.monotonic() + wait_s
-            self._interrupt.wait(wait_s)
+            self.active_at = self._clock.monotonic() + wait_s
+            self._clock.wait(self._interrupt, wait_s)
 
     @property
     def _login_retry_s(self) -> float:
@@ -165,7 +165,7 @@ class Capture:
                 self.dropped += 1
             waiting.append(delivery)
             self.frames += 1
-            self.frame_at = self.active_at = time.monotonic()
+            self.frame_at = self.active_at = self._clock.monotonic()
             self.error = None
             rest.most_frames = max(room // 2, room - 4)
             if can_wait or not rest.covers(frame.time_s, len(waiting)):

@@ -5,13 +5,12 @@ file until the same setting is edited there. It survives a restart, but not the 
 """
 
 import math
-import time
 from datetime import datetime
 from typing import Literal
 
 from fightcam.camera.saved_commands import Arming, Channel, SavedCommands, Threshold
 from fightcam.camera.schedule import next_change, scheduled
-from fightcam.clock import WallClock
+from fightcam.clock import Clock
 from fightcam.config.schema import Config
 from fightcam.health import Health
 
@@ -23,7 +22,7 @@ class Commands:
         self,
         config: Config,
         threshold: float,
-        clock: WallClock,
+        clock: Clock,
         health: Health,
         saved: SavedCommands,
     ) -> None:
@@ -66,14 +65,14 @@ class Commands:
 
     def snooze(self, minutes: float) -> None:
         """It takes the place of a command to disarm. A restart ends it, which errs on the side of alerts."""
-        self._snoozed_until = time.monotonic() + 60 * minutes
+        self._snoozed_until = self._clock.monotonic() + 60 * minutes
         if minutes and self._state.arming and not self._state.arming.armed:
             self._update(arming=None)
 
     @property
     def snooze_min(self) -> int:
         """What is left, rounded up."""
-        return math.ceil(max(self._snoozed_until - time.monotonic(), 0) / 60)
+        return math.ceil(max(self._snoozed_until - self._clock.monotonic(), 0) / 60)
 
     @property
     def is_left_disarmed(self) -> bool:

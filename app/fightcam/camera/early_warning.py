@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from fightcam.clock import Clock
 from fightcam.config.schema import Config
 from fightcam.frames import Frame
 from fightcam.health import Health
@@ -21,8 +22,10 @@ def make_watcher(config: Config) -> "PreFightWatcher":
 
 
 class EarlyWarning(Worker):
-    def __init__(self, health: Health, on_warning: Callable[["PreFightWarning"], object]) -> None:
-        super().__init__("phases", health)
+    def __init__(
+        self, health: Health, clock: Clock, on_warning: Callable[["PreFightWarning"], object]
+    ) -> None:
+        super().__init__("phases", health, clock)
         self._on_warning = on_warning
         self._settings: object = None
         self._watcher: PreFightWatcher | None = None

@@ -55,17 +55,19 @@ class Loop:
         self.requests = Requests(self.wake)
         self.stopping = threading.Event()
         self.removed = False
-        self.stepped_at = time.monotonic()
-        self._health, self._device = wiring.health, wiring.device
-        self.reader = CameraReader(setup.source, setup.detector, setup.config.camera, self._health)
+        self._health, self._device, self._clock = wiring.health, wiring.device, wiring.device.clock
+        self.stepped_at = self._clock.monotonic()
+        self.reader = CameraReader(
+            setup.source, setup.detector, setup.config.camera, self._health, self._clock
+        )
         self.alerts = Alerts(wiring, on_event)
-        self.early_warning = EarlyWarning(self._health, self._on_warning)
-        self.commands = Commands(setup.config, setup.threshold, self._device.clock, self._health, saved)
+        self.early_warning = EarlyWarning(self._health, self._clock, self._on_warning)
+        self.commands = Commands(setup.config, setup.threshold, self._clock, self._health, saved)
         self.episodes = Episodes(self._rules())
         self.arming = self.commands.armed()
         self.alerts.simulated = setup.source.simulated
         setup.client.want(not setup.unverified)
-        self.packets = PacketFeed(self.alerts.recorder, self._health)
+        self.packets = PacketFeed(self.alerts.recorder, self._health, self._clock)
         self.peaks = PeakLog(setup.config, self._device, lambda: mode(self.setup))
         self._chores_at = 0.0
         self._test_ends_at = math.inf
@@ -119,7 +121,7 @@ class Loop:
         if self.alerts.current is not None:
             raise FightcamError("An alarm is already on. Try again when it is over.")
         self.alerts.begin_test(self.reader.frame)
-        self._test_ends_at = time.monotonic() + TEST_ALARM_S
+        self._test_ends_at = self._clock.monotonic() + TEST_ALARM_S
         assert self.alerts.current is not None
         return self.alerts.current
 
@@ -138,10 +140,10 @@ class Loop:
             self._health.report("loop", message)
             self._end("camera_fault")
             self.reader.detector.reset()
-            self.stopping.wait(_AFTER_FAILURE_S)
+            self._clock.wait(self.stopping, _AFTER_FAILURE_S)
 
     def _step(self) -> None:
-        if time.monotonic() >= self._chores_at:
+        if self._clock.monotonic() >= self._chores_at:
             self._chores()
         self.requests.answer_one(self._chores)
         had_failed = self.reader.failed
@@ -203,7 +205,7 @@ class Loop:
         return self.alerts.current is not None and self.alerts.current.test
 
     def _chores(self) -> None:
-        self.stepped_at = now = time.monotonic()
+        self.stepped_at = now = self._clock.monotonic()
         self._chores_at = now + _CHORES_S
         self.episodes.rules = self._rules()
         was_armed, self.arming = self.arming[0], self.commands.armed()

@@ -4,6 +4,7 @@ import threading
 from collections.abc import Callable
 from contextlib import closing
 
+from fightcam.clock import Clock
 from fightcam.errors import FightcamError, LoginRefused
 from fightcam.evidence.recorder import Recorder
 from fightcam.health import Health
@@ -17,8 +18,8 @@ _LOGIN_RETRY_S = 2100.0  # or the camera may lock out the stream that is watched
 class PacketFeed:
     """For the loop's thread."""
 
-    def __init__(self, recorder: Recorder, health: Health) -> None:
-        self._recorder, self._health = recorder, health
+    def __init__(self, recorder: Recorder, health: Health, clock: Clock) -> None:
+        self._recorder, self._health, self._clock = recorder, health, clock
         self._main_stream: Callable[[], Packets] | None = None
         self._stopping = threading.Event()
 
@@ -53,4 +54,4 @@ class PacketFeed:
                     self._health.report(
                         "main_stream", f"Clips come from the small stream. Main stream: {error}"
                     )
-                stopping.wait(_LOGIN_RETRY_S if isinstance(error, LoginRefused) else _RETRY_S)
+                self._clock.wait(stopping, _LOGIN_RETRY_S if isinstance(error, LoginRefused) else _RETRY_S)

@@ -1,6 +1,5 @@
 """Collects a camera's score peaks and how it spends its time, and hands them to the store once an hour."""
 
-import time
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,7 +27,7 @@ class PeakLog:
         self._finder = PeakFinder()
         self._held: list[tuple[StoredPeak, Picture | None]] = []
         self._spent: dict[str, float] = defaultdict(float)
-        self._counted_at = self._written_at = time.monotonic()
+        self._counted_at = self._written_at = self._device.clock.monotonic()
         self._now_s = 0.0
 
     def push(self, assessment: Assessment, rules: EpisodeRules, alerting: bool) -> None:
@@ -46,7 +45,7 @@ class PeakLog:
 
     def count(self, state: str) -> None:
         """`state` is a field of Spell."""
-        now = time.monotonic()
+        now = self._device.clock.monotonic()
         self._spent[state] += min(now - self._counted_at, _LONGEST_STEP_S)
         self._counted_at = now
         if now - self._written_at >= _WRITE_EVERY_S or self._ask_mode() != self._mode:
@@ -55,7 +54,7 @@ class PeakLog:
     def write(self) -> None:
         self._store(self._held, Spell(**self._spent))
         self._held, self._spent = [], defaultdict(float)
-        self._written_at, self._mode = time.monotonic(), self._ask_mode()
+        self._written_at, self._mode = self._device.clock.monotonic(), self._ask_mode()
 
     def _stored(self, peak: Peak) -> StoredPeak:
         time_s = self._device.clock.now().timestamp() - (self._now_s - peak.seen_s)

@@ -10,6 +10,7 @@ from typing import Protocol
 from fightcam.camera.capture import Capture, Delivery
 from fightcam.camera.picture_checks import MESSAGES, PictureChecks
 from fightcam.camera.scores import ScoreHistory
+from fightcam.clock import Clock
 from fightcam.config.sections.camera import CameraConfig
 from fightcam.detection.assessment import ANALYSIS_HZ, MIN_USABLE_HZ, Assessment, Coverage
 from fightcam.detection.observers import SHORTEST_STEP_S
@@ -79,8 +80,10 @@ class _Rate:
 class CameraReader:
     """Runs on the loop's thread. Other threads may read its attributes, and call `want_heat`."""
 
-    def __init__(self, source: Source, detector: FightDetector, config: CameraConfig, health: Health) -> None:
-        self.capture = Capture(source)
+    def __init__(
+        self, source: Source, detector: FightDetector, config: CameraConfig, health: Health, clock: Clock
+    ) -> None:
+        self.capture = Capture(source, clock)
         self.detector = detector
         self.config = config
         self.scores = ScoreHistory()
@@ -96,7 +99,7 @@ class CameraReader:
         self.hurried = False
         """Whether something else needs each frame as it comes."""
 
-        self._health = health
+        self._health, self._clock = health, clock
         self._sight, self._coverage = PictureChecks(), Coverage()
         self._opening = self._abandoned = 0
         self._counted = (0.0, 0, 0)
@@ -109,7 +112,7 @@ class CameraReader:
         self._heat_wanted_until = 0.0
 
     def want_heat(self) -> None:
-        self._heat_wanted_until = time.monotonic() + _HEAT_WANTED_S
+        self._heat_wanted_until = self._clock.monotonic() + _HEAT_WANTED_S
 
     def step(self, timeout_s: float) -> tuple[Frame | None, Assessment | None]:
         """Frames come back on a clock that starts at 0, and never jumps or goes back.
@@ -141,12 +144,12 @@ class CameraReader:
         hung, self._abandoned = self.capture, self._abandoned + 1
         if self._abandoned > _MOST_ABANDONED:
             hung.active_at, hung.error = (
-                time.monotonic(),
+                self._clock.monotonic(),
                 f"{hung.source.name} hangs. Restart fightcam to free it.",
             )
             return
         hung.close(0)
-        self.capture, self._opening = Capture(hung.source), 0
+        self.capture, self._opening = Capture(hung.source, self._clock), 0
         self.capture.frames, self.capture.dropped = hung.frames, hung.dropped
         self.capture.start()
 
@@ -155,19 +158,19 @@ class CameraReader:
         for assessment in self.detector.finish():
             self.scores.add(assessment)
             yield assessment
-            time.sleep(1 / ANALYSIS_HZ)
+            self._clock.sleep(1 / ANALYSIS_HZ)
 
     def _assess_silence(self) -> Assessment | None:
         if self._taken_at is None:
             return None
-        time_s = self._time_s + time.monotonic() - self._taken_at
+        time_s = self._time_s + self._clock.monotonic() - self._taken_at
         if (assessment := self.detector.wait(time_s)) and assessment.look:
             self.scores.add(assessment)
             return assessment
         return Assessment(time_s, 0.0, ready=False, in_footage=False) if self.failed else None
 
     def _retime(self, delivery: Delivery) -> Frame:
-        frame, now = delivery.frame, time.monotonic()
+        frame, now = delivery.frame, self._clock.monotonic()
         step_s = frame.time_s - self._source_s
         reopened = delivery.opening != self._opening
         if reopened or not 0 <= step_s <= _MAX_STEP_S:
@@ -187,7 +190,7 @@ class CameraReader:
 
     def _rest(self, analysed: bool) -> None:
         source, rest_s = self.capture.source, min(self.detector.rest_s, self.config.timeout_s / 4)
-        has_viewer = time.monotonic() <= self._heat_wanted_until
+        has_viewer = self._clock.monotonic() <= self._heat_wanted_until
         if self.hurried or has_viewer or not source.is_compressed:
             rest_s = min(rest_s, SHORTEST_STEP_S)
         if analysed or rest_s > SHORTEST_STEP_S:
@@ -211,7 +214,7 @@ class CameraReader:
         self.assessment, self._assessed_s = assessment, self._now_s
         self.analysed += 1
         self.scores.add(assessment)
-        if time.monotonic() > self._heat_wanted_until:
+        if self._clock.monotonic() > self._heat_wanted_until:
             self.heat = None
         elif self._time_s - self._heat_s >= _HEAT_EVERY_S:
             self.heat, self._heat_s = self.detector.heat(), self._time_s
@@ -240,7 +243,7 @@ class CameraReader:
             self._counted = (self._now_s, capture.frames, capture.dropped)
 
     def _check_silence(self) -> None:
-        capture, now = self.capture, time.monotonic()
+        capture, now = self.capture, self._clock.monotonic()
         frame_at, error = capture.frame_at, capture.error
         if capture.ended:
             return

@@ -17,14 +17,14 @@ ENOUGH_ALARMS = 3
 TAIL_ALARMS = 10
 """The very highest scores of a recording are largely luck, so a tail is fitted to this many."""
 
-_TRIED_MARGINS = np.arange(margin_of(HIGHEST_THRESHOLD), 0, -0.01).tolist()
+_TRIED_THRESHOLDS = [score_of(margin) for margin in np.arange(margin_of(HIGHEST_THRESHOLD), 0, -0.01)]
 
 
 @dataclass(frozen=True, slots=True)
 class AlarmFit:
     """How many alarms some normal footage raises at each threshold.
 
-    The highest `count` alarms lie above the margin `start`. Beyond it their number falls as a Gaussian's.
+    The highest `count` alarms score above `start`. Beyond it their number falls as a Gaussian of the margin.
     """
 
     start: float
@@ -32,21 +32,22 @@ class AlarmFit:
     spread: float
 
     @classmethod
-    def of(cls, margins: Iterable[float], count: int, lowest: float = -math.inf) -> "AlarmFit":
-        """Fits the first `count` of the alarms' margins, highest first. None is known below `lowest`."""
-        *top, start = islice(chain(margins, [lowest]), count + 1)
-        return cls(start, len(top), float(np.mean(np.square(top))) - start**2 if top else 0.0)
+    def of(cls, scores: Iterable[float], count: int, lowest: float = 0.0) -> "AlarmFit":
+        """Fits the first `count` of the alarms' scores, highest first. None is known below `lowest`."""
+        *top, start = islice(chain(scores, [lowest]), count + 1)
+        excess = [margin_of(score) ** 2 - margin_of(start) ** 2 for score in top]
+        return cls(start, len(top), float(np.mean(excess)) if top else 0.0)
 
     def threshold(self, allowed: float) -> float:
         """The lowest threshold, in thousandths, that should leave no more than `allowed` alarms."""
-        margin = self.start
+        score = self.start
         if self.count > allowed:
-            margin = math.sqrt(margin**2 + self.spread * math.log(self.count / allowed))
-        return min((math.floor(1000 * score_of(margin) + 1e-6) + 1) / 1000, HIGHEST_THRESHOLD)
+            score = score_of(math.sqrt(margin_of(score) ** 2 + self.spread * math.log(self.count / allowed)))
+        return min((math.floor(1000 * score) + 1) / 1000, HIGHEST_THRESHOLD)
 
     def expected_alarms(self, threshold: float) -> float:
         """The number of alarms to expect at a threshold above `start`, in footage of the same length."""
-        return self.count * math.exp((self.start**2 - margin_of(threshold) ** 2) / self.spread)
+        return self.count * math.exp((margin_of(self.start) ** 2 - margin_of(threshold) ** 2) / self.spread)
 
 
 def threshold_for_budget(traces: Sequence[Trace], rules: EpisodeRules, per_hour: float) -> float:
@@ -56,13 +57,13 @@ def threshold_for_budget(traces: Sequence[Trace], rules: EpisodeRules, per_hour:
     """
     allowed = per_hour * sum(trace.scored_s for trace in traces) / 3600
     count = math.floor(allowed) if allowed >= ENOUGH_ALARMS else TAIL_ALARMS
-    return AlarmFit.of(_alarm_margins(traces, rules), count, _TRIED_MARGINS[-1]).threshold(allowed)
+    return AlarmFit.of(_alarm_scores(traces, rules), count, _TRIED_THRESHOLDS[-1]).threshold(allowed)
 
 
-def _alarm_margins(traces: Sequence[Trace], rules: EpisodeRules) -> Iterator[float]:
-    """For each alarm, highest first: the lowest of the tried margins that does not yet raise it."""
+def _alarm_scores(traces: Sequence[Trace], rules: EpisodeRules) -> Iterator[float]:
+    """For each alarm, highest first: the lowest of the tried thresholds that does not yet raise it."""
     found = 0
-    for margin, lower in pairwise(_TRIED_MARGINS):
-        count = max(count_alarms(traces, replace(rules, threshold=score_of(lower))), found)
-        yield from [margin] * (count - found)
+    for higher, lower in pairwise(_TRIED_THRESHOLDS):
+        count = max(count_alarms(traces, replace(rules, threshold=lower)), found)
+        yield from [higher] * (count - found)
         found = count

@@ -3,7 +3,6 @@
 import hashlib
 import re
 import threading
-import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
@@ -12,6 +11,7 @@ from pathlib import Path
 
 import av
 
+from fightcam.clock import Clock
 from fightcam.config.schema import Config
 from fightcam.config.sections.storage import EvidenceConfig
 from fightcam.errors import OutputError
@@ -47,8 +47,8 @@ def _size_of(packets: list[Packet]) -> int:
 
 
 class Archive(Worker):
-    def __init__(self, config: Config, health: Health, journal: Journal) -> None:
-        super().__init__("evidence", health)
+    def __init__(self, config: Config, health: Health, clock: Clock, journal: Journal) -> None:
+        super().__init__("evidence", health, clock)
         self._config = config
         self._journal = journal
         self._folder = _media_folder(config)
@@ -74,7 +74,7 @@ class Archive(Worker):
     def extend(self, event_id: str, packets: list[Packet], masks: Sequence[Polygon]) -> None:
         """While the disk or the encoder is far behind, the clip loses frames, up to the next key frame."""
         with self._counting:
-            if self._waiting_bytes > _MAX_WAITING_BYTES or self._jobs.qsize() >= _MAX_WAITING_JOBS:
+            if self._waiting_bytes > _MAX_WAITING_BYTES or len(self._jobs) >= _MAX_WAITING_JOBS:
                 self._behind.add(event_id)
                 return
             if event_id in self._behind:
@@ -171,7 +171,7 @@ class Archive(Worker):
             self._end(event_id)
 
     def _tick(self) -> float:
-        now = time.monotonic()
+        now = self._clock.monotonic()
         if now < self._check_at:
             return self._check_at - now
         self._check_at = now + _CHECK_S
@@ -199,7 +199,7 @@ class Archive(Worker):
             self._fits = enforce_retention(
                 self._store, settings, free_bytes, self._newest, self._clips, self._expired
             )
-            self._tidy_at = time.monotonic() + (_RETENTION_S if self._fits else _OVERFULL_S)
+            self._tidy_at = self._clock.monotonic() + (_RETENTION_S if self._fits else _OVERFULL_S)
 
     def _expired(self, event_id: str) -> None:
         self._amend(event_id, removed="expired")

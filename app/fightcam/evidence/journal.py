@@ -4,14 +4,13 @@ import fcntl
 import logging
 import os
 import threading
-import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import BinaryIO
 
-from fightcam.clock import WallClock
+from fightcam.clock import Clock
 from fightcam.config.schema import Config
 from fightcam.errors import OutputError
 from fightcam.events import Alert, Event
@@ -36,11 +35,10 @@ _LONGEST_LOCK_S = 10.0
 
 
 class Journal(Worker):
-    def __init__(self, config: Config, health: Health, clock: WallClock) -> None:
-        super().__init__("storage", health)
+    def __init__(self, config: Config, health: Health, clock: Clock) -> None:
+        super().__init__("storage", health, clock)
         self.owns_store = False
         self._config = config
-        self._clock = clock
         self._folder = Folder(config.storage.path, "storage.path")
         self._lock: BinaryIO | None = None
         self._unstored: list[Entry] = []
@@ -54,7 +52,7 @@ class Journal(Worker):
         self._untold: set[str] = set()
         self._interrupted: list[Event] = []
         self._interrupted_listener: Listener | None = None
-        self._aged_at = self._free_at = time.monotonic()
+        self._aged_at = self._free_at = self._clock.monotonic()
 
     def configure(self, config: Config) -> None:
         self.submit(lambda: self._configure(config))
@@ -132,7 +130,7 @@ class Journal(Worker):
         try:
             self._write()
         except StoreBusy as error:
-            if time.monotonic() - self._free_at > _LONGEST_LOCK_S:
+            if self._clock.monotonic() - self._free_at > _LONGEST_LOCK_S:
                 self._fault(str(error))
             return _BUSY_RETRY_S
         except (OSError, OutputError) as error:
@@ -146,7 +144,7 @@ class Journal(Worker):
             if self._interrupted and self._interrupted_listener:
                 ends, self._interrupted = self._interrupted, []
                 self._interrupted_listener(ends)
-        self._free_at = time.monotonic()
+        self._free_at = self._clock.monotonic()
         return _CHECK_S
 
     def _write(self) -> None:
@@ -209,7 +207,7 @@ class Journal(Worker):
         while self._updates:
             self._updates[0]()
             self._updates.popleft()
-        if time.monotonic() - self._aged_at >= _AGEING_S:
+        if self._clock.monotonic() - self._aged_at >= _AGEING_S:
             self._with_lapse(store.grow_older)
 
     def _tell_backlog(self, stored: list[Event]) -> None:
@@ -220,7 +218,7 @@ class Journal(Worker):
             self._backlog_listeners[name](own)
 
     def _with_lapse(self, write: Callable[[Lapse], None]) -> None:
-        now = time.monotonic()
+        now = self._clock.monotonic()
         wall_s = self._clock.now().timestamp() if self._clock.synchronised() else None
         write(Lapse(now - self._aged_at, wall_s))
         self._aged_at = now

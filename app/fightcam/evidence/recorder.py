@@ -4,9 +4,9 @@ It holds the camera's own packets. While none come, it makes a JPEG of each fram
 """
 
 import math
-import time
 from collections import deque
 
+from fightcam.clock import Clock
 from fightcam.config.schema import Config
 from fightcam.events import Alert
 from fightcam.evidence.archive import Archive
@@ -29,8 +29,8 @@ _LEAST_STEP_S = 1e-3
 
 
 class Recorder(Worker):
-    def __init__(self, config: Config, health: Health, archive: Archive) -> None:
-        super().__init__("recorder", health)
+    def __init__(self, config: Config, health: Health, clock: Clock, archive: Archive) -> None:
+        super().__init__("recorder", health, clock)
         self._config = config
         self._archive = archive
         # Written by the source's and the loop's threads, so that a packet wakes nobody:
@@ -55,14 +55,14 @@ class Recorder(Worker):
     @property
     def takes_frames(self) -> bool:
         """Whether it is active, and no packets come."""
-        return self.is_active and time.monotonic() - self._packet_at > _PACKETS_GONE_S
+        return self.is_active and self._clock.monotonic() - self._packet_at > _PACKETS_GONE_S
 
     def configure(self, config: Config) -> None:
         self.submit(lambda: self._configure(config))
 
     def add_packet(self, packet: Packet, age_s: float = 0.0) -> None:
         """Its time is on the stream's own clock. It arrived `age_s` ago."""
-        now, full = time.monotonic(), len(self._arrived) >= _MAX_WAITING_PACKETS
+        now, full = self._clock.monotonic(), len(self._arrived) >= _MAX_WAITING_PACKETS
         wanted = self.is_active and now - age_s >= self._accepts_from
         self._awaits_key = full or not wanted or (self._awaits_key and not packet.is_key)
         if not self._awaits_key:
@@ -71,14 +71,17 @@ class Recorder(Worker):
 
     def add_frame(self, frame: Frame, unraised_since_s: float | None = None) -> None:
         """`unraised_since_s` is the start of a fight that has yet to be raised, as during a cooldown."""
-        self._clock_offset_s, self._unraised_since_s = frame.time_s - time.monotonic(), unraised_since_s
+        self._clock_offset_s, self._unraised_since_s = (
+            frame.time_s - self._clock.monotonic(),
+            unraised_since_s,
+        )
         if self.takes_frames:
             self._awaits_key = True
             self.offer(lambda: self._add_frame(frame, unraised_since_s), _MAX_WAITING_FRAMES)
 
     def set_paused(self, paused: bool) -> None:
         """While paused nothing is recorded, not even a test alarm, and nothing is held."""
-        self._accepts_from = math.inf if paused else min(self._accepts_from, time.monotonic())
+        self._accepts_from = math.inf if paused else min(self._accepts_from, self._clock.monotonic())
         self.submit(lambda: self._set_paused(paused))
 
     def send(self, alert: Alert) -> None:
@@ -128,7 +131,7 @@ class Recorder(Worker):
             self._add(packets, self._unraised_since_s, _MAX_PRE_ROLL_BYTES)
 
     def _add(self, packets: list[Packet], since_s: float | None, most_bytes: int) -> None:
-        self._last_s, self._last_frame_at = packets[-1].time_s, time.monotonic()
+        self._last_s, self._last_frame_at = packets[-1].time_s, self._clock.monotonic()
         for packet in packets:
             self._pre_roll.add(packet)
         needed_from_s = (self._last_s if since_s is None else since_s) - self._config.evidence.pre_roll_s
@@ -148,7 +151,7 @@ class Recorder(Worker):
             return
         if not self._pre_roll:
             self._last_s = -math.inf
-        if time.monotonic() - self._packet_at > _PACKETS_GONE_S or not self._pre_roll:
+        if self._clock.monotonic() - self._packet_at > _PACKETS_GONE_S or not self._pre_roll:
             self._add_frame(alert.frame, alert.start_s)
         pre_roll = self._pre_roll.since(alert.start_s - self._config.evidence.pre_roll_s)
         self._archive.begin(alert, snapshot(alert.frame, self._config.privacy.masks), pre_roll, self._config)
@@ -162,9 +165,9 @@ class Recorder(Worker):
             self._archive.secure(self._event_id)
 
     def _tick(self) -> float:
-        if self._jobs.empty():  # or packets would overtake the frames from before them
+        if not self._jobs:  # or packets would overtake the frames from before them
             self._take_packets()
-        if time.monotonic() - self._last_frame_at > _FRAMES_GONE_S:
+        if self._clock.monotonic() - self._last_frame_at > _FRAMES_GONE_S:
             self._close_clip()
         return 1.0 if self._until_s is None else 0.25
 

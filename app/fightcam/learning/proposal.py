@@ -130,7 +130,7 @@ def _outliers(peaks: Sequence[P], ceiling: float) -> list[P]:
 
 def _counted_threshold(peaks: Sequence[Scored], allowed: int) -> float:
     """The lowest threshold that leaves no more than `allowed` of these peaks, which are highest first."""
-    return AlarmFit.of((margin_of(peak.score) for peak in peaks), allowed).threshold(allowed)
+    return AlarmFit.of((peak.score for peak in peaks), allowed).threshold(allowed)
 
 
 def _trade(peaks: Sequence[Scored], weeks: float, threshold: float, references: References) -> Trade:

@@ -7,7 +7,6 @@ that is an hour old would arrive without its `delayed` mark.
 import socket
 import ssl
 import threading
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -18,6 +17,7 @@ from paho.mqtt.packettypes import PacketTypes
 from paho.mqtt.properties import Properties
 from paho.mqtt.reasoncodes import ReasonCode
 
+from fightcam.clock import Clock
 from fightcam.config.sections.mqtt import MqttConfig
 from fightcam.errors import OutputError
 
@@ -30,18 +30,19 @@ _MAX_PACKET_BYTES = 4096  # the broker then keeps larger ones to itself; they wo
 class Refusals:
     """Topics that the broker does not allow. Some hang up after refusing, so this outlasts a connection."""
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Clock) -> None:
+        self._clock = clock
         self._refused: dict[str, tuple[str, float]] = {}
 
     def note(self, topic: str, verdict: ReasonCode) -> None:
         if verdict.is_failure:
-            self._refused[topic] = (str(verdict), time.monotonic() + _REFUSED_S)
+            self._refused[topic] = (str(verdict), self._clock.monotonic() + _REFUSED_S)
         else:
             self._refused.pop(topic, None)
 
     def bar(self, topic: str) -> bool:
         """Whether it is too soon to try again."""
-        return time.monotonic() < self._refused.get(topic, ("", 0.0))[1]
+        return self._clock.monotonic() < self._refused.get(topic, ("", 0.0))[1]
 
     @property
     def message(self) -> str | None:
@@ -64,7 +65,7 @@ class Connection:
     ) -> None:
         self._name = f"The broker at {config.host}:{config.effective_port}"
         self._will_topic = will_topic
-        self._refusals = refusals or Refusals()
+        self._refusals = refusals or Refusals(Clock())
         self._receipts: dict[int, ReasonCode] = {}
         for protocol in (MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311):
             self._answered, self._lost = threading.Event(), threading.Event()

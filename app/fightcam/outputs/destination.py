@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from fightcam.clock import Clock
 from fightcam.errors import OutputError
 from fightcam.evidence.journal import Journal
 from fightcam.outputs.carriers import Carrier, Unwanted
@@ -37,12 +38,13 @@ class Destination:
     """Safe from any thread. A message stays on disk until it has been taken, so it arrives at least once."""
 
     def __init__(
-        self, key: str, carrier: Carrier, journal: Journal, vet: Callable[[Message], Message]
+        self, key: str, carrier: Carrier, journal: Journal, clock: Clock, vet: Callable[[Message], Message]
     ) -> None:
         """`vet` applies today's privacy settings to a message that has waited."""
         self.name = carrier.name
         self.fault: str | None = None
         self._key, self._carrier, self._journal, self._vet = key, carrier, journal, vet
+        self._clock = clock
         self._waiting: list[_Waiting] = []
         self._changed = threading.Condition()
         self._failures = 0
@@ -61,7 +63,7 @@ class Destination:
         with self._changed:
             file = f"{FOLDER}/{self._key}-{time.time_ns():020}.json"
             self._journal.save_file(file, message.model_dump_json().encode())
-            self._waiting.append(_Waiting(file, message, time.monotonic()))
+            self._waiting.append(_Waiting(file, message, self._clock.monotonic()))
             self._wake()
 
     def restore(self, messages: dict[str, Message]) -> None:
@@ -96,17 +98,21 @@ class Destination:
             else:
                 self._taken(one)
 
+    def _is_due(self) -> bool:
+        return bool(self._waiting) and self._clock.monotonic() >= self._retry_at
+
     def _next(self) -> _Waiting | None:
         with self._changed:
-            while not (self._waiting and time.monotonic() >= self._retry_at):
+            while not self._is_due():
                 if self._closing:
                     return None
-                self._changed.wait(self._retry_at - time.monotonic() if self._waiting else None)
+                wait_s = self._retry_at - self._clock.monotonic() if self._waiting else None
+                self._clock.wait_for(self._changed, lambda: self._closing or self._is_due(), wait_s)
             # Apprise does not say whether the address or the message is at fault, so each gets its turn.
             return self._waiting[0 if self._carrier.keeps_order else self._failures % len(self._waiting)]
 
     def _carry(self, one: _Waiting) -> None:
-        late = time.monotonic() - one.posted_at > _LATE_S
+        late = self._clock.monotonic() - one.posted_at > _LATE_S
         message = self._vet(one.message) if late or one.failures else one.message
         try:
             self._carrier.carry(message, late)
@@ -132,7 +138,7 @@ class Destination:
             if isinstance(error, Unwanted) or one.overtaken >= _MOST_OVERTAKINGS:
                 self._give_up(one, f"it {self.fault}")
                 return
-            self._retry_at = time.monotonic() + min(
+            self._retry_at = self._clock.monotonic() + min(
                 _FIRST_RETRY_S * 2 ** min(self._failures, 20), _LAST_RETRY_S
             )
             self._failures += 1

@@ -3,7 +3,6 @@
 import json
 import logging
 import math
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 
@@ -42,15 +41,15 @@ class Mqtt(Worker, Output):
     mend = "Check the network, that the broker runs, and the mqtt section."
 
     def __init__(self, wiring: Wiring) -> None:
-        super().__init__(self.key, wiring.health)
+        super().__init__(self.key, wiring.health, wiring.device.clock)
         self._config = config = wiring.config
         self._journal = wiring.device.journal
         self._on_command = wiring.on_command
         self._connection: Connection | None = None
-        self._refusals = Refusals()
+        self._refusals = Refusals(self._clock)
         self._retry_at = 0.0
         self._retry_s = _FIRST_RETRY_S
-        self._outbox = Outbox(config.mqtt.outbox_size)
+        self._outbox = Outbox(config.mqtt.outbox_size, self._clock)
         self._last_fight: Waiting | None = None
         self._told_at = 0.0
         self._removed = False
@@ -116,7 +115,7 @@ class Mqtt(Worker, Output):
                 self._withdraw()
             self._disconnect()
             self._outbox.size = config.mqtt.outbox_size
-            self._retry_at, self._refusals = 0.0, Refusals()
+            self._retry_at, self._refusals = 0.0, Refusals(self._clock)
             self._fault(None)
         self._config = config
 
@@ -132,7 +131,7 @@ class Mqtt(Worker, Output):
 
     def _tick(self) -> float:
         if not self._config.mqtt.host or not self._may_try():
-            return min(1.0, self._retry_at - time.monotonic()) if self._config.mqtt.host else 60.0
+            return min(1.0, self._retry_at - self._clock.monotonic()) if self._config.mqtt.host else 60.0
         try:
             connection = self._connection or self._connect()
             connection.check()
@@ -145,7 +144,7 @@ class Mqtt(Worker, Output):
         except OutputError as error:
             self._fault(" ".join(filter(None, (self._refusals.message, str(error)))))
             self._drop_connection()
-            self._retry_at = time.monotonic() + self._retry_s
+            self._retry_at = self._clock.monotonic() + self._retry_s
             self._retry_s = min(2 * self._retry_s, _LAST_RETRY_S)
         if not self._outbox or self._is_refused:
             return 0.5
@@ -158,7 +157,7 @@ class Mqtt(Worker, Output):
 
     def _may_try(self) -> bool:
         # A failing attempt can take seconds, so queued jobs go first.
-        return self.connected or (time.monotonic() >= self._retry_at and self._jobs.empty())
+        return self.connected or (self._clock.monotonic() >= self._retry_at and not self._jobs)
 
     def _connect(self) -> Connection:
         config, base = self._config, base_topic(self._config)
@@ -188,7 +187,7 @@ class Mqtt(Worker, Output):
             return
         if event.event_type == "fight_start":
             self._tell_of(connection, waiting)
-            self._last_fight, self._told_at = waiting, time.monotonic()
+            self._last_fight, self._told_at = waiting, self._clock.monotonic()
         self._outbox.cross_off()
         if event.event_type != "pre_fight":
             self._journal.delivered(waiting.alert.event)
@@ -196,7 +195,7 @@ class Mqtt(Worker, Output):
             self._retain(connection, "fight", "OFF")
 
     def _marked(self, waiting: Waiting) -> Event:
-        delayed = waiting.age_s > self._config.mqtt.delayed_after_s
+        delayed = self._outbox.age_s(waiting) > self._config.mqtt.delayed_after_s
         return waiting.alert.event.model_copy(update={"delayed": delayed})
 
     def _tell_of(self, connection: Connection, fight: Waiting) -> None:
@@ -249,7 +248,7 @@ class Mqtt(Worker, Output):
         topic, text = message.topic, message.payload.decode(errors="replace").strip()
         if not topic.endswith("/set"):
             if text == "offline":
-                self._home_assistant_left_at = time.monotonic()
+                self._home_assistant_left_at = self._clock.monotonic()
             elif text == "online" and not message.retain and self._connection:
                 with suppress(OutputError):  # the next tick finds out
                     self._greet_home_assistant(self._connection)
@@ -260,7 +259,7 @@ class Mqtt(Worker, Output):
 
     def _greet_home_assistant(self, connection: Connection) -> None:
         self._announce(connection)
-        away_since = min(self._home_assistant_left_at, time.monotonic() - _REJOINING_S)
+        away_since = min(self._home_assistant_left_at, self._clock.monotonic() - _REJOINING_S)
         if self._last_fight and self._told_at >= away_since:
             self._tell_of(connection, self._last_fight)
         self._home_assistant_left_at = math.inf

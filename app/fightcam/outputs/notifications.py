@@ -2,7 +2,6 @@
 
 import hashlib
 import logging
-import time
 from collections.abc import Iterable
 from pathlib import PurePath
 
@@ -53,7 +52,7 @@ class Notifier:
         }
         new = {key: old[key] for key in carriers if key in old}
         for key in [key for key in carriers if key not in old]:
-            new[key] = Destination(key, carriers[key], self._device.journal, self._vet)
+            new[key] = Destination(key, carriers[key], self._device.journal, self._device.clock, self._vet)
             new[key].start()
         self._destinations = new
         for key in old.keys() - new.keys():
@@ -77,9 +76,9 @@ class Notifier:
     def close(self) -> None:
         for destination in self._destinations.values():
             destination.begin_closing()
-        give_up_at = time.monotonic() + _CLOSING_S
+        give_up_at = self._device.clock.monotonic() + _CLOSING_S
         for destination in self._destinations.values():
-            destination.join(max(give_up_at - time.monotonic(), 0))
+            destination.join(max(give_up_at - self._device.clock.monotonic(), 0))
         self.report_health()
 
     def _vet(self, message: Message) -> Message:

@@ -2,10 +2,10 @@
 
 import logging
 import math
-import time
 from collections import deque
 from dataclasses import dataclass, replace
 
+from fightcam.clock import Clock
 from fightcam.events import Alert, Event
 
 log = logging.getLogger(__name__)
@@ -21,10 +21,6 @@ class Waiting:
     jpeg: bytes | None = None
     picture_failures: int = 0
 
-    @property
-    def age_s(self) -> float:
-        return time.monotonic() - self.alert.raised_at
-
 
 class Outbox:
     """For one thread.
@@ -33,11 +29,11 @@ class Outbox:
     runs. A disk that hangs holds it up for no longer than a few seconds.
     """
 
-    def __init__(self, size: int) -> None:
-        self.size = size
+    def __init__(self, size: int, clock: Clock) -> None:
+        self.size, self._clock = size, clock
         self._waiting: deque[Waiting] = deque()
         self._sent: deque[str] = deque(maxlen=1000)
-        self._backlog_due_at = time.monotonic() + _BACKLOG_S
+        self._backlog_due_at = self._clock.monotonic() + _BACKLOG_S
 
     def __len__(self) -> int:
         return len(self._waiting)
@@ -48,12 +44,15 @@ class Outbox:
 
     @property
     def is_ready(self) -> bool:
-        if not self._waiting or time.monotonic() < self._backlog_due_at:
+        if not self._waiting or self._clock.monotonic() < self._backlog_due_at:
             return False
-        return self.oldest.alert.kept.is_set() or self.oldest.age_s > _KEEPING_S
+        return self.oldest.alert.kept.is_set() or self.age_s(self.oldest) > _KEEPING_S
+
+    def age_s(self, waiting: Waiting) -> float:
+        return self._clock.monotonic() - waiting.alert.raised_at
 
     def wait_until_kept(self) -> None:
-        self.oldest.alert.kept.wait(max(_KEEPING_S - self.oldest.age_s, 0))
+        self.oldest.alert.kept.wait(max(_KEEPING_S - self.age_s(self.oldest), 0))
 
     def add(self, alert: Alert, jpeg: bytes | None) -> None:
         self._waiting.append(Waiting(replace(alert, frame=None, trace=None), jpeg))

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping
 from typing import ClassVar, NamedTuple, Protocol, TypeVar, cast
 
-from fightcam.clock import WallClock
+from fightcam.clock import Clock
 from fightcam.config.schema import Config
 from fightcam.events import Alert
 from fightcam.evidence.archive import Archive
@@ -27,10 +27,10 @@ S = TypeVar("S", bound=Shared)
 class Device:
     """The settings, health, clock and storage of the whole process. For the supervisor's thread."""
 
-    def __init__(self, config: Config, health: Health, clock: WallClock) -> None:
+    def __init__(self, config: Config, health: Health, clock: Clock) -> None:
         self.config, self.health, self.clock = config, health, clock
         self.journal = Journal(config, health, clock)
-        self.archive = Archive(config, health, self.journal)
+        self.archive = Archive(config, health, clock, self.journal)
         self._parts: dict[object, Shared] = {Journal: self.journal, Archive: self.archive}
         self._started = False
 

@@ -1,7 +1,6 @@
 """Switches relays. Cameras that name the same line share it: it is on while any of them wants it."""
 
 import math
-import time
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -65,9 +64,9 @@ class _Line:
             due += [claim.off_at, self._on_since + claim.config.max_on_s]
         return min(due)
 
-    def close(self) -> None:
+    def close(self, now: float) -> None:
         if self._request is not None:
-            self._write(Value.INACTIVE, time.monotonic())
+            self._write(Value.INACTIVE, now)
         self._let_go()
 
     def _write(self, value: Value, now: float) -> None:
@@ -100,7 +99,7 @@ class _Lines(Worker):
     """Its own thread times the lines, so that they switch off even if everything else hangs."""
 
     def __init__(self, device: Device) -> None:
-        super().__init__("relays", device.health)
+        super().__init__("relays", device.health, device.clock)
         self._lines: dict[tuple[Path | None, int | None, bool], _Line] = {}
 
     def configure(self, config: Config) -> None:
@@ -116,24 +115,24 @@ class _Lines(Worker):
         for key, line in list(self._lines.items()):
             line.claims = [other for other in line.claims if other is not claim]
             if not line.claims:
-                self._lines.pop(key).close()
+                self._lines.pop(key).close(self._clock.monotonic())
 
     def switch(self, claim: _Claim, on: bool) -> None:
         """A second alert does not prolong the first."""
         if on and claim.off_at is None:
-            claim.off_at, claim.applied = time.monotonic() + claim.config.max_on_s, False
+            claim.off_at, claim.applied = self._clock.monotonic() + claim.config.max_on_s, False
         elif not on:
             claim.off_at = None
         for line in self._lines.values():
             line.retry_at = 0.0
 
     def _tick(self) -> float:
-        now = time.monotonic()
+        now = self._clock.monotonic()
         return min((line.apply(now) for line in self._lines.values()), default=now + _IDLE_S) - now
 
     def _finish(self) -> None:
         for line in self._lines.values():
-            line.close()
+            line.close(self._clock.monotonic())
 
 
 class Relay(Output):

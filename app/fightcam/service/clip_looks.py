@@ -1,6 +1,5 @@
 """Has the running verifier look at a clip, in turn with the cameras, to learn from it."""
 
-import time
 from collections.abc import Iterable
 from itertools import takewhile
 from pathlib import Path
@@ -27,7 +26,7 @@ def strongest_peak(camera: Camera, frames: Iterable[Frame], site: Site, handicap
         while not (answer := client.answer(0)):
             if not (client.open and client.busy):
                 raise NetworkError("The verifier does not answer.")
-            time.sleep(0.02)
+            camera.clock.sleep(0.02)
         return answer.embedding
 
     model = load_fight_model(camera.config.detection.model)

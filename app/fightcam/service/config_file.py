@@ -3,13 +3,13 @@
 import logging
 import math
 import threading
-import time
 from collections.abc import Callable, Collection, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from fightcam.camera.setup import Setup, model_checksum
+from fightcam.clock import Clock
 from fightcam.config.cut_off import Version, why_cut_off
 from fightcam.config.loader import MAX_BYTES, parse_config, read_config_text
 from fightcam.config.schema import Config
@@ -70,12 +70,12 @@ class ConfigFile:
     """Safe from any thread. With no path, the defaults hold and nothing is written."""
 
     def __init__(
-        self, path: Path | None, assemble: Assemble, health: Health, source: str | None = None
+        self, path: Path | None, assemble: Assemble, health: Health, clock: Clock, source: str | None = None
     ) -> None:
         """`source` replaces the file's camera.source. Raises FightcamError if no version can be used."""
         self.path = path
         self._make_setup = assemble
-        self._health = health
+        self._health, self._clock = health, clock
         self._source = source
         self._lock = threading.Lock()
         self._tried: Glimpse = {}
@@ -121,7 +121,7 @@ class ConfigFile:
                     raise FightcamError(f"{path}: {reason}")
                 self._take(new)
             except FightcamError as error:
-                self._retry_at = time.monotonic() + _RETRY_S
+                self._retry_at = self._clock.monotonic() + _RETRY_S
                 self._renew(path)
                 self._refuse(path, error)
                 raise
@@ -135,7 +135,9 @@ class ConfigFile:
         if self.path is None:
             return
         before, self._glimpsed = self._glimpsed, self._glimpse(self.path)
-        if before == self._glimpsed and (self._glimpsed != self._tried or time.monotonic() >= self._retry_at):
+        if before == self._glimpsed and (
+            self._glimpsed != self._tried or self._clock.monotonic() >= self._retry_at
+        ):
             try:
                 self.reload()
             except FightcamError:
@@ -146,8 +148,8 @@ class ConfigFile:
         """The version in force becomes the last good one once each section that differs has worked."""
         with self._lock:
             if self.path is not None and setup is self.setup:
-                self._working_since = min(self._working_since, time.monotonic())
-                if time.monotonic() - self._working_since >= _PROVING_S:
+                self._working_since = min(self._working_since, self._clock.monotonic())
+                if self._clock.monotonic() - self._working_since >= _PROVING_S:
                     self._keep_if_proven(self.path, sections)
 
     def write_beside(self, name: str, text: str) -> None:

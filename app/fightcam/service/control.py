@@ -90,10 +90,11 @@ def listen(config: Config, answer: Callable[[str], dict[str, Any]]) -> Iterator[
         yield
         return
     with server:
-        threading.Thread(target=server.serve_forever, args=(0.5,), name="control", daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=(None,), name="control", daemon=True).start()
         try:
             yield
         finally:
+            server.socket.shutdown(socket.SHUT_RDWR)  # wakes it, so that it need not poll
             server.shutdown()
 
 

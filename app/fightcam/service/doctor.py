@@ -18,7 +18,7 @@ from fightcam.camera.picture_checks import MESSAGES, judge
 from fightcam.camera.reader import FightDetector
 from fightcam.camera.setup import make_detector, model_checksum, why_unverified
 from fightcam.camera.status import BLINDING
-from fightcam.clock import WallClock
+from fightcam.clock import Clock
 from fightcam.config.loader import ConfigError, load_config
 from fightcam.config.schema import Config
 from fightcam.detection.assessment import MIN_USABLE_HZ
@@ -123,7 +123,7 @@ def _storage(config: Config, running: Digest | None) -> Finding:
 
 
 def _clock() -> Finding:
-    clock = WallClock()
+    clock = Clock()
     now = f"{clock.now().astimezone():%Y-%m-%d %H:%M %Z}"
     if clock.synchronised():
         return Finding("ok", f"{now}, synchronised.")

@@ -1,6 +1,5 @@
 """Fetches an address once a minute, so that an outside monitor notices a device that has died."""
 
-import time
 from functools import partial
 
 from fightcam.config.schema import Config
@@ -14,7 +13,7 @@ _EVERY_S = 60.0
 
 class Heartbeat(Worker):
     def __init__(self, device: Device) -> None:
-        super().__init__("heartbeat", device.health)
+        super().__init__("heartbeat", device.health, device.clock)
         self._address = device.config.notify.heartbeat
         self._due_at = 0.0
 
@@ -25,8 +24,8 @@ class Heartbeat(Worker):
 
     def beat(self) -> None:
         """For the supervisor, so that the beats stop if it does."""
-        if self._address and time.monotonic() >= self._due_at:
-            self._due_at = time.monotonic() + _EVERY_S
+        if self._address and self._clock.monotonic() >= self._due_at:
+            self._due_at = self._clock.monotonic() + _EVERY_S
             self.offer(partial(self._fetch, self._address.get_secret_value()), 2)
 
     def _fetch(self, address: str) -> None:

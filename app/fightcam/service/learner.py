@@ -1,7 +1,6 @@
 """Keeps each camera's lesson in force, and sends the weekly digest."""
 
 import threading
-import time
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
 from weakref import WeakKeyDictionary
@@ -25,7 +24,7 @@ class Learner(Worker):
     """A lesson is fitted anew from its marks whenever they, the model or the threshold have changed."""
 
     def __init__(self, device: Device, cameras: Callable[[], Mapping[str, Camera]]) -> None:
-        super().__init__("learning", device.health)
+        super().__init__("learning", device.health, device.clock)
         self._device, self._cameras = device, cameras
         self._applied: WeakKeyDictionary[Camera, object] = WeakKeyDictionary()
         self._again_at = 0.0
@@ -50,8 +49,8 @@ class Learner(Worker):
 
     def _follow(self, cameras: Collection[Camera]) -> None:
         owns_store = self._device.journal.owns_store  # until then, the store may have an older format
-        if owns_store and time.monotonic() >= self._again_at:
-            self._again_at = time.monotonic() + _AGAIN_S
+        if owns_store and self._clock.monotonic() >= self._again_at:
+            self._again_at = self._clock.monotonic() + _AGAIN_S
             self._applied.clear()
             for camera in cameras:
                 self._end_week(camera)

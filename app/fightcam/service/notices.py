@@ -2,7 +2,6 @@
 
 import logging
 import queue
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
@@ -58,7 +57,7 @@ class Notices:
         self._spells: dict[str, _Spell] = {}
         self._loaded: queue.SimpleQueue[dict[str, bytes]] = queue.SimpleQueue()
         self._may_save = False
-        self._updated_at = time.monotonic()
+        self._updated_at = self._device.clock.monotonic()
 
     def start(self) -> None:
         self._device.journal.ask_for_files(NOTICES_FILE, self._loaded.put)
@@ -66,7 +65,7 @@ class Notices:
     def update(self, statuses: Sequence[Status]) -> None:
         if not self._loaded.empty():
             self._load(self._loaded.get().get(NOTICES_FILE, b"{}"))
-        now = time.monotonic()
+        now = self._device.clock.monotonic()
         step_s, self._updated_at = min(now - self._updated_at, 5), now
         self._follow(_STORAGE, _texts(self._device.health.problems, _STORAGE_CODES), True, step_s)
         for status in statuses:

@@ -40,7 +40,7 @@ class Reembedder(Worker):
     def __init__(
         self, device: Device, cameras: Callable[[], Mapping[str, Camera]], on_change: Callable[[], object]
     ) -> None:
-        super().__init__("reembedding", device.health)
+        super().__init__("reembedding", device.health, device.clock)
         self._device, self._cameras, self._on_change = device, cameras, on_change
         self._in_vain: set[tuple[str, int]] = set()
         """Embedder ids and peaks that are not tried again before a restart."""

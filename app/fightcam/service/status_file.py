@@ -1,10 +1,10 @@
 """status.txt, for an owner who has only the card."""
 
 import math
-import time
 from collections.abc import Callable, Sequence
 
 from fightcam.camera.status import BLINDING, Status
+from fightcam.clock import Clock
 from fightcam.config.addresses import own_addresses, page_url
 from fightcam.config.schema import Config
 from fightcam.config.sections.web import WebConfig
@@ -19,17 +19,17 @@ _ADDRESSES_EVERY_S = 5.0
 
 
 class StatusFile:
-    def __init__(self, write: Callable[[str, str], None]) -> None:
-        self._write = write
+    def __init__(self, write: Callable[[str, str], None], clock: Clock) -> None:
+        self._write, self._clock = write, clock
         self._written = ""
         self._writes_left = float(_WRITES_AT_ONCE)
-        self._updated_at = time.monotonic()
+        self._updated_at = self._clock.monotonic()
         self._device: list[str] = []
         self._web: WebConfig | None = None
         self._device_due_at = -math.inf
 
     def update(self, config: Config, statuses: Sequence[Status]) -> None:
-        now = time.monotonic()
+        now = self._clock.monotonic()
         if now >= self._device_due_at or config.web is not self._web:
             self._device, self._web, self._device_due_at = (
                 _device(config.web),

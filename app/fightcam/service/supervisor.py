@@ -3,7 +3,6 @@
 import logging
 import math
 import threading
-import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import wait
 from contextlib import ExitStack
@@ -16,7 +15,7 @@ from fightcam.camera.reader import CameraHangs
 from fightcam.camera.saved_commands import Commanded, SavedCommands
 from fightcam.camera.setup import Factories, Setup
 from fightcam.camera.status import Status
-from fightcam.clock import WallClock
+from fightcam.clock import Clock
 from fightcam.config.schema import Config
 from fightcam.errors import FightcamError
 from fightcam.events import Event
@@ -52,20 +51,20 @@ class Service:
         source: str | None = None,
         on_event: Callable[[Event], object] = lambda event: None,
         factories: Factories | None = None,
-        clock: WallClock | None = None,
+        clock: Clock | None = None,
     ) -> None:
-        self.health = Health()
+        self.health, self.clock = Health(), clock or Clock()
         factories = factories or Factories()
-        self._verifier = Verifier(self.health, factories.network)
+        self._verifier = Verifier(self.health, self.clock, factories.network)
         self.config_file = ConfigFile(
-            config_path, partial(factories.assemble, self._verifier.client), self.health, source
+            config_path, partial(factories.assemble, self._verifier.client), self.health, self.clock, source
         )
         self._setup = self.config_file.setup
-        self._device = Device(self.config, self.health, clock or WallClock())
+        self._device = Device(self.config, self.health, self.clock)
         self._saved = SavedCommands(self.config, self.health, self._device.journal.save_file)
-        self._console, self._on_event = Worker("console", self.health), on_event
+        self._console, self._on_event = Worker("console", self.health, self.clock), on_event
         self._notices, self._heartbeat = Notices(self._device), self._device.shared(Heartbeat)
-        self._status_file = StatusFile(self.config_file.write_beside)
+        self._status_file = StatusFile(self.config_file.write_beside, self.clock)
         self.cameras = {name: self._new_camera(setup) for name, setup in self._setup.cameras.items()}
         self.learner = Learner(self._device, lambda: self.cameras)
         self.reembedder = Reembedder(self._device, lambda: self.cameras, self.learner.refresh)
@@ -126,7 +125,7 @@ class Service:
             while not (self._stopping.is_set() or all(one.has_ended for one in self.cameras.values())):
                 self._feed_watchdog()
                 guarded("supervisor", self.health, partial(self._tick, chores), clears=True)
-                self._stopping.wait(_TICK_S)
+                self.clock.wait(self._stopping, _TICK_S)
         finally:
             notify("STOPPING=1")
             self._close()
@@ -183,9 +182,9 @@ class Service:
         self._verifier.configure(self._setup.embedders)
         self._verifier.start()
         finite = all(setup.source.finite for setup in self._setup.cameras.values())
-        give_up_at = math.inf if finite else time.monotonic() + _LOADING_S
-        while not self._verifier.is_settled(finite) and time.monotonic() < give_up_at:
-            if self._stopping.wait(0.1):
+        give_up_at = math.inf if finite else self.clock.monotonic() + _LOADING_S
+        while not self._verifier.is_settled(finite) and self.clock.monotonic() < give_up_at:
+            if self.clock.wait(self._stopping, 0.1):
                 return
 
     def _follow_file(self) -> None:
@@ -221,9 +220,9 @@ class Service:
     def _stop_cameras(self, cameras: Sequence[Camera], removed: bool = False) -> None:
         for camera in cameras:
             camera.stop(removed)
-        give_up_at = time.monotonic() + _STOPPING_S
+        give_up_at = self.clock.monotonic() + _STOPPING_S
         for camera in cameras:
-            camera.join(give_up_at - time.monotonic())
+            camera.join(give_up_at - self.clock.monotonic())
         self.hangs |= any(camera.hangs for camera in cameras)
 
     def _close(self) -> None:

@@ -1,13 +1,12 @@
 """A test alarm from the command line."""
 
-import time
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
 from fightcam.camera.alerts import TEST_ALARM_S, Alerts
-from fightcam.clock import WallClock
+from fightcam.clock import Clock
 from fightcam.config.schema import Config
 from fightcam.config.sections.storage import EvidenceConfig, StorageConfig
 from fightcam.errors import FightcamError
@@ -24,11 +23,11 @@ _CONFIRMATION_S = 12.0
 _SETTLING_S = 0.5
 
 
-def raise_test_alarm(config: Config, names: Sequence[str]) -> Failures:
+def raise_test_alarm(config: Config, names: Sequence[str], clock: Clock) -> Failures:
     if control.ask(config, f"test-alarm {' '.join(names)}") is None:
-        return _alone(config, names)
-    time.sleep(TEST_ALARM_S)
-    return await_outcome(lambda: control.ask(config, "status"), names)
+        return _alone(config, names, clock)
+    clock.sleep(TEST_ALARM_S)
+    return await_outcome(lambda: control.ask(config, "status"), names, clock)
 
 
 def outcome_in_words(camera: Config, failures: dict[str, str]) -> list[tuple[str, str, bool]]:
@@ -39,11 +38,11 @@ def outcome_in_words(camera: Config, failures: dict[str, str]) -> list[tuple[str
     ]
 
 
-def await_outcome(ask: Callable[[], Digests | None], names: Sequence[str]) -> Failures:
+def await_outcome(ask: Callable[[], Digests | None], names: Sequence[str], clock: Clock) -> Failures:
     """Waits until each output has either failed or had everything confirmed."""
-    deadline = time.monotonic() + _CONFIRMATION_S
+    deadline = clock.monotonic() + _CONFIRMATION_S
     while True:
-        time.sleep(_SETTLING_S)
+        clock.sleep(_SETTLING_S)
         if (cameras := ask()) is None or not cameras.keys() >= set(names):
             raise FightcamError("the camera stopped during the test")
         failures: Failures = {name: {} for name in names}
@@ -54,16 +53,16 @@ def await_outcome(ask: Callable[[], Digests | None], names: Sequence[str]) -> Fa
                 if key in problems or state["waiting"]:
                     failures[name][key] = problems.get(key, "The alert has not been confirmed.")
                     undecided |= key not in problems
-        if not undecided or time.monotonic() > deadline:
+        if not undecided or clock.monotonic() > deadline:
             return failures
 
 
-def _alone(config: Config, names: Sequence[str]) -> Failures:
+def _alone(config: Config, names: Sequence[str], clock: Clock) -> Failures:
     # A store of its own: run with sudo, it would leave files that the camera's user cannot write.
     with TemporaryDirectory() as folder:
         apart = {"storage": StorageConfig(path=Path(folder)), "evidence": EvidenceConfig()}
         cameras = {name: config.all_cameras[name].model_copy(update=apart) for name in names}
-        device = Device(config.model_copy(update=apart | {"cameras": cameras}), Health(), WallClock())
+        device = Device(config.model_copy(update=apart | {"cameras": cameras}), Health(), clock)
         wirings = [
             Wiring(camera, Health(device.health), device, lambda *_: None) for camera in cameras.values()
         ]
@@ -86,10 +85,10 @@ def _alone(config: Config, names: Sequence[str]) -> Failures:
             for one in alerts:
                 one.start()
                 one.begin_test(None)
-            time.sleep(TEST_ALARM_S)
+            clock.sleep(TEST_ALARM_S)
             for one in alerts:
                 one.end("over")
-            return await_outcome(digests, names)
+            return await_outcome(digests, names, clock)
         finally:
             for one in alerts:
                 one.close()

@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable, Iterable
 
+from fightcam.clock import Clock
 from fightcam.detection.verifier.candidates import Look
 from fightcam.detection.verifier.client import LONGEST_WAIT_S
 from fightcam.detection.verifier.embedder import MOTION_DECIDES, Embedder, Network, load_live
@@ -43,8 +44,8 @@ def time_look(embedder: Embedder, rounds: int = 1) -> float:
 class Verifier:
     """Safe from any thread. While it has no working network, its clients are not open and health says why."""
 
-    def __init__(self, health: Health, load: Callable[[Embedder], Network] = load_live) -> None:
-        self._health, self._load = health, load
+    def __init__(self, health: Health, clock: Clock, load: Callable[[Embedder], Network] = load_live) -> None:
+        self._health, self._clock, self._load = health, clock, load
         self._wake = threading.Event()
         self._queue = LookQueue(lambda: self.is_serving, self._wake.set)
         self.client = self._queue.client
@@ -68,7 +69,7 @@ class Verifier:
     def is_serving(self) -> bool:
         """False while the motion stage must decide."""
         wanted = self._wanted.keys()
-        return bool(wanted) and wanted == self._networks.keys() and time.monotonic() < self._hangs_at
+        return bool(wanted) and wanted == self._networks.keys() and self._clock.monotonic() < self._hangs_at
 
     def is_settled(self, after_download: bool) -> bool:
         """Whether the networks have been loaded, or found missing."""
@@ -76,7 +77,7 @@ class Verifier:
 
     def report_health(self) -> None:
         """For a thread that goes on when the verifier's hangs."""
-        fault = "The verifier does not respond." if time.monotonic() >= self._hangs_at else self._fault
+        fault = "The verifier does not respond." if self._clock.monotonic() >= self._hangs_at else self._fault
         problem = fault and f"{fault} {MOTION_DECIDES}"
         if not problem and (self._queue.look_s or 0) > HANG_S:
             problem = (
@@ -109,14 +110,17 @@ class Verifier:
                 )
 
     def _step(self, wanted: dict[str, Embedder]) -> None:
-        if wanted.keys() != self._tried.keys() or time.monotonic() >= self._retry_at:
+        if wanted.keys() != self._tried.keys() or self._clock.monotonic() >= self._retry_at:
             self._reload(wanted)
         elif self._networks and self._queue.serve(self._embed):
             pass
-        elif time.monotonic() >= self._time_again_at:  # or a still scene would leave the warning up
+        elif self._clock.monotonic() >= self._time_again_at:  # or a still scene would leave the warning up
             self._embed(Look.blank(next(iter(wanted.values()))))
         else:
-            self._wake.wait(min(min(self._retry_at, self._time_again_at) - time.monotonic(), _LAST_RETRY_S))
+            self._clock.wait(
+                self._wake,
+                min(min(self._retry_at, self._time_again_at) - self._clock.monotonic(), _LAST_RETRY_S),
+            )
 
     def _reload(self, wanted: dict[str, Embedder]) -> None:
         self._unload()  # a small board has no room for two
@@ -133,7 +137,7 @@ class Verifier:
             self._fault, self._fetching, self._tried = str(error), True, wanted
             with subprocess.Popen([*FETCH, f"--network={name}"], stdout=subprocess.DEVNULL) as fetch:
                 while fetch.poll() is None and not self._closing and self._wanted:
-                    time.sleep(0.2)
+                    self._clock.sleep(0.2)
                 fetch.terminate()
             return self._load(wanted[name])
 
@@ -143,18 +147,18 @@ class Verifier:
 
     def _fail(self, wanted: dict[str, Embedder], fault: str) -> None:
         self._unload()
-        self._fault, self._retry_at = fault, time.monotonic() + self._retry_s
+        self._fault, self._retry_at = fault, self._clock.monotonic() + self._retry_s
         self._retry_s = min(2 * self._retry_s, _LAST_RETRY_S)
         self._tried, self._fetching = wanted, False
 
     def _embed(self, look: Look) -> Floats:
-        started_at = time.monotonic()
+        started_at = self._clock.monotonic()
         self._hangs_at = started_at + min(max(HANG_S, 4 * (self._queue.look_s or 0)), LONGEST_WAIT_S)
         try:
             return look.embedder.embed(self._networks[look.embedder.network], look.pictures())
         finally:
-            self._queue.look_s = look_s = time.monotonic() - started_at
-            self._time_again_at = time.monotonic() + FIRST_RETRY_S if look_s > HANG_S else math.inf
+            self._queue.look_s = look_s = self._clock.monotonic() - started_at
+            self._time_again_at = self._clock.monotonic() + FIRST_RETRY_S if look_s > HANG_S else math.inf
             if look_s > _STALE_S:
                 self._queue.clear()
             self._hangs_at = math.inf

@@ -39,7 +39,7 @@ class Server(wsgi.Server):
 
 def start_server(service: Service, config: WebConfig, password: str) -> Server:
     """For a daemon thread: the server's threads take after it, so none of them can delay the exit."""
-    access = Access(password)
+    access = Access(password, service.clock.monotonic)
     server = Server(
         (config.host, config.port),
         create_app(service, access),

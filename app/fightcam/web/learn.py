@@ -2,7 +2,6 @@
 
 import tempfile
 import threading
-import time
 from datetime import datetime
 from pathlib import Path
 from typing import IO, Any
@@ -70,7 +69,7 @@ def learn_routes(service: Service) -> Blueprint:
         if not marks:
             abort(409, "Nothing that the verifier has looked at is marked yet.")
         if not lessons or lessons[0][1] != marks:
-            store.add_lesson(time.time(), marks)
+            store.add_lesson(service.clock.now().timestamp(), marks)
         return changed()
 
     @routes.delete("/lesson")
@@ -113,7 +112,9 @@ def learn_routes(service: Service) -> Blueprint:
             with uploads.pop(name):
                 file.flush()
                 mode, peak = camera.mode, uploaded_peak(camera, Path(f"/proc/self/fd/{file.fileno()}"))
-        stored = StoredPeak(time.time(), peak.score, peak.looks, label="fight", counts=False)
+        stored = StoredPeak(
+            service.clock.now().timestamp(), peak.score, peak.looks, label="fight", counts=False
+        )
         store.add(mode, [(stored, None)], Spell())
         return changed()
 

@@ -147,8 +147,8 @@ def live_routes(service: Service) -> Blueprint:
         """It answers once each output has confirmed the alert, or has failed."""
         camera = asked_camera(service)
         name, event = camera.config.name, camera.test_alarm()
-        time.sleep(TEST_ALARM_S)
-        failures = await_outcome(lambda: {name: digest(camera.status())}, [name])
+        service.clock.sleep(TEST_ALARM_S)
+        failures = await_outcome(lambda: {name: digest(camera.status())}, [name], service.clock)
         return {"id": event.id, "outputs": outcome_in_words(camera.config, failures[name])}
 
     return routes

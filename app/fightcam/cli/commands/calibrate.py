@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 import click
 
 from fightcam.cli.detecting import camera_option, config_option, fps_option, model_option, verifier_option
+from fightcam.clock import Clock
 from fightcam.config.sections.detection import VerifierChoice
 from fightcam.detection.assessment import MIN_USABLE_HZ, Assessment
 from fightcam.detection.calibration import ENOUGH_ALARMS
@@ -200,7 +201,7 @@ def _live_client(embedder: Embedder | None) -> Iterator[VerifierClient | None]:
         yield None
         return
     embedder.fetch()
-    with closing(Verifier(Health())) as verifier:
+    with closing(Verifier(Health(), Clock())) as verifier:
         verifier.configure([embedder])
         verifier.start()
         while not verifier.is_settled(after_download=True):

@@ -5,6 +5,7 @@ from pathlib import Path
 import click
 
 from fightcam.cli.camera_options import config_option
+from fightcam.clock import Clock
 from fightcam.config.loader import load_config
 from fightcam.config.schema import Config
 from fightcam.errors import FightcamError
@@ -24,7 +25,7 @@ def command(config_path: Path | None, name: str | None) -> None:
     cameras = [config.of_camera(name)] if name else list(config.all_cameras.values())
     if not any(map(outputs_set, cameras)):
         raise FightcamError(NO_OUTPUT)
-    failures = raise_test_alarm(config, [camera.name for camera in cameras])
+    failures = raise_test_alarm(config, [camera.name for camera in cameras], Clock())
     for camera in cameras:
         prefix = f"{camera.name}: " if config.cameras else ""
         for title, outcome, _ in outcome_in_words(camera, failures[camera.name]):

@@ -49,8 +49,8 @@ def headroom(results: Sequence[HeldOut]) -> Headroom:
     if len(gaps) > TAIL_ALARMS:
         # Each fold has its own threshold, so the peaks are moved to stand as far from the folds' mean.
         limit = float(np.mean([margin_of(result.model.threshold) for result in normal]))
-        fit = AlarmFit.of((limit - gap for gap in gaps), TAIL_ALARMS)
-        if 0 < fit.start < limit and fit.spread > 0:
+        fit = AlarmFit.of((score_of(limit - gap) for gap in gaps), TAIL_ALARMS)
+        if 0.5 < fit.start < score_of(limit) and fit.spread > 0:
             days = sum(result.trace.scored_s for result in normal) / 86400
             per_day = fit.expected_alarms(score_of(limit)) / days
     return Headroom(gaps[:3], per_day)
