@@ -55,8 +55,8 @@ void fc_regions_push(fc_regions *r, const float *measures, float step_s) {
     r->kernels->push(r, measures, step_s);
 }
 
-int fc_regions_find(fc_regions *r, const uint8_t *allowed, float *features, float *places) {
-    return r->kernels->find(r, allowed, features, places);
+int fc_regions_find(fc_regions *r, const uint8_t *allowed, float *features, float *boxes) {
+    return r->kernels->find(r, allowed, features, boxes);
 }
 
 void fc_regions_heat(const fc_regions *r, float *out) {

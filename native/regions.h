@@ -85,7 +85,7 @@ enum {
 };
 
 /* Where a region is. All but the level are fractions of the picture. */
-enum { FC_LEVEL, FC_CENTRE_X, FC_CENTRE_Y, FC_LEFT, FC_TOP, FC_RIGHT, FC_BOTTOM, FC_PLACE };
+enum { FC_LEVEL, FC_CENTRE_X, FC_CENTRE_Y, FC_LEFT, FC_TOP, FC_RIGHT, FC_BOTTOM, FC_REGION_COLUMNS };
 
 typedef struct fc_regions fc_regions;
 
@@ -98,9 +98,9 @@ void fc_regions_reset(fc_regions *regions);
 /* Takes the output of fc_tiles_measure, for frames `step_s` seconds apart. */
 void fc_regions_push(fc_regions *regions, const float *measures, float step_s);
 
-/* Fills up to FC_MAX_REGIONS rows of `features` and `places`, and returns how many. `allowed` holds one
+/* Fills up to FC_MAX_REGIONS rows of `features` and `boxes`, and returns how many. `allowed` holds one
  * byte per tile, 0 where no region may be centred; NULL allows all. */
-int fc_regions_find(fc_regions *regions, const uint8_t *allowed, float *features, float *places);
+int fc_regions_find(fc_regions *regions, const uint8_t *allowed, float *features, float *boxes);
 
 /* Recent unsteady motion, from 0 to 1, for each tile of level 0. */
 void fc_regions_heat(const fc_regions *regions, float *out);

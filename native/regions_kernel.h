@@ -62,7 +62,7 @@ STAGE void regions_pool(const fc_regions *r, const struct region_level *level, i
 }
 
 /* The spread of recent motion around a tile gives four features, and the region's box. */
-STAGE void regions_shape(const fc_regions *r, int l, int centre, float *restrict out, float *restrict place) {
+STAGE void regions_shape(const fc_regions *r, int l, int centre, float *restrict out, float *restrict box) {
     const struct region_level *level = &r->levels[l];
     const struct reach reach = reach_of(level, centre, SURROUNDINGS);
     float sum = 1e-6f, mx = 0, my = 0, xx = 0, yy = 0, xy = 0;
@@ -88,13 +88,13 @@ STAGE void regions_shape(const fc_regions *r, int l, int centre, float *restrict
     const float step_x = (float)(FC_TILE_STEP << l) / r->width,
                 step_y = (float)(FC_TILE_STEP << l) / r->height;
     const float half_x = 1.6f * out[FC_SPREAD_X] + 0.5f, half_y = 1.6f * out[FC_SPREAD_Y] + 0.5f;
-    place[FC_LEVEL] = l;
-    place[FC_CENTRE_X] = x * step_x;
-    place[FC_CENTRE_Y] = y * step_y;
-    place[FC_LEFT] = fmaxf(0, (x + mx - half_x) * step_x);
-    place[FC_RIGHT] = fminf(1, (x + mx + half_x) * step_x);
-    place[FC_TOP] = fmaxf(0, (y + my - half_y) * step_y);
-    place[FC_BOTTOM] = fminf(1, (y + my + half_y) * step_y);
+    box[FC_LEVEL] = l;
+    box[FC_CENTRE_X] = x * step_x;
+    box[FC_CENTRE_Y] = y * step_y;
+    box[FC_LEFT] = fmaxf(0, (x + mx - half_x) * step_x);
+    box[FC_RIGHT] = fminf(1, (x + mx + half_x) * step_x);
+    box[FC_TOP] = fmaxf(0, (y + my - half_y) * step_y);
+    box[FC_BOTTOM] = fminf(1, (y + my + half_y) * step_y);
 }
 
 INLINE vf regions_smooth_row(const float *p) {
@@ -133,7 +133,7 @@ STAGE int regions_busiest(const float *smooth, int first, int end) {
     return best;
 }
 
-static int regions_find(fc_regions *r, const uint8_t *allowed, float *features, float *places) {
+static int regions_find(fc_regions *r, const uint8_t *allowed, float *features, float *boxes) {
     int found = 0;
     for (int l = 0; l < FC_LEVELS; l++) {
         const struct region_level *level = &r->levels[l];
@@ -152,7 +152,7 @@ static int regions_find(fc_regions *r, const uint8_t *allowed, float *features, 
             regions_pool(r, level, best, CORE, WINDOW_LONG, row + FC_CORE_LONG);
             regions_pool(r, level, best, SURROUNDINGS, WINDOW_LONG, row + FC_SURROUNDINGS_LONG);
             regions_pool(r, level, best, CORE, WINDOW_SHORT, row + FC_CORE_SHORT);
-            regions_shape(r, l, best, row, places + found++ * FC_PLACE);
+            regions_shape(r, l, best, row, boxes + found++ * FC_REGION_COLUMNS);
             row[FC_REGION_LEVEL] = l;
             row[FC_UNREST] = sqrtf(unrest);
         }

@@ -46,5 +46,5 @@ struct fc_regions {
 
 struct fc_regions_kernels {
     void (*push)(fc_regions *regions, const float *measures, float step_s);
-    int (*find)(fc_regions *regions, const uint8_t *allowed, float *features, float *places);
+    int (*find)(fc_regions *regions, const uint8_t *allowed, float *features, float *boxes);
 };

@@ -79,14 +79,14 @@ def screen():
 
 
 @pytest.fixture
-def look(screen):
+def check_layout(screen):
     """Set FIGHTCAM_SCREENSHOTS to a folder to keep a picture of each."""
 
-    def look(page, name):
+    def check_layout(page, name):
         assert page.evaluate("document.documentElement.scrollWidth") <= SCREENS[screen]["viewport"]["width"]
         for dialog in page.locator("dialog[open]").all():
             assert dialog.evaluate("dialog => dialog.scrollWidth <= dialog.clientWidth")
         if folder := os.environ.get("FIGHTCAM_SCREENSHOTS"):
             page.screenshot(path=Path(folder) / f"{screen}-{name}.png")
 
-    return look
+    return check_layout

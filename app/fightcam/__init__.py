@@ -13,7 +13,7 @@ __all__ = ["Fight", "FightDetector", "FightcamError", "NearMiss", "Reading", "Sc
 
 
 def __getattr__(name: str) -> Any:
-    """The libraries behind the API are loaded on first use."""
+    """Imports the public API on first use, as the libraries behind it are slow to load."""
     if name not in __all__:
         raise AttributeError(f"module 'fightcam' has no attribute {name!r}")
     return getattr(import_module("fightcam.search.api"), name)

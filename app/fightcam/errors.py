@@ -10,7 +10,7 @@ class VideoError(FightcamError):
 
 
 class LoginRefused(VideoError):
-    """Trying again soon can make the camera lock this computer out."""
+    """A camera refused the password. Trying again soon can make it lock this computer out."""
 
 
 class ModelError(FightcamError):

@@ -20,7 +20,7 @@ ID_PATTERN = r"\d{8}-\d{6}-[0-9a-f]{8}"
 
 
 def new_event_id(time: datetime) -> str:
-    """The time is there for people. The random part keeps ids apart when the clock is wrong."""
+    """An id of the time, for people, and a random part, which keeps ids apart when the clock is wrong."""
     return f"{time:%Y%m%d-%H%M%S}-{secrets.token_hex(4)}"
 
 
@@ -38,7 +38,7 @@ class Event(BaseModel):
     zone: str | None = None
     threshold: float | None = None
     duration_s: float | None = None
-    """On `fight_end`, unless the camera was interrupted and so does not know."""
+    """The fight's length, on `fight_end`; None if a crash interrupted it."""
 
     reason: EndReason | None = None
     test: bool = False
@@ -50,7 +50,7 @@ class Event(BaseModel):
         return f"{self.event_type} {self.id}"
 
     def interrupted(self) -> "Event":
-        """The end of this start, made up after a crash or a power cut."""
+        """The `fight_end` for this `fight_start`, made up after a crash or a power cut."""
         return self.model_copy(update={"event_type": "fight_end", "reason": "interrupted"})
 
 
@@ -60,15 +60,15 @@ class Alert:
 
     event: Event
     raised_at: float
-    """On the monotonic clock."""
+    """When the event was made, on the monotonic clock."""
 
     frame: Frame | None = None
-    """The picture that raised it, not yet masked."""
+    """The picture that raised the event, not yet masked."""
 
     start_s: float = 0.0
     alert_s: float = 0.0
     """When the fight began and when it was raised, on the frames' clock."""
 
     trace: ScoreCurve | None = None
-    kept: threading.Event = field(default_factory=threading.Event)
-    """Set once it would outlast a crash, or never will."""
+    is_stored: threading.Event = field(default_factory=threading.Event)
+    """Set once the event would outlast a crash, or never will."""

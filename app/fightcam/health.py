@@ -8,15 +8,15 @@ log = logging.getLogger(__name__)
 
 
 class Finding(NamedTuple):
-    """Of one of doctor's checks."""
+    """The result of one of doctor's checks."""
 
     verdict: Literal["ok", "off", "warn", "FAIL"]
     detail: str
-    mend: str = ""
+    remedy: str = ""
 
 
 class Health:
-    """Any thread may report or clear a problem. Each change is logged once."""
+    """The present problems, by code. Any thread may report or clear one. Each change is logged once."""
 
     def __init__(self, device: "Health | None" = None) -> None:
         """A camera's problems include those of its `device`."""
@@ -26,7 +26,7 @@ class Health:
         self._problems: dict[str, str] = {}
 
     def report(self, code: str, message: str | None) -> None:
-        """No message means that the problem is over."""
+        """Sets the problem with this code. A message of None clears it."""
         with self._lock:
             if self._problems.get(code) == message:
                 return

@@ -2,5 +2,5 @@
 
 
 def as_cell(value: object) -> object:
-    """A spreadsheet would run text that starts like a formula."""
+    """Quotes text that starts like a formula, which a spreadsheet would run."""
     return f"'{value}" if isinstance(value, str) and value.startswith(tuple("=+-@\t\r")) else value

@@ -18,7 +18,7 @@ _STUCK_S = 30.0
 
 
 class Worker:
-    """Public methods of a subclass queue jobs and return at once. The rest run on the worker's thread."""
+    """A thread with a job queue. A subclass's public methods queue jobs; the rest run on that thread."""
 
     def __init__(self, name: str, health: Health, clock: Clock) -> None:
         self.name = name
@@ -40,19 +40,19 @@ class Worker:
                 return
         log.warning("%s: too much is waiting, so %s is dropped", self.name, about)
 
-    def offer(self, job: Job, unless_waiting: int) -> None:
-        """For jobs that may be lost, such as frames. A small limit leaves room for events."""
-        if len(self._jobs) < unless_waiting:
+    def submit_if_room(self, job: Job, max_waiting: int) -> None:
+        """Queues a job that may be lost, such as a frame's, unless `max_waiting` jobs wait already."""
+        if len(self._jobs) < max_waiting:
             self.submit(job)
 
     def close(self, timeout_s: float = 8.0) -> None:
-        """Finishes what is queued. A worker that hangs is left behind."""
+        """Finishes what is queued, and stops. A worker that hangs is left behind."""
         self._closing.set()
-        self.offer(lambda: None, 1)
+        self.submit_if_room(lambda: None, 1)
         self._thread.join(timeout_s)
 
     def report_health(self) -> None:
-        """For another thread, which goes on when this one hangs."""
+        """Reports if the worker hangs. Call it from another thread."""
         since = self._busy_since
         stuck = since is not None and self._clock.monotonic() - since > _STUCK_S
         self._health.report(
@@ -72,26 +72,26 @@ class Worker:
     def _work(self) -> None:
         wait_s = 0.0
         while self._jobs or not self._closing.is_set():
-            self._guarded(self._next_job(wait_s))
-            asked_s = self._guarded(self._tick)
+            self._run_job(self._next_job(wait_s))
+            asked_s = self._run_job(self._tick)
             wait_s = max(asked_s, 0.0) if isinstance(asked_s, float) else 1.0
-        self._guarded(self._finish)
+        self._run_job(self._finish)
 
     def _next_job(self, wait_s: float) -> Job:
         with self._job_added:
             has_one = self._clock.wait_for(self._job_added, self._jobs.__len__, wait_s)
             return self._jobs.popleft() if has_one else lambda: None
 
-    def _guarded(self, job: Job) -> object:
+    def _run_job(self, job: Job) -> object:
         self._busy_since = self._clock.monotonic()
         try:
-            return guarded(self.name, self._health, job)
+            return run_reporting_errors(self.name, self._health, job)
         finally:
             self._busy_since = None
 
 
-def guarded(code: str, health: Health, job: Job, clears: bool = False) -> object:
-    """A failure shows in health. With `clears`, a success ends it."""
+def run_reporting_errors(code: str, health: Health, job: Job, clears: bool = False) -> object:
+    """Runs a job. A failure shows in health under `code`; with `clears`, a success ends that."""
     try:
         result = job()
     except FightcamError as error:

@@ -83,13 +83,13 @@ static void run_regions(struct job *job) {
     const size_t size = sizeof(float) * FC_MEASURES * tile_count(job, FC_LEVELS);
     fc_regions *regions = fc_regions_new(job->backend, job->width, job->height);
     float *measures = malloc(size), *heat = malloc(sizeof(float) * tile_count(job, 1));
-    float features[FC_MAX_REGIONS][FC_REGION_FEATURES] = {0}, places[FC_MAX_REGIONS][FC_PLACE] = {0};
+    float features[FC_MAX_REGIONS][FC_REGION_FEATURES] = {0}, boxes[FC_MAX_REGIONS][FC_REGION_COLUMNS] = {0};
     while (fread(measures, size, 1, stdin) == 1) {
         fc_regions_push(regions, measures, job->setting);
-        write_float((float)fc_regions_find(regions, NULL, (float *)features, (float *)places));
+        write_float((float)fc_regions_find(regions, NULL, (float *)features, (float *)boxes));
         fc_regions_heat(regions, heat);
         fwrite(features, sizeof features, 1, stdout);
-        fwrite(places, sizeof places, 1, stdout);
+        fwrite(boxes, sizeof boxes, 1, stdout);
         fwrite(heat, sizeof(float), tile_count(job, 1), stdout);
     }
     free(measures), free(heat);

@@ -27,7 +27,7 @@ def measure(name: str, clips: list[Clip]) -> None:
                 yield Frame(resized(frame.gray, SHAPE), count / FPS)
                 count += 1
 
-    starts = [still.starts_shot for still in mark_cuts(reel())]
+    starts = [small_frame.starts_shot for small_frame in mark_cuts(reel())]
     found = {index for index, starts_shot in enumerate(starts) if starts_shot}
     right, others = len(found & joins) - 1, len(found - joins)
     click.echo(f"{name}: {right} of {len(joins) - 1} cuts; {others} others in {len(starts)} frames")

@@ -20,7 +20,7 @@ from threadpoolctl import threadpool_limits
 
 from fightcam.bench.paper_numpy import NumpyPaperStep
 from fightcam.bench.rows import bench_clip, on_pixels, product_rows
-from fightcam.bench.timing import Row, Step, Times, round_means, time_rows
+from fightcam.bench.timing import FrameFunction, Times, Workload, round_means, time_rows
 from fightcam.frames import Floats, Frame, Image
 from fightcam.motion import paper
 from fightcam.motion.native import BACKENDS, lib
@@ -38,7 +38,7 @@ FIGHT_CLIPS_PER_SET = 12
 Clip = list[Frame]
 
 
-def fftw_row(shape: tuple[int, int], count: int, pixels: Image) -> Row:
+def fftw_row(shape: tuple[int, int], count: int, pixels: Image) -> Workload:
     """Bare single-precision real transforms, planned patiently, with the input already in place."""
     fftw = ctypes.CDLL("libfftw3f.so.3")
     fftw.fftwf_alloc_real.restype = ctypes.POINTER(ctypes.c_float)
@@ -68,7 +68,7 @@ class ScipyPaperStep(NumpyPaperStep):
         return np.array([self._matrix @ ratios[..., way].ravel() for way in range(2)])
 
 
-def on_pairs(work: Callable[[Image, Image], object]) -> Step:
+def on_pairs(work: Callable[[Image, Image], object]) -> FrameFunction:
     frames: list[Image] = []
 
     def step(frame: Frame) -> object:
@@ -78,7 +78,7 @@ def on_pairs(work: Callable[[Image, Image], object]) -> Step:
     return step
 
 
-def tile_step() -> Step:
+def tile_step() -> FrameFunction:
     tiles = TileStep(paper.SHAPE)
 
     def work(before: Image, now: Image) -> Floats:
@@ -88,7 +88,7 @@ def tile_step() -> Step:
     return on_pairs(work)
 
 
-def dis_flow() -> Step:
+def dis_flow() -> FrameFunction:
     flow = cv2.DISOpticalFlow.create(cv2.DISOPTICAL_FLOW_PRESET_FAST)
     return on_pairs(lambda before, now: flow.calc(before, now, np.empty(0, np.float32)))
 
@@ -120,7 +120,7 @@ def bench_kernels(clips: list[Clip], rounds: int) -> None:
     floats = pixels.astype(np.float32)
     disc = floats[:, :240] * (np.hypot(*np.ogrid[-120:120, -120:120]) < 120)
     angles = np.arange(0, 180, 20)
-    rows: dict[str, Row] = {
+    rows: dict[str, Workload] = {
         "paper_native": product["paper_native"],
         "fftw_bare": fftw_row(paper.SHAPE, 1, pixels),
         "opencv_dft_bare": lambda: lambda _: cv2.dft(floats),

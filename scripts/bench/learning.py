@@ -21,15 +21,15 @@ from fightcam.learning.lessons import Marks, fit_lesson
 from fightcam.learning.peaks import peaks_of
 from fightcam.learning.references import read_references
 from fightcam.training.dataset import Clip, load_clips
-from fightcam.training.fight.recordings import record
+from fightcam.training.fight.clip_features import observe_clips
 from fightcam.training.fight.validation import try_model
 
-MARKED, ALARMS, LEAST_PEAKS = 5, 12, 8
+MARKED, ALARMS, MIN_PEAKS = 5, 12, 8
 
 
 def looks_by_peak(clips: list[Clip], model: Model) -> Iterator[tuple[Clip, list[LookRows]]]:
-    for result in try_model(record(clips, model.card.features, 0), model):
-        seen = result.looks.replay(result.steps, result.head)
+    for result in try_model(observe_clips(clips, model.card.features, 0), model):
+        seen = result.looks.replay(result.motion_results, result.head)
         looked = (one if one.look else replace(one, score=0) for one in seen)
         yield result.clip, [peak.looks for peak in peaks_of(looked, EpisodeRules(1e-9), 1e-9)]
 
@@ -53,7 +53,7 @@ def measure(clips: list[Clip], model: Model, marks: Counter[str], wrong: Counter
         else:
             normal[clip.scene] += peaks
     for scene, peaks in normal.items():
-        if len(peaks) < LEAST_PEAKS:
+        if len(peaks) < MIN_PEAKS:
             continue
         margins = sorted((head.evidence(one).max() for one in peaks), reverse=True)
         threshold = min(score_of(margins[:ALARMS][-1] - 1e-4), own)

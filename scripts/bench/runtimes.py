@@ -20,7 +20,7 @@ from transformers import XCLIPModel
 from fightcam.detection.graph import LargeGraph
 from fightcam.detection.verifier.xclip import XClip
 from fightcam.detection.verifier.xclip.network import XClipNetwork
-from fightcam.detection.verifier.xclip.shapes import MOST_FRAMES, REPOSITORY, SIDE, VIDEO_WIDTH
+from fightcam.detection.verifier.xclip.shapes import MAX_FRAMES, REPOSITORY, SIDE, VIDEO_WIDTH
 from fightcam.detection.verifier.xclip.weights import fetch
 
 ROUNDS = 15
@@ -73,7 +73,7 @@ class Video(torch.nn.Module):
         self.vision, self.projection, self.across = model.vision_model, model.visual_projection, model.mit
         for layer in self.vision.encoder.layers:
             layer.num_frames = FRAMES
-        self.across.position_embedding.data = self.across.position_embedding[:, :: MOST_FRAMES // FRAMES]
+        self.across.position_embedding.data = self.across.position_embedding[:, :: MAX_FRAMES // FRAMES]
 
     def forward(self, frames: Any) -> Any:
         return self.across(self.projection(self.vision(frames)[1])[None])[1]

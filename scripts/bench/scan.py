@@ -21,7 +21,7 @@ import cv2
 import numpy as np
 
 from fightcam.frames import Frame
-from fightcam.search.searcher import Searcher
+from fightcam.search.scanner import Scanner
 from fightcam.search.settings import ScanSettings
 from fightcam.sources.demo import demo_frames
 from fightcam.sources.file import read_video
@@ -79,7 +79,7 @@ def cpu_s(work: Callable[[], object]) -> float:
 
 
 def compare_with_decoding(name: str, path: Path, rounds: int) -> None:
-    searchers = [Searcher(ScanSettings.load(None, None, None, verifier)) for verifier in ("off", "auto")]
+    searchers = [Scanner(ScanSettings.load(None, None, None, verifier)) for verifier in ("off", "auto")]
     works: list[Callable[[], object]] = [
         partial(decode, path),
         *(partial(one.scan, path) for one in searchers),

@@ -11,7 +11,7 @@ import click
 import numpy as np
 
 from fightcam.detection.verifier.candidates import Look
-from fightcam.detection.verifier.embedder import MOST_THREADS, Network, make_embedder
+from fightcam.detection.verifier.embedder import MAX_THREADS, Network, make_embedder
 
 from .streams import private_mb
 
@@ -74,9 +74,7 @@ def main(threads: int | None, download: bool) -> None:
     if threads:
         measure(threads)
         return
-    for count in range(
-        min(len(os.sched_getaffinity(0)), MOST_THREADS)
-    ):  # a new process holds no freed memory
+    for count in range(min(len(os.sched_getaffinity(0)), MAX_THREADS)):  # a new process holds no freed memory
         subprocess.run([sys.executable, "-m", __spec__.name, str(count + 1)], check=True)
     if download:
         measure_fetch()

@@ -12,7 +12,7 @@ import torch
 from transformers import XCLIPModel
 
 from fightcam.detection.verifier.xclip.download import REVISION
-from fightcam.detection.verifier.xclip.shapes import MOST_FRAMES, REPOSITORY
+from fightcam.detection.verifier.xclip.shapes import MAX_FRAMES, REPOSITORY
 from fightcam.frames import Floats, Image
 
 TESTS = Path(__file__).parents[2] / "tests"
@@ -26,7 +26,7 @@ def embed(pictures: Image) -> Floats:
     rgb = (pictures[..., ::-1] / 255 - [0.485, 0.456, 0.406]) / [0.229, 0.224, 0.225]
     pixels = torch.tensor(rgb, dtype=torch.float32).permute(0, 3, 1, 2)
     with torch.no_grad():
-        model.mit.position_embedding.data = model.mit.position_embedding[:, :: MOST_FRAMES // len(pictures)]
+        model.mit.position_embedding.data = model.mit.position_embedding[:, :: MAX_FRAMES // len(pictures)]
         classes = model.vision_model(pixel_values=pixels).pooler_output
         video = model.mit(model.visual_projection(classes)[None])[1]
     return np.concatenate([classes.mean(0).numpy(), classes.numpy().std(0), video[0].numpy()])

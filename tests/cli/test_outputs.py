@@ -7,7 +7,7 @@ from click.testing import CliRunner
 
 from fightcam.cli.app import cli
 from fightcam.detection.model import shipped_model_path
-from fightcam.ownership import may_replace
+from fightcam.overwriting import may_replace
 from support.footage import patch_pictures, write_clips
 from support.video import write_video
 

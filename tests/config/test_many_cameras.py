@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fightcam.config.cut_off import Version, why_cut_off
+from fightcam.config.cut_off import ConfigRevision, why_cut_off
 from fightcam.config.edit import Edit, save_tuning
 from fightcam.config.loader import ConfigError, load_config, parse_config
 from fightcam.config.tuning import Tuning
@@ -71,7 +71,8 @@ def test_each_mistake_is_named_once_on_its_own_line(old, new, message):
 
 def test_removing_the_last_camera_is_an_edit_but_losing_them_all_is_a_cut():
     whole, fewer, none = (
-        Version(text, parse(text)) for text in (SITE, SITE.split("  yard")[0], SITE.split("cameras")[0])
+        ConfigRevision(text, parse(text))
+        for text in (SITE, SITE.split("  yard")[0], SITE.split("cameras")[0])
     )
     assert why_cut_off(whole, fewer) is None and "cameras" in why_cut_off(whole, none)
 

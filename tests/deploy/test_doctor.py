@@ -65,7 +65,7 @@ def only_failure(findings):
     """Every check still runs, and the one that fails says how to mend it."""
     assert list(findings) == CHECKS
     [(name, finding)] = [item for item in findings.items() if item[1].verdict == "FAIL"]
-    assert finding.mend
+    assert finding.remedy
     return name, finding.detail
 
 
@@ -184,7 +184,7 @@ def test_events_from_a_newer_version_fail(configure, examine, tmp_path):
 )
 def test_a_line_that_is_active_from_power_on_is_a_warning(board, tmp_path, pin, active_low, setting):
     if setting:
-        assert setting in gpio.header_hazard(pin, active_low, "pinctrl-rp1").mend
+        assert setting in gpio.header_hazard(pin, active_low, "pinctrl-rp1").remedy
         (tmp_path / "config.txt").write_text(f"[all]\n{setting}\n")
     assert gpio.header_hazard(pin, active_low, "pinctrl-rp1") is None
 
@@ -198,5 +198,5 @@ def test_only_the_boards_own_driver_counts_and_hides_no_other_warning(configure,
     persists("pinctrl_bcm2835")
     assert examine(configure())["gpio"].verdict == "ok"
     persists("pinctrl_rp1")
-    assert "strict_gpiod" in examine(configure())["gpio"].mend
+    assert "strict_gpiod" in examine(configure())["gpio"].remedy
     assert "power-on" in examine(configure(gpio={"pin": 17, "active_low": True}))["gpio"].detail

@@ -5,19 +5,19 @@ import numpy as np
 import pytest
 
 from fightcam.detection.appearance import describe
-from fightcam.detection.detector import CALM_REST_S, EXAMPLES, STILL_REST_S, Detector, load_fight_model
+from fightcam.detection.detector import CALM_BATCH_S, EXAMPLES, STILL_BATCH_S, Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules, find_episodes
-from fightcam.detection.observers import LOOK_EVERY_S, SHORTEST_STEP_S
-from fightcam.detection.scorer import against_the_rest
-from fightcam.detection.zones import Site
+from fightcam.detection.observers import APPEARANCE_EVERY_S, MIN_ANALYSIS_STEP_S
+from fightcam.detection.scorer import discount_widespread_motion
+from fightcam.detection.zones import WatchedArea
 from fightcam.errors import ModelError
 from fightcam.frames import Frame
-from fightcam.motion.regions import CENTRE, PLACE_COLUMNS
+from fightcam.motion.regions import CENTRE, REGION_COLUMNS
 from fightcam.motion.sampler import resized
 from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, demo_frames
 from fightcam.training.export import save_model
 from fightcam.training.fight.classifiers import Svm
-from fightcam.training.fight.fitting import Fitted
+from fightcam.training.fight.fitting import FittedDetector
 from fightcam.training.nuisances import NUISANCES
 from support.footage import as_frames, patch_pictures, texture
 
@@ -56,11 +56,13 @@ def test_frames_may_wait_only_while_nothing_is_suspicious():
     detector = Detector(load_fight_model())
     still = [Frame(scene()[0].gray, index / 10 - 3) for index in range(30)]
     rests_s = {
-        frame.time_s: detector.rest_s for frame, assessed in detector.follow(still + scene()) if assessed
+        frame.time_s: detector.batch_s
+        for frame, assessed in detector.assess_frames(still + scene())
+        if assessed
     }
-    assert rests_s[-3] == SHORTEST_STEP_S and max(rests_s.values()) == STILL_REST_S
-    assert CALM_REST_S in {rests_s.get(frame.time_s) for frame in walking()}
-    assert {rests_s.get(frame.time_s) for frame in brawl()[20:-20]} == {None, SHORTEST_STEP_S}
+    assert rests_s[-3] == MIN_ANALYSIS_STEP_S and max(rests_s.values()) == STILL_BATCH_S
+    assert CALM_BATCH_S in {rests_s.get(frame.time_s) for frame in walking()}
+    assert {rests_s.get(frame.time_s) for frame in brawl()[20:-20]} == {None, MIN_ANALYSIS_STEP_S}
 
 
 def test_an_event_names_its_zone():
@@ -85,12 +87,12 @@ def test_a_harsh_nuisance_raises_nothing_and_a_mild_one_hides_no_fight(name):
 
 
 def test_a_region_is_discounted_only_when_several_places_elsewhere_look_alike():
-    places = np.zeros((4, PLACE_COLUMNS), np.float32)
+    places = np.zeros((4, REGION_COLUMNS), np.float32)
     margins = np.ones(4, np.float32)
-    assert against_the_rest(margins, places).tolist() == [1, 1, 1, 1]
+    assert discount_widespread_motion(margins, places).tolist() == [1, 1, 1, 1]
     places[:, CENTRE] = [(0.1, 0.1), (0.9, 0.1), (0.1, 0.9), (0.9, 0.9)]
-    assert against_the_rest(margins[:2], places[:2]).tolist() == [1, 1]
-    assert against_the_rest(margins, places).max() < 0
+    assert discount_widespread_motion(margins[:2], places[:2]).tolist() == [1, 1]
+    assert discount_widespread_motion(margins, places).max() < 0
 
 
 def test_cuts_raise_nothing():
@@ -131,7 +133,7 @@ def test_the_second_stage_is_rate_bound_and_idle_on_a_still_scene(monkeypatch):
     episodes(as_frames([scene()[0].gray] * 30))
     assert looks == []
     episodes(brawl())
-    assert 1 < len(looks) <= (BRAWL_END_S - BRAWL_START_S) / LOOK_EVERY_S
+    assert 1 < len(looks) <= (BRAWL_END_S - BRAWL_START_S) / APPEARANCE_EVERY_S
 
 
 def test_the_shipped_model_is_compact():
@@ -146,7 +148,7 @@ def test_a_model_with_swapped_labels_or_for_other_features_is_refused(tmp_path, 
         svm = replace(svm, weights=-svm.weights, bias=-svm.bias)
     else:
         features = features | {"version": 99}
-    save_model(Fitted(features, svm, shipped.array(EXAMPLES), None).model(0.5), tmp_path / "m.tflite")
+    save_model(FittedDetector(features, svm, shipped.array(EXAMPLES), None).model(0.5), tmp_path / "m.tflite")
     with pytest.raises(ModelError, match=fault):
         load_fight_model(tmp_path / "m.tflite")
 
@@ -157,5 +159,5 @@ def test_a_zone_inside_another_is_the_one_that_is_named(order):
         ("room", [(0, 0), (1, 0), (1, 1), (0, 1)]),
         ("till", [(0.4, 0.4), (0.6, 0.4), (0.6, 0.6), (0.4, 0.6)]),
     ]
-    site = Site(dict(zones[::order]))
+    site = WatchedArea(dict(zones[::order]))
     assert [site.zone_at(x, 0.5) for x in (0.41, 0.5, 0.3)] == ["till", "till", "room"]

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fightcam.detection.assessment import Assessment, Sighting
+from fightcam.detection.assessment import AnsweredLook, Assessment
 from fightcam.detection.calibration import threshold_for_budget
 from fightcam.detection.episodes import EpisodeRules, Episodes, find_episodes
 from fightcam.detection.scorer import score_of
@@ -59,7 +59,7 @@ def test_a_trace_gives_the_episodes_of_the_full_stream(assessments, rules):
 
 
 def looked(assessments, delay_s=0):
-    return [replace(a, look=Sighting(a.time_s - 2 * delay_s, a.time_s - delay_s)) for a in assessments]
+    return [replace(a, look=AnsweredLook(a.time_s - 2 * delay_s, a.time_s - delay_s)) for a in assessments]
 
 
 @given(scripts, rules)

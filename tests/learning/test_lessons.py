@@ -12,14 +12,14 @@ from fightcam.learning.references import read_references
 
 MODEL = load_fight_model()
 HEAD = read_head(MODEL)
-REFERENCES, OWN = read_references(MODEL, HEAD), MODEL.threshold
+REFERENCES, MODEL_THRESHOLD = read_references(MODEL, HEAD), MODEL.threshold
 
 
 def look(row, lead):
     """A peak of one look in this direction, this far above the threshold."""
     row = np.pad(row, (0, len(HEAD.mean) - len(row)))
     one = look_rows((row * 20 * HEAD.scale + HEAD.mean)[None])
-    one["carried"] = margin_of(OWN) + lead - HEAD.evidence(one)[0]
+    one["carried"] = margin_of(MODEL_THRESHOLD) + lead - HEAD.evidence(one)[0]
     return one
 
 
@@ -29,8 +29,8 @@ def room(seed, count, likeness=0.7):
 
 
 def raised(marks, peaks):
-    head = HEAD.taught(fit_lesson(HEAD, REFERENCES, marks, OWN, OWN))
-    return [bool(head.evidence(peak).max() >= margin_of(OWN)) for peak in peaks]
+    head = HEAD.taught(fit_lesson(HEAD, REFERENCES, marks, MODEL_THRESHOLD, MODEL_THRESHOLD))
+    return [bool(head.evidence(peak).max() >= margin_of(MODEL_THRESHOLD)) for peak in peaks]
 
 
 def test_marks_that_agree_cure_their_like_and_nothing_else():
@@ -57,9 +57,13 @@ def test_a_marked_fight_is_never_lost_and_a_missed_one_is_taught():
 @settings(max_examples=15)
 @given(
     st.lists(st.integers(0, len(REFERENCES.rows) - 1), min_size=1, max_size=60),
-    st.sampled_from([0.6, OWN, 0.935, 0.99]),
+    st.sampled_from([0.6, MODEL_THRESHOLD, 0.935, 0.99]),
 )
 def test_even_the_reference_fights_themselves_as_false_alarms_cannot_blind_it(indices, threshold):
     marks = Marks([look(unit_rows(REFERENCES.rows[[index]])[0], 2) for index in indices])
-    after = REFERENCES.under(HEAD.taught(fit_lesson(HEAD, REFERENCES, marks, threshold, OWN)))
-    assert after.caught(threshold) >= 0.98 * REFERENCES.caught(OWN if threshold == 0.935 else threshold)
+    after = REFERENCES.with_lessons_of(
+        HEAD.taught(fit_lesson(HEAD, REFERENCES, marks, threshold, MODEL_THRESHOLD))
+    )
+    assert after.caught(threshold) >= 0.98 * REFERENCES.caught(
+        MODEL_THRESHOLD if threshold == 0.935 else threshold
+    )

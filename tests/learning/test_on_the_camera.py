@@ -11,8 +11,8 @@ import pytest
 from playwright.sync_api import expect
 
 from fightcam.detection.verifier.head import NO_LOOKS
-from fightcam.evidence.peak_store import KEPT_DAYS, MOST_PEAKS, PeakStore, Spell, StoredPeak
-from fightcam.evidence.store import EventStore, Lapse
+from fightcam.evidence.peak_store import KEPT_DAYS, MAX_PEAKS, PeakStore, StoredPeak, Uptime
+from fightcam.evidence.store import ElapsedTime, EventStore
 from fightcam.frames import Frame
 from fightcam.service import learner
 from fightcam.service.site_model import SiteModel
@@ -51,7 +51,7 @@ class Bar:
         source = Source("the bar", self._frames, can_wait=True)
         with Camera(self.folder, source=source, network=self.network.load, **self.sections) as self.camera:
             self.store, page = self.camera.service.store, PageServer(self.camera.service)
-            page.follow()
+            page.update()
             try:
                 wait_for(lambda: listening(self.port) and self.camera.service.camera().embedder)
                 yield self
@@ -116,7 +116,7 @@ def test_a_lesson_is_in_force_from_the_first_frame_however_slow_its_fit(tmp_path
 
 
 def test_after_a_change_of_embedder_marks_with_clips_teach_again_and_the_rest_are_counted(
-    browser, tmp_path, look
+    browser, tmp_path, check_layout
 ):
     bar = Bar(tmp_path)
     with bar.running():
@@ -134,12 +134,12 @@ def test_after_a_change_of_embedder_marks_with_clips_teach_again_and_the_rest_ar
         page.get_by_role("link", name="Learn").click()
         expect(page.locator("#model-in-force")).to_contain_text("from 1 mark")
         expect(page.locator("#older-marks")).to_contain_text("1 mark can no longer teach")
-        look(page, "older-marks")
+        check_layout(page, "older-marks")
         assert not bar.commotion(2)
     assert [peak.label for peak in store.peaks(TOY.id)] == ["fight"]
 
 
-def test_a_missed_fight_is_taught_from_a_near_miss_or_a_clip(browser, tmp_path, look):
+def test_a_missed_fight_is_taught_from_a_near_miss_or_a_clip(browser, tmp_path, check_layout):
     bar, clip = Bar(tmp_path), write_video(tmp_path / "missed.mp4", brawl_pictures(), 10)
     with bar.running(), logged_in(browser, "phone", f"http://127.0.0.1:{bar.port}/") as page:
         assert not bar.commotion(0.5)
@@ -153,7 +153,7 @@ def test_a_missed_fight_is_taught_from_a_near_miss_or_a_clip(browser, tmp_path, 
         press(page, "A fight")
         press(page, "Learn from marks")
         expect(page.locator("#model-in-force")).to_contain_text("from 1 mark")
-        look(page, "learn")
+        check_layout(page, "learn")
         assert bar.commotion(0.5) and not bar.commotion(-3)
 
         for name, content, words in (
@@ -172,15 +172,15 @@ def test_a_missed_fight_is_taught_from_a_near_miss_or_a_clip(browser, tmp_path, 
         assert bar.commotion(-3)
 
 
-def test_weeks_of_peaks_propose_a_threshold_that_moves_only_at_a_tap(browser, tmp_path, look):
+def test_weeks_of_peaks_propose_a_threshold_that_moves_only_at_a_tap(browser, tmp_path, check_layout):
     bar = Bar(tmp_path)
     with bar.running(), logged_in(browser, "phone", f"http://127.0.0.1:{bar.port}/") as page:
         peaks = [(StoredPeak(0, score, NO_LOOKS), None) for score in np.linspace(0.55, 0.7, 16)]
-        PeakStore(bar.store, "door").add(TOY.id, peaks, Spell(28 * DAY_S))
+        PeakStore(bar.store, "door").add(TOY.id, peaks, Uptime(28 * DAY_S))
         page.get_by_role("link", name="Learn").click()
         expect(page.locator("#trades .chosen")).to_contain_text("0.66 proposed1.0 (0.3 to 2.6); 4 seen")
         page.locator("#trades").scroll_into_view_if_needed()
-        look(page, "calibration")
+        check_layout(page, "calibration")
         assert bar.camera.service.camera().threshold > 0.9
         press(page, "Use 0.66")
         wait_for(lambda: bar.camera.service.camera().threshold == 0.66)
@@ -190,14 +190,14 @@ def test_peaks_are_bounded_and_expire_unless_marked(tmp_path):
     events = EventStore(tmp_path, tmp_path)
     events.open(lambda _: 0)
     store = PeakStore(events, "door")
-    peaks = [(StoredPeak(0, score, NO_LOOKS), None) for score in np.linspace(0.5, 0.9, 2 * MOST_PEAKS)]
-    store.add(TOY.id, peaks, Spell(3600))
+    peaks = [(StoredPeak(0, score, NO_LOOKS), None) for score in np.linspace(0.5, 0.9, 2 * MAX_PEAKS)]
+    store.add(TOY.id, peaks, Uptime(3600))
     store.mark(1, "fight")
     store.prune(30)
     kept = sorted(peak.score for peak in store.peaks(TOY.id))
-    assert kept == [0.5, *(peak.score for peak, _ in peaks[-MOST_PEAKS:])]
+    assert kept == [0.5, *(peak.score for peak, _ in peaks[-MAX_PEAKS:])]
     assert (store.watched_s(TOY.id), store.watched_s("another"), store.peaks("another")) == (3600, 0, [])
-    events.grow_older(Lapse(KEPT_DAYS * DAY_S, None))
+    events.add_elapsed_time(ElapsedTime(KEPT_DAYS * DAY_S, None))
     store.prune(30)
     assert [(peak.label, peak.counts) for peak in store.peaks(TOY.id)] == [("fight", False)]
     assert store.watched_s(TOY.id) == 0
@@ -212,8 +212,8 @@ def test_the_weekly_digest_is_sent_once_and_only_if_wanted(tmp_path, monkeypatch
         camera.service.camera().write_peaks()
         camera.service.store.mark(first.id, "fight")
         store = PeakStore(camera.service.store, "door")
-        store.add(TOY.id, [], Spell(100 * 3600, 2 * 3600, 60 * 3600))
-        camera.service.store.grow_older(Lapse(7 * DAY_S, None))
+        store.add(TOY.id, [], Uptime(100 * 3600, 2 * 3600, 60 * 3600))
+        camera.service.store.add_elapsed_time(ElapsedTime(7 * DAY_S, None))
         wait_for(lambda: store.week()[0] < DAY_S)
         camera.watch(100)
     digests = [body["message"] for body in http.taken if body["event_type"] == "digest"]

@@ -12,14 +12,14 @@ from fightcam.detection.scorer import margin_of
 from fightcam.frames import Box
 from fightcam.learning.peaks import peaks_of
 from fightcam.learning.proposal import cluster, propose
-from fightcam.learning.references import References
+from fightcam.learning.references import ReferenceFights
 
 RULES = EpisodeRules(0.9)
 SCORES = np.linspace(0.5, 0.999, 1000)
-REFERENCES = References(
+REFERENCES = ReferenceFights(
     np.zeros((1000, 1)), np.array([margin_of(one) for one in SCORES]), np.zeros(1000), 1000
 )
-CEILING = REFERENCES.ceiling(0.9)
+CEILING = REFERENCES.max_threshold(0.9)
 CORNER = Box(0.7, 0.1, 0.2, 0.2)
 
 
@@ -53,7 +53,7 @@ def test_a_quiet_site_gets_a_lower_threshold_but_only_after_long_enough():
 
 def test_a_threshold_rises_as_far_as_it_must():
     proposal = proposed(np.linspace(0.6, 0.8, 21), present=0.6)
-    assert proposal.threshold == pytest.approx(0.761, abs=0.0011) and not proposal.uncured
+    assert proposal.threshold == pytest.approx(0.761, abs=0.0011) and not proposal.remaining
     trade = proposal.trade(proposal.threshold)
     assert (trade.alarms, trade.per_week) == (4, 1) and trade.interval == pytest.approx(
         (0.27, 2.56), abs=0.02
@@ -63,12 +63,12 @@ def test_a_threshold_rises_as_far_as_it_must():
 def test_fights_and_unreviewed_outliers_do_not_set_the_threshold():
     fight, unnoticed = (SimpleNamespace(score=0.997, box=None, label=label) for label in ("fight", None))
     proposal = proposed([0.7], weeks=0.01, more=[fight, unnoticed])
-    assert (proposal.threshold, proposal.outliers, proposal.uncured) == (0.9, [unnoticed], [unnoticed])
+    assert (proposal.threshold, proposal.outliers, proposal.remaining) == (0.9, [unnoticed], [unnoticed])
     assert proposed([0.55, 0.56, 0.88], weeks=0.01, present=0.6).threshold == 0.6
 
 
 def test_what_the_guard_leaves_uncured_is_named_with_its_place():
     proposal = proposed([0.9005, 0.99, 0.99, 0.995], weeks=0.1, label="false_alarm")
-    assert 0.9 < proposal.threshold <= CEILING and len(proposal.uncured) == 3
+    assert 0.9 < proposal.threshold <= CEILING and len(proposal.remaining) == 3
     assert proposal.ignore == pytest.approx(CORNER)
     assert cluster([CORNER, Box(0, 0, 0.2, 0.2), Box(0.4, 0.7, 0.2, 0.2)]) is None

@@ -6,10 +6,10 @@ import numpy as np
 import pytest
 
 from fightcam.motion import regions
-from fightcam.motion.regions import Regions, tile_centres
+from fightcam.motion.regions import RegionFinder, tile_centres
 from fightcam.motion.tiles import TileStep
 from support.builds import run_regions, run_tiles
-from support.regions_reference import ReferenceRegions
+from support.regions_reference import ReferenceRegionFinder
 from support.textures import patch_along, restless
 
 SHAPE = (96, 128)
@@ -31,7 +31,7 @@ def footage(shape, step_s):
     """Motion, then a rest long enough to forget it, then motion again."""
     moving = measures_of(restless(shape, 10))
     measures = np.concatenate([moving, np.zeros_like(moving), moving[:3]])
-    return measures, run_regions(ReferenceRegions(shape), measures, step_s)
+    return measures, run_regions(ReferenceRegionFinder(shape), measures, step_s)
 
 
 @pytest.mark.parametrize(
@@ -46,9 +46,9 @@ def test_agrees_with_the_reference(build, shape, step_s):
 def test_only_allowed_pixels_hold_a_centre():
     measures, unrestricted = footage(SHAPE, 0.1)
     allowed = np.indices(SHAPE)[1] < 56
-    actual = run_regions(Regions(SHAPE, allowed), measures, 0.1)
+    actual = run_regions(RegionFinder(SHAPE, allowed), measures, 0.1)
     assert_same_regions(
-        actual, run_regions(ReferenceRegions(SHAPE, allowed[*tile_centres(SHAPE).T]), measures, 0.1)
+        actual, run_regions(ReferenceRegionFinder(SHAPE, allowed[*tile_centres(SHAPE).T]), measures, 0.1)
     )
     rightmost, otherwise = (
         np.concatenate([places[:, regions.CENTRE] for _, places, _ in results])[:, 0].max()
@@ -91,7 +91,7 @@ def test_jerking_is_more_restless_than_gliding_and_its_box_covers_it(build):
 
 def test_reset_forgets_every_earlier_frame():
     measures, _ = footage(SHAPE, 0.1)
-    finder = Regions(SHAPE)
+    finder = RegionFinder(SHAPE)
     first = run_regions(finder, measures, 0.1)
     finder.reset()
     assert_same_regions(run_regions(finder, measures, 0.1), first, tolerance=0)

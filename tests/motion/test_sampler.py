@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from fightcam.detection.detector import Detector, load_fight_model
-from fightcam.motion.bands import levelled
+from fightcam.motion.bands import without_bands
 from support.footage import as_frames, patch_pictures, texture
 
 
@@ -15,7 +15,7 @@ def test_rolling_bands_are_taken_out():
     wall = texture(np.random.default_rng(0), (240, 320))
     before, now = banded(wall, 0), banded(wall, 0.4)
     assert (
-        np.abs(levelled(before, now) - before.astype(int)).mean()
+        np.abs(without_bands(before, now) - before.astype(int)).mean()
         < np.abs(now - before.astype(int)).mean() / 4
     )
 
@@ -24,7 +24,7 @@ def test_somebody_wide_is_not_taken_for_a_band():
     before = texture(np.random.default_rng(0), (240, 320))
     now = before.copy()
     now[80:160, :128] //= 2
-    assert levelled(before, now) is None
+    assert without_bands(before, now) is None
 
 
 @pytest.mark.parametrize("fps", [8, 10, 12.5, 13, 14, 15, 20, 25, 30, 60])

@@ -2,20 +2,20 @@ import numpy as np
 
 from fightcam.frames import Box
 from fightcam.phases.anchoring import Anchor, anchored
+from fightcam.phases.intervals import FIGHT, NORMAL, PHASES, find_intervals
 from fightcam.phases.model import load_phase_model
-from fightcam.phases.recording import record
-from fightcam.phases.stretches import FIGHT, NORMAL, PHASES, find_stretches
+from fightcam.phases.track_table import track_people
 from support import walkers
 from support.command import fightcam, json_lines
 
 
 def fights(anchors, said):
-    table = record(walkers.frames(walkers.brawl, 6))
+    table = track_people(walkers.frames(walkers.brawl, 6))
     table, probabilities = anchored(
         table, np.tile(np.eye(len(PHASES), dtype=np.float32)[said], (len(table), 1)), anchors
     )
-    stretches = find_stretches(table, load_phase_model().smoothed(table, probabilities))
-    return [(one.track, round(one.start_s), round(one.end_s)) for one in stretches if one.phase == FIGHT]
+    intervals = find_intervals(table, load_phase_model().smoothed(table, probabilities))
+    return [(one.track, round(one.start_s), round(one.end_s)) for one in intervals if one.phase == FIGHT]
 
 
 def test_the_detector_outweighs_the_hierarchy_both_ways():

@@ -5,8 +5,8 @@ import pytest
 from fightcam.errors import DataError
 from fightcam.phases import caviar
 from fightcam.phases.caviar import read_caviar
-from fightcam.phases.recording import record
-from fightcam.phases.stretches import FIGHT, NORMAL, PHASES, PRE_FIGHT, Stretch, find_stretches
+from fightcam.phases.intervals import FIGHT, NORMAL, PHASES, PRE_FIGHT, PhaseInterval, find_intervals
+from fightcam.phases.track_table import track_people
 from fightcam.training.phases.examples import UNKNOWN, label_rows, load_examples
 from fightcam.training.phases.table import read_phase_table
 from support import walkers
@@ -17,16 +17,16 @@ def test_caviar_phases_follow_the_groups_situation(tmp_path, caviar_xml, ending)
     text = caviar_xml("Fight", walkers.brawl, 175, [(50, "joining"), (75, "fighting"), (125, ending)])
     (tmp_path / "a.xml.gz").write_bytes(gzip.compress(text.encode()))
     file = read_caviar(tmp_path / "a.xml.gz")
-    recording = file.recording()
-    stretches = find_stretches(recording, label_rows(recording, file.stretches))
+    track_table = file.track_table()
+    intervals = find_intervals(track_table, label_rows(track_table, file.intervals))
     expected = [(track, *span) for track in (4, 5) for span in zip(PHASES, (0, 2, 3, 5), strict=True)]
-    assert [(s.track, PHASES[s.phase], round(s.start_s, 1)) for s in stretches] == expected
-    assert file.stretches[0].box == pytest.approx((4 / 384, 98 / 288, 40 / 384, 110 / 288))
+    assert [(s.track, PHASES[s.phase], round(s.start_s, 1)) for s in intervals] == expected
+    assert file.intervals[0].box == pytest.approx((4 / 384, 98 / 288, 40 / 384, 110 / 288))
 
 
 def test_a_friendly_meeting_is_normal(tmp_path, caviar_xml):
     (tmp_path / "a.xml").write_text(caviar_xml("Meet", walkers.passing, 20, [(5, "joining")], "meeting"))
-    assert {stretch.phase for stretch in read_caviar(tmp_path / "a.xml").stretches} == {NORMAL}
+    assert {interval.phase for interval in read_caviar(tmp_path / "a.xml").intervals} == {NORMAL}
 
 
 @pytest.mark.parametrize(
@@ -63,12 +63,15 @@ def test_real_caviar_has_four_fights_with_every_phase(data_dir):
 def table(tmp_path, text):
     (tmp_path / "a.mp4").touch()
     (tmp_path / "phases.csv").write_bytes(text.encode())
-    return read_phase_table(tmp_path / "phases.csv", tmp_path)[tmp_path / "a.mp4"].stretches
+    return read_phase_table(tmp_path / "phases.csv", tmp_path)[tmp_path / "a.mp4"].intervals
 
 
 def test_a_table_from_a_european_spreadsheet(tmp_path):
     text = "\ufeffFile;Phase;Start_s;End_s\r\na.mp4;Pre-fight;0,5;2\r\n;;;\r\na.mp4;FIGHT;2;3,25\r\n"
-    assert table(tmp_path, text) == [Stretch(None, PRE_FIGHT, 0.5, 2), Stretch(None, FIGHT, 2, 3.25)]
+    assert table(tmp_path, text) == [
+        PhaseInterval(None, PRE_FIGHT, 0.5, 2),
+        PhaseInterval(None, FIGHT, 2, 3.25),
+    ]
 
 
 @pytest.mark.parametrize(
@@ -96,9 +99,9 @@ def test_a_stretch_without_a_track_leaves_a_bystander_out():
     def script(t):
         return [*walkers.brawl(t + 2), (20 + 25 * min(t, 0.9), walkers.DARK, 0)]
 
-    recording = record(walkers.frames(script, 2.5))
-    phases = label_rows(recording, [Stretch(None, FIGHT, 1.2, 9)])
-    during, bystander = recording.times_s > 1.15, recording.boxes[:, 0] < 0.15
+    track_table = track_people(walkers.frames(script, 2.5))
+    phases = label_rows(track_table, [PhaseInterval(None, FIGHT, 1.2, 9)])
+    during, bystander = track_table.times_s > 1.15, track_table.boxes[:, 0] < 0.15
     assert set(phases[~during]) == {NORMAL}
     assert set(phases[during & bystander]) == {UNKNOWN}
     assert set(phases[during & ~bystander]) == {FIGHT}

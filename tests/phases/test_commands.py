@@ -8,8 +8,8 @@ from click.testing import CliRunner
 
 from fightcam.cli.app import cli
 from fightcam.errors import DataError, ModelError, VideoError
+from fightcam.phases.intervals import PHASES
 from fightcam.phases.model import load_phase_model
-from fightcam.phases.stretches import PHASES
 from fightcam.sources.file import read_video
 from fightcam.training.phases import evaluation
 from fightcam.training.phases.examples import load_examples
@@ -27,7 +27,7 @@ def run(*args, status=0):
     return result.stderr if status else result.stdout
 
 
-def stretches(*args):
+def intervals(*args):
     return [json.loads(line) for line in run("phases", "--json", *args).splitlines()]
 
 
@@ -47,7 +47,7 @@ def ground_truth(tmp_path_factory, caviar_xml):
 
 
 def test_both_people_of_an_unseen_brawl_go_through_the_phases(video, model_path, tmp_path):
-    found = stretches(
+    found = intervals(
         video, "--model", model_path, "--annotate", tmp_path / "a.mp4", "--plot", tmp_path / "a.png"
     )
     found = [line for line in found if line["start_s"] < 6.5]  # by then they are strolling again
@@ -72,14 +72,14 @@ def test_printed_phases_can_be_trained_on(video, model_path, tmp_path, monkeypat
     assert text.splitlines()[1].startswith("./=")
     (tmp_path / "own.csv").write_text(text)
     assert run("train", "--method", "phases", "own.csv", "-o", "own.tflite").startswith("Tree: (")
-    assert stretches(video, "--model", "own.tflite") == stretches(video, "--model", model_path)
+    assert intervals(video, "--model", "own.tflite") == intervals(video, "--model", model_path)
 
 
 def test_given_tracks_replace_the_tracker(video, ground_truth, tmp_path):
-    assert {line["track"] for line in stretches(video, "--tracks", ground_truth / "b.xml")} == {4, 5}
+    assert {line["track"] for line in intervals(video, "--tracks", ground_truth / "b.xml")} == {4, 5}
     header = "file,track,phase,start_s,end_s,x,y,width,height"
     (tmp_path / "t.csv").write_text(f"{header}\n{video},7,normal,1,4,0.3,0.3,0.2,0.4")
-    found = stretches(video, "--tracks", tmp_path / "t.csv")
+    found = intervals(video, "--tracks", tmp_path / "t.csv")
     assert ({line["track"] for line in found}, found[0]["start_s"], found[-1]["end_s"]) == ({7}, 1, 4)
 
 
@@ -94,14 +94,14 @@ def test_caviar_files_train_with_the_videos_beside_them(video, ground_truth, tmp
 
 
 def test_tracks_without_video_use_their_own_shipped_model(ground_truth, model_path):
-    assert {line["track"] for line in stretches(ground_truth / "b.xml")} == {4, 5}
+    assert {line["track"] for line in intervals(ground_truth / "b.xml")} == {4, 5}
     with pytest.raises(ModelError, match="trained on video"):
-        stretches(ground_truth / "b.xml", "--model", model_path)
+        intervals(ground_truth / "b.xml", "--model", model_path)
 
 
 def test_an_empty_scene_prints_nothing(tmp_path):
     empty = write_video(tmp_path / "e.mp4", walkers.pictures(lambda t: [], 1), 10)
-    assert stretches(empty, "--plot", tmp_path / "e.svg", "--annotate", tmp_path / "a.mp4") == []
+    assert intervals(empty, "--plot", tmp_path / "e.svg", "--annotate", tmp_path / "a.mp4") == []
     assert (tmp_path / "e.svg").stat().st_size
 
 
@@ -155,6 +155,6 @@ def test_each_phase_has_ten_words(model_path):
 
 
 def test_shipped_model_on_real_footage(data_dir):
-    kick = stretches(data_dir / "ut-interaction/fight/1_1_2.mp4", "--no-anchor")
+    kick = intervals(data_dir / "ut-interaction/fight/1_1_2.mp4", "--no-anchor")
     assert any(line["phase"] == "fight" and line["start_s"] < 2.5 < line["end_s"] for line in kick)
-    assert {line["phase"] for line in stretches(data_dir / "calm/normal/hall-monitor-01.mp4")} == {"normal"}
+    assert {line["phase"] for line in intervals(data_dir / "calm/normal/hall-monitor-01.mp4")} == {"normal"}

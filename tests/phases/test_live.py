@@ -9,7 +9,7 @@ from fightcam.errors import ModelError
 from fightcam.frames import Frame
 from fightcam.phases.live import PreFightWatcher, warning_scores, warning_times
 from fightcam.phases.model import PhaseModel, load_phase_model
-from fightcam.phases.recording import record
+from fightcam.phases.track_table import track_people
 from support import walkers
 
 TOP = [(0, 0), (1, 0), (1, 0.2), (0, 0.2)]
@@ -35,16 +35,16 @@ def test_one_warning_comes_before_the_blows_and_none_for_passers_by(model_path, 
 @pytest.mark.parametrize("shipped", [False, True])
 def test_the_camera_believes_what_evaluation_measures(model_path, brawl, shipped):
     path = None if shipped else model_path
-    watcher, model, recording = PreFightWatcher(path), load_phase_model(path), record(brawl)
+    watcher, model, track_table = PreFightWatcher(path), load_phase_model(path), track_people(brawl)
     live, warned = {}, []
     for frame in brawl:
         warned += [warning.time_s for warning in warnings(watcher, [frame])]
         live.update({(track, frame.time_s): belief for track, belief in watcher.beliefs.items()})
-    beliefs = model.beliefs(recording, model.probabilities(recording))
-    rows = zip(recording.tracks, recording.times_s, strict=True)
+    beliefs = model.beliefs(track_table, model.probabilities(track_table))
+    rows = zip(track_table.tracks, track_table.times_s, strict=True)
     assert np.array([live[row] for row in rows]) == pytest.approx(beliefs, abs=1e-4)
-    scores = warning_scores(recording.measures, beliefs)
-    assert warned == warning_times(recording.times_s, scores, watcher.threshold)
+    scores = warning_scores(track_table.measures, beliefs)
+    assert warned == warning_times(track_table.times_s, scores, watcher.threshold)
 
 
 def test_somebody_alone_raises_no_warning_at_any_threshold(model_path):

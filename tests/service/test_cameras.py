@@ -103,7 +103,7 @@ def test_a_bad_cable_is_reported_releases_the_relay_and_is_reopened(
         wait_for(lambda: "ribbon cable" in heard.health().get("summary", ""))
         wait_for(lambda: board.levels() == [0, 1, 0] and heard.last("fight") == "OFF")
         assert camera.events[1].reason == "camera_fault"
-        assert camera.service.camera().view() is None
+        assert camera.service.camera().live_picture() is None
         scene.score, device.delivering = CALM, True
         wait_for(lambda: heard.health()["status"] == "ok")
         camera.fight()

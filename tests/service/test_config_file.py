@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from fightcam.config.cut_off import Version, why_cut_off
+from fightcam.config.cut_off import ConfigRevision, why_cut_off
 from fightcam.config.edit import Edit, EditError, save_tuning
 from fightcam.config.loader import ConfigError, load_config, parse_config
 from fightcam.config.tuning import Tuning
@@ -35,7 +35,7 @@ BLIND = {
 
 
 def version(text):
-    return Version(text, parse_config(text, Path("fightcam.yaml")))
+    return ConfigRevision(text, parse_config(text, Path("fightcam.yaml")))
 
 
 def last_good(folder):

@@ -149,7 +149,7 @@ def test_a_new_mask_also_covers_the_pre_roll(tmp_path):
     with Camera(tmp_path, evidence=ON | {"pre_roll_s": 30}) as camera:
         camera.watch()
         camera.edit(privacy={"masks": [RIGHT_HALF]})
-        assert not camera.service.camera().view().picture[:, 80:].any()
+        assert not camera.service.camera().live_picture().picture[:, 80:].any()
         event = recorded_fight(camera)
     assert all(frame.bgr()[:, 82:].max() < 16 for frame in read_video(event.clip))
 

@@ -169,12 +169,12 @@ def test_a_copy_goes_on_under_a_new_mask_or_size(tmp_path, copied, size, masks):
 @given(
     st.lists(st.tuples(st.booleans(), st.integers(1, 50)), max_size=80), st.integers(1, 600), st.floats(0, 80)
 )
-def test_a_pre_roll_fits_and_can_always_be_decoded(stream, most_bytes, needed_s):
+def test_a_pre_roll_fits_and_can_always_be_decoded(stream, max_bytes, needed_s):
     pre_roll = PreRoll()
     for index, (is_key, size) in enumerate(stream):
         pre_roll.add(Packet(bytes(size), index, is_key, "h264"))
-    pre_roll.trim(needed_s, most_bytes)
+    pre_roll.trim(needed_s, max_bytes)
     held = pre_roll.since(0)
-    assert sum(len(packet.data) for packet in held) <= most_bytes
+    assert sum(len(packet.data) for packet in held) <= max_bytes
     times = {packet.time_s for packet in held}
     assert all(packet.is_key or packet.time_s - 1 in times for packet in held)

@@ -2,7 +2,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from fightcam.config.sections.storage import EvidenceConfig
-from fightcam.evidence.retention import Kept, choose_to_delete
+from fightcam.evidence.retention import StoredMedia, choose_to_delete
 
 MB = 10**6
 LABELS = st.sampled_from([None, "fight", "false_alarm"])
@@ -14,7 +14,9 @@ LABELS = st.sampled_from([None, "fight", "false_alarm"])
     st.integers(0, 60),
 )
 def test_retention_meets_its_limits_where_it_may_and_deletes_no_more(items, max_size_mb, free_mb):
-    kept = [Kept(str(index), mb * MB, days * 86400, label) for index, (mb, days, label) in enumerate(items)]
+    kept = [
+        StoredMedia(str(index), mb * MB, days * 86400, label) for index, (mb, days, label) in enumerate(items)
+    ]
     config = EvidenceConfig(enabled=True, max_size_mb=max_size_mb, max_age_days=3, min_free_mb=30)
     doomed = [kept[int(name)] for name in choose_to_delete(kept, config, free_mb * MB)]
     expired = {item for item in kept if item.age_s > 3 * 86400 and not item.label}
@@ -34,5 +36,9 @@ def test_retention_meets_its_limits_where_it_may_and_deletes_no_more(items, max_
 
 
 def test_room_for_the_next_clip_is_not_made_from_fights_or_the_newest():
-    kept = [Kept("a", 3 * MB, 0, "fight"), Kept("b", 3 * MB, 0, "fight"), Kept("c", 4 * MB, 0, None)]
+    kept = [
+        StoredMedia("a", 3 * MB, 0, "fight"),
+        StoredMedia("b", 3 * MB, 0, "fight"),
+        StoredMedia("c", 4 * MB, 0, None),
+    ]
     assert choose_to_delete(kept, EvidenceConfig(enabled=True, min_free_mb=30), 41 * MB, 20 * MB) == []

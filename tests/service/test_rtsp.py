@@ -10,7 +10,7 @@ import pytest
 
 from fightcam.camera import capture, reader
 from fightcam.config.sections.camera import CameraConfig
-from fightcam.detection.detector import STILL_REST_S
+from fightcam.detection.detector import STILL_BATCH_S
 from fightcam.errors import VideoError
 from fightcam.sources import rtsp
 from fightcam.sources.file import read_video
@@ -65,9 +65,9 @@ def test_a_calm_scene_comes_in_batches_that_lose_nothing(tmp_path, transport):
     with RtspCamera(smooth(scene), **transport) as server:
         settings = {"source": f"rtsp://{server.address}"}
         with Camera(tmp_path, scene=scene, camera=settings, evidence=evidence) as camera:
-            camera.detector.rest_s = STILL_REST_S
+            camera.detector.batch_s = STILL_BATCH_S
             camera.watch(120)
-            wait_for(lambda: camera.service.camera().setup.source.rest.length_s > 0.6)
+            wait_for(lambda: camera.service.camera().setup.source.batch_window.length_s > 0.6)
             status, store, event_id = (
                 camera.service.camera().status(),
                 camera.service.store,
@@ -85,12 +85,15 @@ def test_a_viewer_and_the_early_warning_get_each_frame_as_it_comes(tmp_path):
         RtspCamera(Scene().draw) as server,
         Camera(tmp_path, camera={"source": f"rtsp://{server.address}"}) as camera,
     ):
-        camera.detector.rest_s, rest = STILL_REST_S, camera.service.camera().setup.source.rest
-        wait_for(lambda: rest.length_s > 0.6)
-        wait_for(lambda: camera.service.camera().view() and rest.length_s < 0.1)
-        wait_for(lambda: rest.length_s > 0.6)
+        camera.detector.batch_s, batch_window = (
+            STILL_BATCH_S,
+            camera.service.camera().setup.source.batch_window,
+        )
+        wait_for(lambda: batch_window.length_s > 0.6)
+        wait_for(lambda: camera.service.camera().live_picture() and batch_window.length_s < 0.1)
+        wait_for(lambda: batch_window.length_s > 0.6)
         camera.edit(phases={"enabled": True})
-        wait_for(lambda: rest.length_s < 0.1)
+        wait_for(lambda: batch_window.length_s < 0.1)
 
 
 def test_a_refused_login_is_not_tried_again_before_an_edit(tmp_path, monkeypatch):

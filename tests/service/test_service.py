@@ -165,9 +165,9 @@ def test_heat_is_computed_only_for_a_viewer(tmp_path):
         camera.detector.heat = lambda: asked.append(threading.current_thread()) or heat()
         camera.watch()
         assert asked == []
-        wait_for(lambda: camera.service.camera().view(80).heat is not None)
+        wait_for(lambda: camera.service.camera().live_picture(80).heat is not None)
         assert (
-            camera.service.camera().view(80).picture.shape == (60, 80, 3)
+            camera.service.camera().live_picture(80).picture.shape == (60, 80, 3)
             and threading.current_thread() not in asked
         )
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from fightcam.camera.picture_checks import PictureChecks, judge
+from fightcam.camera.picture_checks import PictureChecks, picture_problem
 from fightcam.frames import Frame
 from fightcam.sources.file import read_video
 from fightcam.sources.live import Source
@@ -85,4 +85,4 @@ def test_frozen_or_still_behind_an_encoder_and_across_a_reconnection(tmp_path, r
 def test_real_cameras_are_healthy(data_dir):
     clips = [clip for clip in load_clips(data_dir) if clip.set in ("calm", "surveillance", "vioperu")]
     scenes = {clip.scene: clip for clip in clips}
-    assert {judge(next(read_video(clip.path)).gray) for clip in scenes.values()} == {None}
+    assert {picture_problem(next(read_video(clip.path)).gray) for clip in scenes.values()} == {None}

@@ -7,7 +7,6 @@ import av
 import numpy as np
 import pytest
 from click.testing import CliRunner
-from playwright.sync_api import sync_playwright
 
 from fightcam.cli.app import cli
 from fightcam.detection.model import shipped_model_path
@@ -90,12 +89,9 @@ def test_a_file_without_cuts_is_one_shot(shots, tmp_path):
     np.testing.assert_allclose(row["violent_spans"], [[4, 8]], atol=0.8)
 
 
-def test_the_contact_sheet_in_a_browser(shots, film, tmp_path):
-    if not (chromium := shutil.which("chromium")):
-        pytest.skip("Chromium is not installed")
+def test_the_contact_sheet_in_a_browser(browser, shots, film, tmp_path):
     shots(film, "--html", tmp_path / "sheet.html")
-    with sync_playwright() as playwright:
-        page = playwright.chromium.launch(executable_path=chromium).new_page()
+    with browser.new_page() as page:
         page.goto((tmp_path / "sheet.html").as_uri())
         assert page.inner_text("h1") == AWKWARD_NAME
         assert page.evaluate("[...document.images].map(image => image.naturalWidth > 0)") == [True] * 5

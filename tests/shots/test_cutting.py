@@ -7,9 +7,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from fightcam.frames import Frame
-from fightcam.shots.passages import LONGEST_PASSAGE_S, passages
 from fightcam.shots.pictures import inside_bars
 from fightcam.shots.ranking import Shot, Span, find_shots, other_parts, violent_parts
+from fightcam.shots.segments import MAX_SEGMENT_S, segments
 from support.film import FPS, SHAPE, as_frames, backdrop, boxed, faded, shot
 
 BLACK = np.zeros((*SHAPE, 3), np.uint8)
@@ -34,15 +34,15 @@ def test_a_fast_pan_with_repeated_frames_is_one_shot():
 def test_a_fade_through_black_parts_two_shots():
     down = np.clip(np.linspace(3, 0, 60), 0, 1)
     pictures = faded(shot(1, 60), down) + [BLACK] * 10 + faded(shot(2, 60), down[::-1])
-    found = list(passages(as_frames(pictures)))
+    found = list(segments(as_frames(pictures)))
     assert [(each.starts_shot, each.blank) for each in found] == [(True, False), (True, True), (True, False)]
     assert (found[1].start_s * FPS, found[1].end_s * FPS) == pytest.approx((59, 71), abs=2)
     assert all(key.mean() > 60 for key in found[0].key_frames[:1] + found[2].key_frames[-1:])
 
 
 def test_a_long_take_is_one_shot_with_its_violent_part_located():
-    def score(passage):
-        return 0.9 if passage.start_s <= 13 < passage.end_s else 0.1
+    def score(segment):
+        return 0.9 if segment.start_s <= 13 < segment.end_s else 0.1
 
     (only,) = find_shots(as_frames(shot(1, 30 * FPS)), score, 0.5)
     assert (only.start_s, only.end_s, only.score) == pytest.approx((0, 30, 0.9))
@@ -52,23 +52,23 @@ def test_a_long_take_is_one_shot_with_its_violent_part_located():
 
 @settings(max_examples=20)
 @given(st.lists(st.tuples(st.sampled_from([1, 2, 9, 200]), st.integers(0, 3)), min_size=1, max_size=4))
-def test_passages_hold_every_frame_once(edit):
+def test_segments_hold_every_frame_once(edit):
     pictures = list(chain(*([BLACK if seed == 0 else backdrop(seed)] * count for count, seed in edit)))
-    found = list(passages(as_frames(pictures)))
+    found = list(segments(as_frames(pictures)))
     assert [frame.time_s for each in found for frame in each.frames] == [
         i / FPS for i in range(len(pictures))
     ]
     assert all(before.end_s == after.start_s for before, after in pairwise(found))
-    assert all(each.key_frames and each.end_s - each.start_s < LONGEST_PASSAGE_S + 0.1 for each in found)
+    assert all(each.key_frames and each.end_s - each.start_s < MAX_SEGMENT_S + 0.1 for each in found)
 
 
 def test_a_change_of_picture_size_starts_a_shot():
     assert first_frames(shot(1, 10) + [backdrop(1, (90, 160))] * 10) == [0, 10]
 
 
-def test_a_jump_in_time_does_not_make_an_endless_passage():
+def test_a_jump_in_time_does_not_make_an_endless_segment():
     frames = [Frame(frame.gray, frame.time_s + 3600 * (frame.time_s > 1)) for frame in as_frames(shot(1, 60))]
-    assert [len(each.frames) for each in passages(frames)] == [26, 34]
+    assert [len(each.frames) for each in segments(frames)] == [26, 34]
 
 
 def test_memory_does_not_grow_with_the_length_of_a_take():
@@ -88,9 +88,9 @@ def test_bars_are_cropped_even_with_subtitles_in_one(rows, columns):
     pictures = boxed(shot(1, 5), rows, columns)
     if rows:
         pictures[2][-12:-6, 60:140] = 255
-    (passage,) = passages(as_frames(pictures))
-    assert passage.frames[0].gray.shape == pytest.approx(SHAPE, abs=2)
-    assert passage.key_frames[0].min() >= 30
+    (segment,) = segments(as_frames(pictures))
+    assert segment.frames[0].gray.shape == pytest.approx(SHAPE, abs=2)
+    assert segment.key_frames[0].min() >= 30
 
 
 def test_a_night_sky_is_not_a_bar():

@@ -10,18 +10,18 @@ from fightcam.cli.app import cli
 from fightcam.errors import DataError, ModelError
 from fightcam.shots import descriptors
 from fightcam.shots.descriptors import MEMBERS
-from fightcam.shots.passages import passages
 from fightcam.shots.scorer import ShotScorer, load_scorer
+from fightcam.shots.segments import segments
 from fightcam.training.dataset import Clip
-from fightcam.training.shots.development import Development, development
+from fightcam.training.shots.development import DevFolds, development
 from fightcam.training.shots.evaluate import (
     METHODS,
-    Verdict,
+    ClipScore,
     cheapest_threshold,
-    held_out_verdicts,
+    held_out_scores,
     summarise,
 )
-from fightcam.training.shots.fusion import Fusion, fit_fusion, made_quiet
+from fightcam.training.shots.fusion import Fusion, fit_fusion, with_false_alarm_limit
 from fightcam.training.shots.members import fit_members
 from fightcam.training.shots.neighbours import fit_neighbours
 from fightcam.training.shots.samples import balancing_weights
@@ -29,12 +29,12 @@ from fightcam.training.shots.train import train_model
 from support.film import as_frames, shot
 
 
-def passage(seed, violent):
-    return next(passages(as_frames(shot(seed, 30, violent))))
+def segment(seed, violent):
+    return next(segments(as_frames(shot(seed, 30, violent))))
 
 
 def even_development(count):
-    return Development(
+    return DevFolds(
         np.arange(count) % 2 == 1, np.ones(count), np.arange(count) // 2 % 4, np.full(count, "set")
     )
 
@@ -44,14 +44,14 @@ def test_the_train_command_writes_a_model_that_tells_new_shots_apart(labelled_fo
     result = CliRunner().invoke(cli, ["train", "--method", "shots", str(labelled_folder), "-o", str(output)])
     assert [line.split()[0] for line in result.stdout.splitlines()] == list(MEMBERS)
     scorer = load_scorer(output)
-    assert scorer.score(passage(100, False)) < scorer.model.threshold < scorer.score(passage(101, True))
+    assert scorer.score(segment(100, False)) < scorer.model.threshold < scorer.score(segment(101, True))
 
 
 @pytest.mark.parametrize("member", MEMBERS)
 def test_the_exported_graph_scores_as_the_fitted_member_does(samples, member):
     fitted = fit_members(samples, [member])
     fusion = fit_fusion([member], fitted.dev_margins, fitted.dev)
-    new = passage(100, True)
+    new = segment(100, True)
     margins = fitted.margins([replace(samples[0], measurements=descriptors.measure(new, [member]))])
     score = ShotScorer(train_model(samples, [member])).score(new)
     # As margins, since a useless member has so little gain that its scores are all near one half.
@@ -68,7 +68,7 @@ def test_members_without_weight_are_not_computed(samples, monkeypatch):
     for name in ("colour_histogram", "gabor_energies", "harris_sift", "dense_sift"):
         monkeypatch.delattr(descriptors, name)
     assert scorer.members == ["motion"]
-    assert scorer.score(passage(101, True)) > 0.5
+    assert scorer.score(segment(101, True)) > 0.5
 
 
 def test_a_model_for_other_features_is_refused(samples, monkeypatch):
@@ -97,7 +97,7 @@ def test_fusion_drops_noise_and_never_inverts_a_member():
 def test_development_margins_do_not_see_their_own_fold():
     twins = np.random.default_rng(0).uniform(size=(50, 40)).astype(np.float32).repeat(8, axis=0)
     scene = np.arange(400) // 8
-    dev = Development(scene % 2 == 1, np.ones(400), scene // 2 % 5, np.full(400, "set"))
+    dev = DevFolds(scene % 2 == 1, np.ones(400), scene // 2 % 5, np.full(400, "set"))
     neighbours, held_out = fit_neighbours(twins, dev)
     assert dev.auc(neighbours.margins(twins)) > 0.99
     assert dev.auc(held_out) < 0.75
@@ -107,7 +107,7 @@ def test_a_held_out_verdict_owes_nothing_to_the_rest_of_the_test_fold(samples):
     train, (kept, *others) = samples[:8], samples[8:]
     flipped = [replace(s, clip=replace(s.clip, is_fight=not s.clip.is_fight)) for s in others[1:]]
     first, second = (
-        held_out_verdicts([*train, *test], [({s.clip for s in train}, {s.clip for s in test})], "")
+        held_out_scores([*train, *test], [({s.clip for s in train}, {s.clip for s in test})], "")
         for test in ([kept, *others], [kept, *flipped])
     )
     for method in METHODS:
@@ -134,7 +134,7 @@ def test_labels_and_sets_count_alike(samples):
 def test_figures_on_a_worked_example():
     pairs = [(True, 0.9), (False, 0.8), (True, 0.7), (True, 0.3), (False, 0.2), (False, 0.1), (False, 0.1)]
     threshold = cheapest_threshold({Clip(Path(str(i)), v, "", ""): s for i, (v, s) in enumerate(pairs)})
-    result = summarise("set", "scenes", "method", [Verdict(*pair, threshold) for pair in pairs])
+    result = summarise("set", "scenes", "method", [ClipScore(*pair, threshold) for pair in pairs])
     assert result.average_precision == pytest.approx((1 + 2 / 3 + 3 / 4) / 3)
     assert result.f_measure == pytest.approx(2 / 3)
     assert result.cost == pytest.approx(10 / 3 + 1 / 4)
@@ -158,5 +158,5 @@ def test_footage_without_fights_sets_the_threshold(samples):
     ]
     margins = {"motion": np.random.default_rng(0).normal(size=200)}
     fusion = Fusion({"motion": 1.0}, 0.0, {"motion": 1.0})
-    assert (made_quiet(fusion, margins, calm).scores(margins) >= 0.5).sum() == 6
-    assert made_quiet(fusion, {"motion": margins["motion"][:12]}, samples) == fusion
+    assert (with_false_alarm_limit(fusion, margins, calm).scores(margins) >= 0.5).sum() == 6
+    assert with_false_alarm_limit(fusion, {"motion": margins["motion"][:12]}, samples) == fusion

@@ -10,25 +10,29 @@ from hypothesis import strategies as st
 
 from fightcam.sources import batches
 from fightcam.sources.stream_clock import StreamClock
-from fightcam.sources.taps import Rest
+from fightcam.sources.taps import BatchWindow
 
 
 class Stream:
     """A camera that sends at these times, and a reader that asks for a new rest after each batch."""
 
-    def __init__(self, sent, rest_s, *, stamps=None, work_s=0.001, size=4000, most_frames=20):
+    def __init__(self, sent, batch_s, *, stamps=None, work_s=0.001, size=4000, max_frames=20):
         self.now, self.sleeps = 0.0, []
         self.lengths, self.delays, self.times = [], [], []
-        rest, clock, stamps = Rest(most_frames=most_frames), StreamClock(), sent if stamps is None else stamps
+        batch_window, clock, stamps = (
+            BatchWindow(max_frames=max_frames),
+            StreamClock(),
+            sent if stamps is None else stamps,
+        )
         with patch.object(batches, "time", SimpleNamespace(monotonic=lambda: self.now, sleep=self._sleep)):
-            for batch in batches.in_batches(self._packets(sent, size), rest, clock):
+            for batch in batches.in_batches(self._packets(sent, size), batch_window, clock):
                 self.lengths.append(len(batch))
                 for packet, read_at, unread_s in batch:
                     assert packet.index == len(self.times)
                     self.delays.append(self.now - sent[packet.index])
                     self.times.append(clock.push(stamps[packet.index], read_at, unread_s))
                 self.now += work_s * len(batch)
-                rest.span_s = (clock.time_s, clock.time_s + rest_s)
+                batch_window.span_s = (clock.time_s, clock.time_s + batch_s)
 
     def _sleep(self, seconds):
         self.now += seconds
@@ -41,11 +45,11 @@ class Stream:
 
 
 @given(st.sampled_from([7.5, 12.5, 20, 30]), st.floats(0, 0.7), st.floats(0, 0.7), st.floats(0.98, 1.02))
-def test_no_packet_is_lost_or_waits_much_longer_than_the_rest(fps, rest_s, load, clock_error):
+def test_no_packet_is_lost_or_waits_much_longer_than_the_rest(fps, batch_s, load, clock_error):
     sent = np.arange(1000) / fps
-    stream = Stream(sent, rest_s, stamps=sent * clock_error, work_s=load / fps)
+    stream = Stream(sent, batch_s, stamps=sent * clock_error, work_s=load / fps)
     assert stream.times == pytest.approx(sent * clock_error)
-    assert max(stream.delays) <= 1.03 * rest_s + 2 / fps
+    assert max(stream.delays) <= 1.03 * batch_s + 2 / fps
 
 
 def test_without_a_rest_each_packet_comes_at_once():
@@ -56,7 +60,7 @@ def test_without_a_rest_each_packet_comes_at_once():
 def test_a_rest_is_slept_through_as_far_as_there_is_room():
     sent = np.arange(200) / 20
     assert np.median(Stream(sent, 0.37).lengths) == 8 and np.median(Stream(sent, 0.37).sleeps) > 0.3
-    assert max(Stream(sent, 0.37, most_frames=2).lengths) == 3
+    assert max(Stream(sent, 0.37, max_frames=2).lengths) == 3
     assert not Stream(sent, 0.37, size=60_000).sleeps
 
 

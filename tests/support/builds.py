@@ -15,7 +15,7 @@ import numpy as np
 import pytest
 
 from fightcam.motion import native, paper
-from fightcam.motion.regions import FEATURE_COUNT, PLACE_COLUMNS, Regions
+from fightcam.motion.regions import REGION_COLUMNS, REGION_FEATURES, RegionFinder
 from fightcam.motion.steady import Steadier
 from fightcam.motion.tiles import Change, TileStep, tile_grids
 
@@ -54,7 +54,7 @@ class InstalledBuild:
         )
 
     def regions(self, shape, measures, step_s):
-        return run_regions(Regions(shape, backend=self._backend), measures, step_s)
+        return run_regions(RegionFinder(shape, backend=self._backend), measures, step_s)
 
     def steady(self, before, now, padding=0):
         return Steadier(now.shape, self._backend).aligned(padded(before, padding), padded(now, padding))
@@ -78,7 +78,7 @@ class DriverBuild:
 
     def regions(self, shape, measures, step_s):
         most, grid = native.lib.FC_MAX_REGIONS, tile_grids(shape)[0]
-        layout = "f4", ("f4", (most, FEATURE_COUNT)), ("f4", (most, PLACE_COLUMNS)), ("f4", grid)
+        layout = "f4", ("f4", (most, REGION_FEATURES)), ("f4", (most, REGION_COLUMNS)), ("f4", grid)
         records = np.frombuffer(
             self._run("regions", measures, shape, 0, step_s), [("", part) for part in layout]
         )

@@ -62,7 +62,7 @@ def footage(*stretches, fps=10):
 
 
 class PaintedDetector:
-    embedder, rest_s = None, 0.0
+    embedder, batch_s = None, 0.0
 
     def __init__(self):
         self.resets = 0

@@ -11,6 +11,8 @@ from typing import NamedTuple
 from fightcam.clock import Clock
 
 _POLL_S = 0.01
+_OUTSIDERS = ("MainThread", "CP Server", "control", "paho")
+"""These threads read the time, but wait for sockets instead."""
 
 
 class _Wait(NamedTuple):
@@ -22,7 +24,7 @@ class _Wait(NamedTuple):
 class Timeline:
     """Real time, plus all that has been skipped. No timer is skipped over, so the order of things is true.
 
-    A thread is known from its first wait here. While it works, or waits for anything else such as a
+    A thread is known once it has read the time. While it works, or waits for anything else such as a
     socket, time runs at its real speed.
     """
 
@@ -33,6 +35,9 @@ class Timeline:
         self._may_skip = False
 
     def monotonic(self):
+        thread = threading.current_thread()
+        if thread not in self._waits and not thread.name.startswith(_OUTSIDERS):
+            self._note(None)
         return time.monotonic() + self._skipped_s
 
     def wait_for(self, condition, predicate, timeout_s=None):

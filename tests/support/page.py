@@ -55,7 +55,7 @@ def _pictures():
 
 
 class PageCamera:
-    embedder, rest_s = None, 0.0
+    embedder, batch_s = None, 0.0
 
     def __init__(self, folder):
         self.port = free_port()
@@ -72,7 +72,7 @@ class PageCamera:
     @contextmanager
     def running(self):
         page = PageServer(self.service)
-        loop = threading.Thread(target=self.service.run, args=[[page.follow]])
+        loop = threading.Thread(target=self.service.run, args=[[page.update]])
         loop.start()
         try:
             wait_for(lambda: listening(self.port) and self.service.camera().status().analysed_frames)

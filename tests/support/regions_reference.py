@@ -19,7 +19,7 @@ Grid = np.ndarray
 
 LONG_S, SHORT_S, HABIT_S = 1.2, 0.4, 0.5
 FORGOTTEN, LEAST_UNREST = 1e-3, 0.015
-CORE, SURROUNDINGS, APART, MOST_TRIES = 1, 3, 2, 24
+CORE, SURROUNDINGS, APART, MAX_TRIES = 1, 3, 2, 24
 REGIONS_AT_LEVEL = (6, 4, 2)
 DIRECTIONS = ("heading", "course", "axis")
 
@@ -155,7 +155,7 @@ class Level:
         """Row, column and unrest of the busiest tiles that are far enough apart."""
         tent = np.array([0.7, 1, 0.7]) / 2.4
         unrest = neighbours(self.long["unrest"]) @ tent @ tent
-        for _ in range(MOST_TRIES):
+        for _ in range(MAX_TRIES):
             y, x = divmod(int(unrest.argmax()), unrest.shape[1])
             if unrest[y, x] <= LEAST_UNREST:
                 return
@@ -163,7 +163,7 @@ class Level:
             unrest[square(y, x, APART)] = 0
 
 
-class ReferenceRegions:
+class ReferenceRegionFinder:
     """Used like Regions, except that `allowed` holds one value for each tile."""
 
     def __init__(self, shape: tuple[int, int], allowed: NDArray[np.bool_] | None = None) -> None:
@@ -180,7 +180,7 @@ class ReferenceRegions:
                 peak for peak in level.peaks() if self._allowed is None or self._allowed[tiles[peak[:2]]]
             )
             rows += [self._describe(index, *peak) for peak in islice(peaks, REGIONS_AT_LEVEL[index])]
-        table = np.reshape(rows, (-1, lib.FC_REGION_FEATURES + lib.FC_PLACE))
+        table = np.reshape(rows, (-1, lib.FC_REGION_FEATURES + lib.FC_REGION_COLUMNS))
         return table[:, : lib.FC_REGION_FEATURES], table[:, lib.FC_REGION_FEATURES :]
 
     def heat(self) -> Grid:

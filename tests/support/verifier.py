@@ -10,14 +10,14 @@ from fightcam.detection.verifier.candidates import Candidate, Look
 from fightcam.detection.verifier.embedder import make_embedder
 from fightcam.detection.verifier.head import Head
 from fightcam.detection.verifier.rule import EvidenceRule
-from fightcam.detection.zones import Site
+from fightcam.detection.zones import WatchedArea
 from fightcam.detection.zoom import Zoom
 from fightcam.frames import Box
 from fightcam.motion.sampler import resized
 from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, demo_frames
 from fightcam.training.export import save_model
 from fightcam.training.fight.classifiers import Svm
-from fightcam.training.fight.fitting import Fitted
+from fightcam.training.fight.fitting import FittedDetector
 from support.clock import timeline
 
 _MOST = 4
@@ -33,17 +33,22 @@ def embedding(margin):
     return row
 
 
-def look(time_s, suspicion=1.0):
+def look(time_s, motion_margin=1.0):
     box = Box(0.1, 0.2, 0.3, 0.4)
     return Look(
-        Candidate((time_s - 0.7, time_s), (box, box), time_s, suspicion, box, "door"), (), Zoom(Site()), TOY
+        Candidate((time_s - 0.7, time_s), (box, box), time_s, motion_margin, box, "door"),
+        (),
+        Zoom(WatchedArea()),
+        TOY,
     )
 
 
 def model_with(head):
     """The shipped motion stage, with this head."""
     shipped = load_fight_model()
-    fitted = Fitted(shipped.card.features, Svm.from_model(shipped), shipped.array(EXAMPLES), None, head)
+    fitted = FittedDetector(
+        shipped.card.features, Svm.from_model(shipped), shipped.array(EXAMPLES), None, head
+    )
     return fitted.model(shipped.threshold)
 
 

@@ -16,16 +16,16 @@ from fightcam.training.cache import code_behind
 from fightcam.training.dataset import Clip, load_clips
 from fightcam.training.fight.adaptation import Adapter
 from fightcam.training.fight.classifiers import Svm, fit_svm_pipeline
-from fightcam.training.fight.fitting import Fitted, Recipe
-from fightcam.training.fight.mining import Examples
+from fightcam.training.fight.clip_features import observe_clips
+from fightcam.training.fight.fitting import FittedDetector, Recipe
+from fightcam.training.fight.mining import TrainingRows
 from fightcam.training.fight.observing import observe_plain
-from fightcam.training.fight.recordings import record
 from fightcam.training.fight.validation import cross_validate, try_model
 from support.command import fightcam, json_lines
 from support.footage import patch_pictures, write_clips
 from support.video import write_video
 
-RECIPE = Recipe(showings=0)
+RECIPE = Recipe(augmentations=0)
 
 
 @pytest.fixture(scope="module")
@@ -101,11 +101,11 @@ def test_the_paper_protocol_counts_every_clip_five_times(folder, tmp_path, optio
 
 
 def test_a_folds_model_and_threshold_owe_nothing_to_its_own_clips(folder):
-    recordings = record(load_clips(folder), RECIPE.features, 0)
-    first = [result for result in cross_validate(recordings, RECIPE, 3) if result.fold == 0]
-    held = [r for r in recordings if r.clip in {result.clip for result in first}]
+    observed_clips = observe_clips(load_clips(folder), RECIPE.features, 0)
+    first = [result for result in cross_validate(observed_clips, RECIPE, 3) if result.fold == 0]
+    held = [r for r in observed_clips if r.clip in {result.clip for result in first}]
     swapped = {a.clip: replace(b, clip=a.clip) for a, b in zip(held, held[::-1], strict=True)}
-    second = cross_validate([swapped.get(r.clip, r) for r in recordings], RECIPE, 3)
+    second = cross_validate([swapped.get(r.clip, r) for r in observed_clips], RECIPE, 3)
     assert (second[0].model.content, second[0].cut) == (first[0].model.content, first[0].cut)
     assert second[0].trace.peak != first[0].trace.peak
 
@@ -114,15 +114,17 @@ def test_the_exported_svm_agrees_with_scikit_learn():
     rng = np.random.default_rng(0)
     rows = rng.normal(3, 2, (900, 14)).astype(np.float32)
     pipeline = fit_svm_pipeline(
-        Examples(rows[:600], rows[:600, :2].std(axis=1) > 1, np.full(600, 1 / 600)), rng
+        TrainingRows(rows[:600], rows[:600, :2].std(axis=1) > 1, np.full(600, 1 / 600)), rng
     )
-    model = Fitted({"name": "paper", "count": 14}, Svm.from_pipeline(pipeline), rows[:2], None).model()
+    model = FittedDetector(
+        {"name": "paper", "count": 14}, Svm.from_pipeline(pipeline), rows[:2], None
+    ).model()
     np.testing.assert_allclose(model.predict(rows)[:, 0], pipeline.decision_function(rows), atol=2e-3)
 
 
 def test_a_cached_recording_replays_what_the_detector_says(brawl):
     model = load_fight_model()
-    (result,) = try_model(record([Clip(brawl, True, "", "")], model.card.features, 0), model)
+    (result,) = try_model(observe_clips([Clip(brawl, True, "", "")], model.card.features, 0), model)
     replayed = result.trace
     detector = Detector(model, client=NetworkPool(make_embedder()).client())
     live = Trace.of(a for a in detector.assess(with_lead_in(read_video(brawl))) if a.time_s >= 0)
@@ -131,19 +133,21 @@ def test_a_cached_recording_replays_what_the_detector_says(brawl):
     np.testing.assert_allclose(replayed.scores, live.scores, atol=1e-3)
 
 
-def motion_peak(recording, model):
-    return max(step.motion.score for step in recording.steps(model))
+def motion_peak(observed, model):
+    return max(step.motion.score for step in observed.motion_results(model))
 
 
 def test_without_the_verifier_adapting_moves_the_motion_stage_as_far_as_the_guard_allows(folder, brawl):
     base, config = load_fight_model(), Config(detection={"verifier": "off"})
-    (alarm,) = record([Clip(brawl, False, "", "")], base.card.features, 0)
+    (alarm,) = observe_clips([Clip(brawl, False, "", "")], base.card.features, 0)
     adapter = Adapter(base, [alarm.clip], config)
     adapted = adapter.adapt(0)
     assert motion_peak(alarm, adapted) < motion_peak(alarm, base)
     assert adapter.outcome(adapted).references >= 0.98 * adapter.outcome(base).references > 0
 
-    *missed, unseen = record([clip for clip in load_clips(folder) if clip.is_fight], base.card.features, 0)
+    *missed, unseen = observe_clips(
+        [clip for clip in load_clips(folder) if clip.is_fight], base.card.features, 0
+    )
     adapted = Adapter(base, [one.clip for one in missed], config).adapt(0)
     assert motion_peak(unseen, adapted) > motion_peak(unseen, base) + 0.1
     assert motion_peak(alarm, adapted) == pytest.approx(motion_peak(alarm, base), abs=0.02)

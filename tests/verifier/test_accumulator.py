@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.episodes import EpisodeRules, find_episodes
-from fightcam.detection.scorer import Step, score_of
-from fightcam.detection.verifier.candidates import GATE, LOOK_FRAMES, Proposer
+from fightcam.detection.scorer import MotionResult, score_of
+from fightcam.detection.verifier.candidates import GATE_MARGIN, LOOK_FRAMES, CandidateProposer
 from fightcam.detection.verifier.client import OfflineClient
 from fightcam.detection.verifier.evidence import EvidenceAccumulator
 from fightcam.detection.verifier.head import Lesson, unit_rows
@@ -22,7 +22,7 @@ RULES = EpisodeRules(score_of(1))
 TRAINED = replace(HEAD, rule=RULE)
 
 
-def judged(margins, look_s=0.8, head=HEAD, tenths=10, made=None, suspicions=None):
+def judged(margins, look_s=0.8, head=HEAD, tenths=10, made=None, motion_margins=None):
     """Wild motion throughout, and a look with a margin every so many `tenths`. None asks for none."""
 
     def embed(one):
@@ -34,13 +34,13 @@ def judged(margins, look_s=0.8, head=HEAD, tenths=10, made=None, suspicions=None
     for tenth in range(tenths * len(margins)):
         index, asked = tenth // tenths, None
         if tenth % tenths == 0 and margins[index] is not None:
-            asked = look(tenth / 10, suspicions[index] if suspicions else 1)
+            asked = look(tenth / 10, motion_margins[index] if motion_margins else 1)
         yield evidence.push(Assessment(tenth / 10, 0.99), asked)
     yield from evidence.finish()
 
 
 def test_motion_alone_raises_nothing_unless_the_model_has_no_head():
-    assert max(one.score for one in judged([None, -1, -1, None])) == score_of(GATE)
+    assert max(one.score for one in judged([None, -1, -1, None])) == score_of(GATE_MARGIN)
     assert {one.score for one in judged([None, -1, -1, None], head=None)} == {0.99}
 
 
@@ -73,17 +73,18 @@ def test_an_old_verdict_does_not_come_back_with_the_next_look():
 
 @given(st.lists(st.tuples(st.floats(0.07, 1.5), st.floats(-1.3, 2), st.booleans()), max_size=200))
 def test_looks_are_asked_for_at_a_bounded_rate_and_only_above_the_gate(moments):
-    proposer, time_s, candidates = Proposer(1.0), 0, []
-    for step_s, suspicion, moves in moments:
+    proposer, time_s, candidates = CandidateProposer(1.0), 0, []
+    for step_s, motion_margin, moves in moments:
         time_s += step_s**3 + 0.07
         motion = Assessment(time_s, 0.5, Box(0, 0, 1, 1) if moves or step_s < 1 else None)
-        candidates += filter(None, [proposer.push(Step(motion, suspicion))])
+        candidates += filter(None, [proposer.push(MotionResult(motion, motion_margin))])
     assert all(
-        one.suspicion >= GATE and len(one.times_s) == len(one.boxes) == LOOK_FRAMES for one in candidates
+        one.motion_margin >= GATE_MARGIN and len(one.times_s) == len(one.boxes) == LOOK_FRAMES
+        for one in candidates
     )
     for a, b in pairwise(candidates):
         assert b.peak_s > a.time_s
-        assert b.time_s - a.time_s >= (0.49 if b.suspicion >= a.suspicion + 0.5 else 0.99)
+        assert b.time_s - a.time_s >= (0.49 if b.motion_margin >= a.motion_margin + 0.5 else 0.99)
 
 
 def episodes(margins):
@@ -119,7 +120,7 @@ def looks_made(margins, head=TRAINED, **options):
 
 def test_plainly_normal_looks_are_spaced_out_unless_motion_leaps_or_a_lesson_says_otherwise():
     assert looks_made([-3] * 5 + [2] * 4) == [0, 3, 6, 7, 8]
-    assert looks_made([-3] * 3, suspicions=[0, 1, 1]) == [0, 1]
+    assert looks_made([-3] * 3, motion_margins=[0, 1, 1]) == [0, 1]
     bump = Lesson(unit_rows(embedding(-3)[None]), np.array([4.0]), np.array([[0.8, 0.9]]))
     assert looks_made([-3] * 3, TRAINED.taught(bump)) == [0, 1, 2]
 
@@ -129,7 +130,7 @@ def test_it_is_engaged_while_it_waits_and_while_a_suspicious_verdict_stands(marg
     evidence, found = EvidenceAccumulator(HEAD, OfflineClient(lambda _: embedding(margin), 0.8)), []
     for time_s, asked in ((0, look(0)), (1, None), (3, None)):
         evidence.push(Assessment(time_s, 0.5), asked)
-        found.append(evidence.is_engaged)
+        found.append(evidence.is_active)
     assert found == engaged
 
 
@@ -149,13 +150,13 @@ def test_answers_that_were_not_collected_each_get_their_turn_also_without_frames
 def test_the_most_suspicious_camera_goes_first_and_starves_no_other():
     queue = LookQueue(lambda: True, lambda: None)
     quiet, *busy = (queue.client() for _ in range(4))
-    quiet.ask(look(0, GATE))
+    quiet.ask(look(0, GATE_MARGIN))
     served = []
     while quiet.answer(0) is None and len(served) < 20:
         for index, client in enumerate(busy):
             client.ask(look(len(served), 2 - index / 10))
-        queue.serve(lambda one: served.append(one.candidate.suspicion) or embedding(0))
-    assert served[0] == 2 and served[-1] == GATE and len(served) <= 8
+        queue.serve(lambda one: served.append(one.candidate.motion_margin) or embedding(0))
+    assert served[0] == 2 and served[-1] == GATE_MARGIN and len(served) <= 8
 
 
 def test_a_look_that_was_withdrawn_gets_no_answer():

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from fightcam.detection.verifier.candidates import LOOK_FRAMES, Look
 from fightcam.detection.verifier.embedder import make_embedder
-from fightcam.detection.zones import Site
+from fightcam.detection.zones import WatchedArea
 from fightcam.detection.zoom import Zoom
 from fightcam.frames import WHOLE, Box, Frame
 from support.verifier import look
@@ -17,14 +17,16 @@ MIDDLE = Box(0.4, 0.4, 0.2, 0.2)
 
 def pictures(frames, boxes=(MIDDLE,) * LOOK_FRAMES, zoom=None, **fields):
     candidate = replace(look(1).candidate, box=boxes[-1], boxes=tuple(boxes))
-    return Look(candidate, frames, zoom or Zoom(Site()), make_embedder(**fields)).pictures()
+    return Look(candidate, frames, zoom or Zoom(WatchedArea()), make_embedder(**fields)).pictures()
 
 
 def test_a_look_is_in_colour_from_the_sharpest_picture_and_shows_nothing_ignored():
     picture = np.zeros((720, 1280, 3), np.uint8)
     picture[..., 2] = 200
     frames = [Frame(np.zeros((360, 640), np.uint8), 0, None, Frame(picture[..., 2], 0, picture.copy))]
-    shown = pictures(frames * LOOK_FRAMES, zoom=Zoom(Site(ignore=[[(0.5, 0), (1, 0), (1, 1), (0.5, 1)]])))
+    shown = pictures(
+        frames * LOOK_FRAMES, zoom=Zoom(WatchedArea(ignore=[[(0.5, 0), (1, 0), (1, 1), (0.5, 1)]]))
+    )
     assert shown.shape == (4, 224, 224, 3)
     assert (shown[:, :, :105] == (0, 0, 200)).all() and (shown[:, :, 119:] == 128).all()
 
@@ -55,15 +57,19 @@ def square(x, y, side):
 )
 def test_a_window_holds_the_zones_and_gives_the_same_places_back(x, y, side, shape):
     zone = square(x * (1 - side), y * (1 - side), side)
-    zoom = Zoom.onto_zones(Site({"gate": zone}), shape)
-    inside = np.array(zoom.site.zones["gate"])
+    zoom = Zoom.onto_zones(WatchedArea({"gate": zone}), shape)
+    inside = np.array(zoom.watched_area.zones["gate"])
     assert -1e-9 <= inside.min() <= inside.max() <= 1 + 1e-9
-    assert zoom.outside(Box(*inside[0], *(inside[2] - inside[0]))) == pytest.approx((*zone[0], side, side))
-    cut = zoom.cut(Frame(np.broadcast_to(np.uint8(0), shape), 0))
+    assert zoom.to_picture(Box(*inside[0], *(inside[2] - inside[0]))) == pytest.approx((*zone[0], side, side))
+    cut = zoom.crop(Frame(np.broadcast_to(np.uint8(0), shape), 0))
     assert cut.gray.size >= 0.9 * min(320 * 240, shape[0] * shape[1])
     assert cut.gray.size == pytest.approx(zoom.window.width * zoom.window.height * np.prod(shape), rel=0.02)
 
 
 def test_without_zones_or_with_large_ones_the_whole_picture_is_analysed():
-    for site in (Site(), Site(ignore=[square(0, 0, 0.5)]), Site({"room": square(0.1, 0.1, 0.8)})):
-        assert Zoom.onto_zones(site, (1080, 1920)).window == WHOLE
+    for watched_area in (
+        WatchedArea(),
+        WatchedArea(ignore=[square(0, 0, 0.5)]),
+        WatchedArea({"room": square(0.1, 0.1, 0.8)}),
+    ):
+        assert Zoom.onto_zones(watched_area, (1080, 1920)).window == WHOLE

@@ -10,7 +10,7 @@ from fightcam.detection.verifier.head import look_rows, read_head
 from fightcam.errors import ModelError
 from fightcam.training.dataset import Clip
 from fightcam.training.fight.heads import fit_head
-from fightcam.training.fight.looks import TESTED_VIEWS, Looks
+from fightcam.training.fight.looks import TESTED_RENDERINGS, ClipLooks
 from support.verifier import HEAD, TOY, look, model_with, write_model
 
 XCLIP = make_embedder()
@@ -25,10 +25,10 @@ def embeddings(rng, is_fight, count):
 def test_a_fitted_head_tells_new_looks_apart_and_survives_the_file():
     rng = np.random.default_rng(0)
     looks = [
-        Looks(
+        ClipLooks(
             Clip(Path(str(index)), index % 2 == 1, "set", f"scene {index // 4}"),
             [look(1).candidate] * 3,
-            {view: embeddings(rng, index % 2, 3) for view in TESTED_VIEWS},
+            {rendering: embeddings(rng, index % 2, 3) for rendering in TESTED_RENDERINGS},
         )
         for index in range(60)
     ]
@@ -47,7 +47,7 @@ def test_a_fitted_head_tells_new_looks_apart_and_survives_the_file():
     [
         {"slopes": np.zeros(3)},
         {"bias": np.array(np.nan)},
-        {"shares": {"sound": 1.0}},
+        {"cue_weights": {"sound": 1.0}},
         {"rule": HEAD.rule.model_copy(update={"averages": ()})},
     ],
     ids=["shape", "nan", "cue", "rule"],

@@ -29,7 +29,7 @@ def test_doctor_says_so_and_fetch_fails_in_words(no_network, tmp_path, monkeypat
     monkeypatch.setattr(doctor, "_TIMED_S", 1)
     (tmp_path / "f.yaml").write_text("camera: {source: none.mp4}\nstorage: {path: state}\n")
     finding = dict(doctor.examine(tmp_path / "f.yaml"))["verifier"]
-    assert finding.verdict == "FAIL" and "fightcam fetch" in finding.mend
+    assert finding.verdict == "FAIL" and "fightcam fetch" in finding.remedy
     assert "error: huggingface.co cannot be reached" in fightcam("fetch", status=1).stderr
 
 

@@ -12,7 +12,7 @@ from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules, find_episodes
 from fightcam.detection.verifier.embedder import make_embedder
 from fightcam.detection.verifier.pool import NetworkPool
-from fightcam.detection.zones import Site
+from fightcam.detection.zones import WatchedArea
 from fightcam.frames import Frame
 from fightcam.sources.file import read_video, with_lead_in
 from fightcam.training.nuisances import rain
@@ -74,7 +74,7 @@ def test_fights_in_a_small_zone_of_a_4k_picture_are_found_and_boxed_there(fights
         assessments = detector.assess(map(far, with_lead_in(read_video(video))))
         found += find_episodes(assessments, EpisodeRules(model.threshold))
     assert len(found) >= 8
-    assert all(one.zone == "gate" and Site({"gate": zone}).watches(one.box) for one in found)
+    assert all(one.zone == "gate" and WatchedArea({"gate": zone}).watches(one.box) for one in found)
     rows, columns = np.nonzero(heat := detector.heat()) / np.array(heat.shape)[:, None]
     assert 0.1 < np.median(rows) < 0.3 and 0.6 < np.median(columns) < 0.8
 

@@ -19,18 +19,18 @@ def screen(request):
     return request.param
 
 
-def test_watching_arming_and_testing(page, camera, look):
+def test_watching_arming_and_testing(page, camera, check_layout):
     wait_for(lambda: brightness(page, "#live-picture", 0.1, 0.7) > 60)
     camera.queue(*[0.9] * 5000)
     expect(page.locator("#status")).to_have_text("Fight")
     expect(page.locator("#score")).to_have_text("0.90")
-    look(page, "live")
+    check_layout(page, "live")
 
     press(page, "Disarm")
     expect(page.locator("#status")).to_have_text("Disarmed")
     assert not camera.service.camera().status().armed
     press(page, "Test alarm")
-    look(page, "test-alarm")
+    check_layout(page, "test-alarm")
     press(page, "Raise it")
     wait_for(lambda: camera.service.camera().status().events["test"] == 1)
     press(page, "Arm")
@@ -41,17 +41,17 @@ def test_watching_arming_and_testing(page, camera, look):
     expect(page.locator("#live-view .no-picture")).to_have_text("There is no picture from the camera.")
     page.context.set_offline(True)
     expect(page.locator("#status")).to_have_text("No connection")
-    look(page, "offline")
+    check_layout(page, "offline")
     page.context.set_offline(False)
 
     press(page, "Log out")
     page.locator("#password").fill("wrong")
     press(page, "Log in")
     expect(page.get_by_role("alert")).to_have_text("That is not the password.")
-    look(page, "login")
+    check_layout(page, "login")
 
 
-def test_tuning(page, camera, screen, look):
+def test_tuning(page, camera, screen, check_layout):
     camera.play(*[0.6] * 5, *[0.1] * 15, *[0.45] * 5, 0.1)
     page.get_by_role("link", name="Tune").click()
     expect(page.locator("#what-if")).to_contain_text("0 alerts")
@@ -72,7 +72,7 @@ def test_tuning(page, camera, screen, look):
     press(page, "Add ignore mask")
     stroke(page, screen, (0.6, 0.1), (0.7, 0.2), (0.9, 0.3))
     stroke(page, screen, (0.75, 0.2), (0.85, 0.2), (0.95, 0.2))  # move it up against the edge
-    look(page, "tune")
+    check_layout(page, "tune")
     assert camera.service.camera().status().rules.threshold == 0.7
     press(page, "Save")
     expect(page.locator("#toast")).to_have_text("Saved and applied.")
@@ -101,7 +101,7 @@ def test_tuning(page, camera, screen, look):
     assert camera.service.config.detection.zones == {}
 
 
-def test_reviewing(page, camera, look):
+def test_reviewing(page, camera, check_layout):
     camera.zone = MARKUP
     first = camera.fight()
     page.get_by_role("link", name="Review").click()
@@ -120,9 +120,9 @@ def test_reviewing(page, camera, look):
         expect(page.locator("#event-trace")).to_be_visible()
         press(page, mark)
         expect(page.get_by_role("button", name=mark, exact=True)).to_have_attribute("aria-pressed", "true")
-        look(page, "event")
+        check_layout(page, "event")
         press(page, "Close")
-    look(page, "review")
+    check_layout(page, "review")
 
     with page.expect_download() as download:
         press(page, "Export 2 marked clips")
@@ -135,7 +135,7 @@ def test_reviewing(page, camera, look):
     expect(page.locator("#review-note")).to_contain_text("no events")
 
 
-def test_a_site_opens_on_its_overview_and_each_camera_has_its_own_controls(page, camera, look):
+def test_a_site_opens_on_its_overview_and_each_camera_has_its_own_controls(page, camera, check_layout):
     camera.edit("storage:", "cameras:\n  door:\n  yard: {camera: {source: demo}}\nstorage:")
     wait_for(lambda: "yard" in camera.service.cameras)
     page.goto(camera.url)
@@ -145,7 +145,7 @@ def test_a_site_opens_on_its_overview_and_each_camera_has_its_own_controls(page,
     camera.service.camera("yard").test_alarm()
     expect(door).to_contain_text("The lens is covered.")
     expect(yard.locator(".pill")).to_have_text("Test alarm")
-    look(page, "overview")
+    check_layout(page, "overview")
     press(page, "Acknowledge")
     wait_for(lambda: camera.service.store.recent()[0].acknowledged)
 
@@ -157,7 +157,7 @@ def test_a_site_opens_on_its_overview_and_each_camera_has_its_own_controls(page,
     press(page, "Arm")
     press(page, "Disarm")
     expect(page.locator("#left-disarmed")).to_have_text("Disarmed, with no schedule to arm it again: yard")
-    look(page, "disarmed")
+    check_layout(page, "disarmed")
     assert camera.service.camera("door").status().armed
 
 

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from fightcam.config.edit import Edit, EditConflictError, EditError, save_tuning
 from fightcam.config.loader import ConfigError, load_config
 from fightcam.config.tuning import Tuning
-from fightcam.detection.zones import Site
+from fightcam.detection.zones import WatchedArea
 
 LEFT = [[0.0, 0.0], [0.5, 0.0], [0.5, 1.0]]
 RIGHT = [[0.5, 0.0], [1.0, 0.0], [1.0, 1.0]]
@@ -178,7 +178,7 @@ def test_any_edit_reads_back_and_keeps_every_comment(tmp_path_factory, text, edi
     wanted = load_config(path)
     for edit in edits:
         wanted = Tuning.model_validate(Tuning.of(wanted).model_dump() | edit).applied_to(wanted)
-        assume(not Site(wanted.detection.zones, wanted.detection.ignore).blind_zones())
+        assume(not WatchedArea(wanted.detection.zones, wanted.detection.ignore).blind_zones())
         save(path, **edit)
         assert load_config(path) == wanted
     for comment in re.findall(r"# .*", text):

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from fightcam.detection.assessment import Assessment, Sighting
+from fightcam.detection.assessment import AnsweredLook, Assessment
 from fightcam.sources.live import Source
 from fightcam.web.access import Access
 from fightcam.web.app import create_app
@@ -40,7 +40,7 @@ def test_the_what_if_finds_the_alerts_of_the_live_run(tmp_path_factory, stretche
 
     def push(frame):
         score, _, age_s = next(script)
-        look = age_s and Sighting(frame.time_s - age_s - 0.7, frame.time_s - age_s)
+        look = age_s and AnsweredLook(frame.time_s - age_s - 0.7, frame.time_s - age_s)
         return Assessment(frame.time_s, score, look=look)
 
     frames = (scene.frame(time_s) for time_s in accumulate(step_s for _, step_s, _ in steps))
@@ -49,6 +49,7 @@ def test_the_what_if_finds_the_alerts_of_the_live_run(tmp_path_factory, stretche
     camera.detector.push = push
     with camera:
         camera.join()
+    assert camera.service.camera().status().analysed_frames == len(steps)
     page = logged_in_client(create_app(camera.service, Access(PASSWORD)))
     what_if = page.get(f"/api/what-if?threshold={rules['threshold']}").json
     raised = camera.service.store.database.read("SELECT alert_s FROM events ORDER BY number")

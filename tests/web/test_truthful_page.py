@@ -43,13 +43,15 @@ def test_a_stopped_process_is_not_shown_as_live(browser, tmp_path):
             expect(notice).to_be_hidden()
 
 
-def test_faults_are_on_the_first_screen_and_a_test_says_what_became_of_it(page, camera, tmp_path, look):
+def test_faults_are_on_the_first_screen_and_a_test_says_what_became_of_it(
+    page, camera, tmp_path, check_layout
+):
     press(page, "Disarm")
     for place in ("#faults", "#live-view .on-picture"):
         expect(page.locator(place)).to_contain_text("No alert output is set")
         page.evaluate("scrollTo(0, 0)")
         expect(page.locator(place)).to_be_in_viewport()
-    look(page, "no-output")
+    check_layout(page, "no-output")
     broker = Broker(tmp_path / "broker")
     camera.edit("mqtt:", f"mqtt:\n  host: 127.0.0.1\n  port: {broker.port}")
     expect(page.locator("#faults")).to_contain_text("cannot be reached")
@@ -74,7 +76,7 @@ def test_a_double_tap_does_what_one_tap_does(page, camera):
     assert camera.service.store.get(event.id).label == "fight" and not camera.service.camera().status().armed
 
 
-def test_an_old_event_is_found_in_a_few_taps_and_back_returns_to_it(page, camera, look):
+def test_an_old_event_is_found_in_a_few_taps_and_back_returns_to_it(page, camera, check_layout):
     camera.zone = "w" * 64
     starts = add_events(camera.service.store, 2000, datetime(2026, 3, 1, tzinfo=UTC))
     old = camera.service.config
@@ -83,14 +85,14 @@ def test_an_old_event_is_found_in_a_few_taps_and_back_returns_to_it(page, camera
     newest = camera.fight()
     page.get_by_role("link", name="Review").click()
     expect(page.get_by_role("option", name="Mar 2, 2026 (144)")).to_be_attached()
-    look(page, "long-names")
+    check_layout(page, "long-names")
     page.get_by_label("Day").select_option("2026-03-02")
     page.get_by_role("textbox", name="Up to").fill("12:00")
     first = page.locator("#events button").first
     expect(first).to_contain_text("Mar 2, 2026, 12:00:00")
     page.locator("[name=source]").select_option("yard")
     expect(first).to_contain_text("Mar 2, 2026, 11:50:00")
-    look(page, "filters")
+    check_layout(page, "filters")
     first.click()
     expect(page).to_have_url(f"{camera.url}#event/{starts[215].id}")
     expect(page.locator("#event")).to_be_visible()
@@ -101,7 +103,7 @@ def test_an_old_event_is_found_in_a_few_taps_and_back_returns_to_it(page, camera
     page.goto(f"{camera.url}#event/{newest.id}")
     wait_for(lambda: page.locator("video").evaluate("video => video.textTracks[0].cues.length"))
     assert page.locator("video").evaluate("video => video.textTracks[0].cues[0].text").startswith("door ")
-    look(page, "long-event")
+    check_layout(page, "long-event")
     with page.expect_download() as download:
         press(page, "Download bundle")
     assert download.value.suggested_filename == f"door_{newest.start.time:%Y-%m-%d_%H-%M-%S}.zip"
@@ -129,12 +131,12 @@ def test_a_list_has_no_gap_after_a_spell_offline_and_a_refused_export_says_so(pa
     expect(cards.last).to_contain_text("clip missing")
 
 
-def test_nothing_appears_under_the_finger_and_a_wrong_threshold_is_refused(page, camera, look):
+def test_nothing_appears_under_the_finger_and_a_wrong_threshold_is_refused(page, camera, check_layout):
     tune(page)
     before = page.locator("#save").bounding_box()
     page.get_by_role("slider").evaluate("one => { one.value = 3; one.dispatchEvent(new Event('input')) }")
     assert page.locator("#save").bounding_box() == before
-    look(page, "save-card")
+    check_layout(page, "save-card")
     for typed in ("100", "1.5", "1"):
         page.locator("#threshold").clear()
         page.locator("#threshold").press_sequentially(typed)
@@ -192,12 +194,12 @@ def test_a_shape_drawn_during_a_slow_save_or_before_a_restart_is_kept(page, came
 
 
 @pytest.mark.parametrize("screen", ["phone", "sideways"])
-def test_drawing_starts_on_the_screen(page, look):
+def test_drawing_starts_on_the_screen(page, check_layout):
     tune(page)
     page.evaluate("scrollTo(0, 2000)")
     press(page, "Add zone")
     expect(page.locator("#drawing")).to_be_in_viewport(ratio=0.99)
-    look(page, "drawing")
+    check_layout(page, "drawing")
 
 
 @pytest.mark.parametrize("screen", ["desktop"])

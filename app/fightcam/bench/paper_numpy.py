@@ -60,7 +60,7 @@ class NumpyPaperStep:
         return np.concatenate([shapes, [total / self._unchanged[1], outer_energy], *profiles])
 
     def project(self, ratios: Floats) -> Floats:
-        """From [ky, kx, ratio] to [ratio, bin]. The two ratios travel as one complex number."""
+        """Sums power ratios [ky, kx, ratio] into projections [ratio, bin], as one complex number a pair."""
         ratios.view(np.complex64).take(self._gather, out=self._gathered, mode="wrap")
         sums = np.zeros(self._firsts[-1], np.complex64)
         sums[self._filled] = np.add.reduceat(self._gathered, self._starts)

@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable
 import cv2
 
 from fightcam.bench.paper_numpy import NumpyPaperStep
-from fightcam.bench.timing import Row, Step
+from fightcam.bench.timing import FrameFunction, Workload
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.frames import Frame, Image
 from fightcam.motion import paper
@@ -23,11 +23,11 @@ def bench_clip(frames: Iterable[Frame], length_s: float) -> list[Frame]:
     return clip
 
 
-def on_pixels(work: Callable[[Image], object]) -> Step:
+def on_pixels(work: Callable[[Image], object]) -> FrameFunction:
     return lambda frame: work(frame.gray)
 
 
-def product_rows() -> dict[str, Row]:
+def product_rows() -> dict[str, Workload]:
     model = load_fight_model()
     return {
         "detector": lambda: Detector(model).push,

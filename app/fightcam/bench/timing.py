@@ -9,17 +9,19 @@ from numpy.typing import NDArray
 
 from fightcam.frames import Frame
 
-Step = Callable[[Frame], object]
-"""Works on one frame. A step that returns None has skipped the frame, which is then not counted."""
+FrameFunction = Callable[[Frame], object]
+"""A function that is timed on each frame. If it returns None, the frame was skipped and is not counted."""
 
-Row = Callable[[], Step]
-"""Starts afresh for a clip."""
+Workload = Callable[[], FrameFunction]
+"""Makes a fresh frame function for each clip."""
 
 Times = NDArray[np.float64]
 """Microseconds of CPU time, by round and frame; NaN for a frame that was skipped."""
 
 
-def time_rows(rows: Mapping[str, Row], clips: Iterable[Sequence[Frame]], rounds: int) -> dict[str, Times]:
+def time_rows(
+    rows: Mapping[str, Workload], clips: Iterable[Sequence[Frame]], rounds: int
+) -> dict[str, Times]:
     cv2.setNumThreads(1)
     times: dict[str, list[list[float]]] = {name: [[] for _ in range(rounds)] for name in rows}
     for clip in clips:
@@ -29,7 +31,7 @@ def time_rows(rows: Mapping[str, Row], clips: Iterable[Sequence[Frame]], rounds:
     return {name: np.array(values) for name, values in times.items()}
 
 
-def _time_step(step: Step, clip: Sequence[Frame]) -> Iterable[float]:
+def _time_step(step: FrameFunction, clip: Sequence[Frame]) -> Iterable[float]:
     step(clip[0])  # the first frame allocates, which a running camera does not do
     for frame in clip[1:]:
         started = time.thread_time_ns()

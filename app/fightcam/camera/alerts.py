@@ -9,29 +9,29 @@ from fightcam.errors import FightcamError
 from fightcam.events import Alert, EndReason, Event, EventType, ScoreCurve, new_event_id
 from fightcam.evidence.recorder import Recorder
 from fightcam.frames import Box, Frame
-from fightcam.outputs.output import Wiring
+from fightcam.outputs.output import OutputContext
 from fightcam.outputs.registry import OUTPUTS
 
 TEST_ALARM_S = 3.0
 
 
 class Alerts:
-    """No method but `close` waits. For one thread, the loop's."""
+    """Turns one camera's episodes into events for its outputs. Only the loop's thread calls it."""
 
-    def __init__(self, wiring: Wiring, on_event: Callable[[Event], object]) -> None:
+    def __init__(self, context: OutputContext, on_event: Callable[[Event], object]) -> None:
         self.current: Event | None = None
         """The start of the fight, or test, that is going on."""
 
         self.latest: Event | None = None
         self.acknowledged = False
-        """Whether somebody has answered the latest."""
+        """Whether somebody has acknowledged the latest alert."""
 
         self.counts: Counter[str] = Counter(fight_start=0, fight_end=0, pre_fight=0, test=0)
         self.simulated = False
-        self.outputs = [kind(wiring) for kind in OUTPUTS]
-        self.recorder = Recorder(wiring.config, wiring.health, wiring.device.clock, wiring.device.archive)
-        self._config = wiring.config
-        self._clock, self._journal = wiring.device.clock, wiring.device.journal
+        self.outputs = [kind(context) for kind in OUTPUTS]
+        self.recorder = Recorder(context.config, context.health, context.device.clock, context.device.archive)
+        self._config = context.config
+        self._clock, self._journal = context.device.clock, context.device.journal
         self._on_event = on_event
 
     def start(self) -> None:
@@ -51,7 +51,7 @@ class Alerts:
             output.configure(config)
 
     def report_health(self) -> None:
-        """Safe from any thread, as is `set_state`."""
+        """Reports any output that hangs. Like `set_state`, it is safe from any thread."""
         self.recorder.report_health()
         for output in self.outputs:
             output.report_health()
@@ -65,7 +65,7 @@ class Alerts:
             output.silence()
 
     def acknowledge(self) -> None:
-        """The first answer to the latest alert is stored. The fight and its recording go on."""
+        """Silences the outputs, and stores the first acknowledgement. The fight and its recording go on."""
         if self.latest is None:
             raise FightcamError("There is no alert to acknowledge.")
         self.silence()
@@ -84,7 +84,7 @@ class Alerts:
         self._begin(Alert(event, self._clock.monotonic(), frame, now_s, now_s))
 
     def end(self, reason: EndReason, episode: Episode | None = None, trace: ScoreCurve | None = None) -> None:
-        """A test has no episode."""
+        """Sends `fight_end` for the current alert, if there is one. A test alarm has no `episode`."""
         start, self.current = self.current, None
         if start is None:
             return
@@ -99,10 +99,10 @@ class Alerts:
         self._send(Alert(event, self._clock.monotonic(), trace=trace))
 
     def advise(self, score: float, box: Box, zone: str | None) -> None:
-        """An early warning. It is not stored, and never reaches the relay."""
+        """Sends a `pre_fight` warning. It is not stored, and never reaches the relay."""
         event = self._event("pre_fight", score, box, zone)
         alert = Alert(event, self._clock.monotonic())
-        alert.kept.set()
+        alert.is_stored.set()
         self._hand_out(alert)
 
     def _begin(self, alert: Alert) -> None:

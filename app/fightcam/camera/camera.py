@@ -10,17 +10,17 @@ from functools import partial
 
 from fightcam.camera.loop import Loop
 from fightcam.camera.saved_commands import Channel, SavedCommands
-from fightcam.camera.setup import Setup
+from fightcam.camera.setup import CameraSetup
 from fightcam.camera.status import LEFT_DISARMED, OutputState, Status, health_payload, temperature_c
 from fightcam.config.schema import Config
-from fightcam.config.sections.arming import LONGEST_SNOOZE_MIN
+from fightcam.config.sections.arming import MAX_SNOOZE_MIN
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.verifier.embedder import Embedder
 from fightcam.events import Event
-from fightcam.evidence.peak_store import MOTION_MODE
+from fightcam.evidence.peak_store import MOTION_SCORER
 from fightcam.frames import Floats, Image
 from fightcam.health import Health
-from fightcam.outputs.output import Device, Wiring
+from fightcam.outputs.output import Device, OutputContext
 from fightcam.outputs.registry import NO_OUTPUT
 from fightcam.video.pictures import masked_picture
 
@@ -32,12 +32,12 @@ _SWITCH_WORDS = {"on": True, "true": True, "1": True, "off": False, "false": Fal
 _COMMANDS_TAKE = {
     "armed": "ON or OFF",
     "threshold": "a number above 0, up to 1",
-    "snooze": f"minutes, from 0 to {LONGEST_SNOOZE_MIN}",
+    "snooze": f"minutes, from 0 to {MAX_SNOOZE_MIN}",
 }
 
 
 @dataclass(frozen=True, slots=True)
-class View:
+class LivePicture:
     picture: Image
     """BGR with the privacy masks applied. It is the caller's to draw on."""
 
@@ -49,25 +49,25 @@ class View:
 
 
 class Camera:
-    """Safe from any thread."""
+    """One running camera: its status, picture and commands. Safe from any thread."""
 
     def __init__(
         self,
-        setup: Setup,
+        setup: CameraSetup,
         device: Device,
         saved: SavedCommands,
         on_event: Callable[[Event], object],
     ) -> None:
         self.health = Health(device.health)
         self.error: Exception | None = None
-        """What ended the loop."""
+        """The error that ended the camera's loop, if any."""
 
         self.hangs = False
         """The source could not be closed, so an ordinary exit might hang too."""
 
         self.clock, self._journal = device.clock, device.journal
-        wiring = Wiring(setup.config, self.health, device, self._obey)
-        self._loop = Loop(setup, wiring, saved, on_event, _mode_of)
+        context = OutputContext(setup.config, self.health, device, self._run_command)
+        self._loop = Loop(setup, context, saved, on_event, _scorer_id_of)
         self.scores = self._loop.reader.scores
         self._thread = threading.Thread(target=self._run, name=f"loop-{setup.config.name}", daemon=True)
         self._started_at = self.clock.monotonic()
@@ -77,7 +77,7 @@ class Camera:
         self._health_at = 0.0
 
     @property
-    def setup(self) -> Setup:
+    def setup(self) -> CameraSetup:
         return self._loop.setup
 
     @property
@@ -90,13 +90,16 @@ class Camera:
 
     @property
     def embedder(self) -> Embedder | None:
-        """None while the motion stage decides."""
+        """The embedder that gives this camera's scores; None while the motion stage decides."""
         return _running_embedder(self.setup)
 
     @property
-    def mode(self) -> str:
-        """What gives the scores. Looks can be rated anew by another model, but motion scores cannot."""
-        return _mode_of(self.setup)
+    def scorer_id(self) -> str:
+        """Names what gives the scores: an embedder, or a model's motion stage.
+
+        Stored peaks are keyed by it.
+        """
+        return _scorer_id_of(self.setup)
 
     @property
     def has_ended(self) -> bool:
@@ -121,11 +124,11 @@ class Camera:
             self.hangs = True
             self._loop.alerts.silence()
 
-    def follow(self, setup: Setup) -> Future[None]:
-        return self._loop.requests.post(partial(self._loop.follow, setup))
+    def apply_setup(self, setup: CameraSetup) -> Future[None]:
+        return self._loop.requests.post(partial(self._loop.apply_setup, setup))
 
-    def view(self, max_side: int | None = None, with_heat: bool = True) -> View | None:
-        """None while there is no picture. Heat is computed only for a moment after each call for it."""
+    def live_picture(self, max_side: int | None = None, with_heat: bool = True) -> LivePicture | None:
+        """The latest picture, or None. Motion heat is computed only for a moment after each call for it."""
         loop, reader = self._loop, self._loop.reader
         if with_heat:
             reader.want_heat()
@@ -133,7 +136,7 @@ class Camera:
             return None
         picture = masked_picture(frame, self.config.privacy.masks, max_side)
         alerting = loop.alerts.current is not None
-        return View(picture, frame.time_s, reader.heat, reader.assessment, self.threshold, alerting)
+        return LivePicture(picture, frame.time_s, reader.heat, reader.assessment, self.threshold, alerting)
 
     def status(self) -> Status:
         loop, setup, reader = self._loop, self.setup, self._loop.reader
@@ -188,18 +191,18 @@ class Camera:
         self._loop.requests.ask(partial(self._loop.commands.set_threshold, None))
 
     def write_peaks(self) -> None:
-        """Those that wait for the hourly write."""
+        """Stores the peaks that wait for the hourly write, and returns once they are stored."""
         self._loop.requests.ask(self._loop.peaks.write)
         written = threading.Event()
         self._journal.update(lambda _: written.set())
         written.wait(_STUCK_S)
 
     def test_alarm(self) -> Event:
-        """Works while disarmed, and without a picture. Raises FightcamError during another alarm."""
+        """Raises a test alarm, even disarmed or blind. Raises FightcamError during another alarm."""
         return self._loop.requests.ask(self._loop.begin_test)
 
     def report(self) -> Status:
-        """Brings health up to date, and hands the outputs what has changed. It works while the loop hangs."""
+        """Updates health and sends changed states to the outputs. It works while the loop hangs."""
         loop, now = self._loop, self.clock.monotonic()
         if self._thread.is_alive() and not loop.stopping.is_set() and now - loop.stepped_at > _STUCK_S:
             self.health.report("loop", "Detection has stopped. Restart fightcam.")
@@ -233,8 +236,8 @@ class Camera:
             self._loop.early_warning.close()
             self.hangs = not self._loop.reader.capture.close()
 
-    def _obey(self, name: str, text: str) -> None:
-        """A command from an output, on that output's thread."""
+    def _run_command(self, name: str, text: str) -> None:
+        """Checks a command from an output, on that output's thread, and passes it to the loop."""
         commands, post, number = self._loop.commands, self._loop.requests.post, _number(text)
         if name == "acknowledge":
             post(self._loop.alerts.acknowledge)
@@ -242,19 +245,19 @@ class Camera:
             post(partial(commands.set_armed, _SWITCH_WORDS[text.lower()], "mqtt"))
         elif name == "threshold" and 0 < number <= 1:
             post(partial(commands.set_threshold, number))
-        elif name == "snooze" and 0 <= number <= LONGEST_SNOOZE_MIN:
+        elif name == "snooze" and 0 <= number <= MAX_SNOOZE_MIN:
             post(partial(commands.snooze, number))
         else:
             log.warning("mqtt: ignored %r on %s/set, which takes %s", text, name, _COMMANDS_TAKE[name])
 
 
-def _running_embedder(setup: Setup) -> Embedder | None:
-    return setup.embedder if setup.client.open else None
+def _running_embedder(setup: CameraSetup) -> Embedder | None:
+    return setup.embedder if setup.client.is_available else None
 
 
-def _mode_of(setup: Setup) -> str:
+def _scorer_id_of(setup: CameraSetup) -> str:
     embedder = _running_embedder(setup)
-    return embedder.id if embedder else f"{MOTION_MODE} {setup.model_sha256 or setup.model_threshold}"
+    return embedder.id if embedder else f"{MOTION_SCORER} {setup.model_sha256 or setup.model_threshold}"
 
 
 def _number(text: str) -> float:

@@ -13,9 +13,9 @@ from fightcam.sources.live import Source
 
 log = logging.getLogger(__name__)
 
-# Network cameras deliver in bursts, so this much may wait beyond a rest. Then the oldest frames go.
+# Network cameras deliver in bursts, so this much may wait beyond a batch. Then the oldest frames go.
 _MAX_WAITING_S = 0.35
-_MOST_LEAD_S = 1.2  # beyond it, the source's clock has leapt
+_MAX_LEAD_S = 1.2  # beyond it, the source's clock has leapt
 _MAX_WAITING_FRAMES = 24
 _MAX_WAITING_PIXELS = 4_000_000
 _FIRST_RETRY_S = 0.5
@@ -24,13 +24,13 @@ _LAST_RETRY_S = 5.0
 _LOGIN_RETRIES_S = (60.0, 600.0, 2100.0)
 
 
-class Delivery(NamedTuple):
+class CapturedFrame(NamedTuple):
     frame: Frame
-    opening: int
-    """Counts how often the camera has been opened. Times from two openings cannot be compared."""
+    connection: int
+    """Counts how often the source has been opened. Times from two connections cannot be compared."""
 
-    patience_s: float
-    """It is dropped if it still waits when a frame comes that is this much newer."""
+    max_age_s: float
+    """The frame is dropped if it still waits when one comes that is this much newer."""
 
 
 class Capture:
@@ -39,17 +39,17 @@ class Capture:
         self.frames = 0
         self.dropped = 0
         self.error: str | None = None
-        """Why the last opening failed, until a frame arrives."""
+        """Why the last connection failed, until a frame arrives."""
 
         self.ended = False
         self.frame_at: float | None = None
         self.asked_at = self.active_at = self._clock.monotonic()
         """Monotonic times: of the last frame, of the request for this source, of the thread's last move."""
 
-        self._waiting: deque[Delivery] = deque()
+        self._waiting: deque[CapturedFrame] = deque()
         self._changed = threading.Condition()
         self._interrupt = threading.Event()
-        self._closing = self._nudged = False
+        self._closing = self._woken = False
         self._refusals = 0
         self._thread = threading.Thread(target=self._run, name="camera", daemon=True)
 
@@ -57,28 +57,28 @@ class Capture:
         self.asked_at = self.active_at = self._clock.monotonic()
         self._thread.start()
 
-    def take(self, timeout_s: float) -> Delivery | None:
+    def take(self, timeout_s: float) -> CapturedFrame | None:
         with self._changed:
-            self._clock.wait_for(self._changed, lambda: self._waiting or self._nudged, timeout_s)
-            self._nudged = False
+            self._clock.wait_for(self._changed, lambda: self._waiting or self._woken, timeout_s)
+            self._woken = False
             if not self._waiting:
                 return None
             if self.source.can_wait:
                 self._changed.notify()
             return self._waiting.popleft()
 
-    def nudge(self) -> None:
+    def wake(self) -> None:
         """Ends the wait in `take`."""
         with self._changed:
-            self._nudged = True
+            self._woken = True
             self._changed.notify_all()
 
-    def lead_s(self, taken: Delivery) -> float:
-        """How much newer the last frame that waits is."""
+    def lead_s(self, taken: CapturedFrame) -> float:
+        """How much newer than `taken` the last waiting frame is."""
         with self._changed:
             newest = self._waiting[-1] if self._waiting else taken
         lead_s = newest.frame.time_s - taken.frame.time_s
-        return lead_s if newest.opening == taken.opening and 0 < lead_s <= _MOST_LEAD_S else 0.0
+        return lead_s if newest.connection == taken.connection and 0 < lead_s <= _MAX_LEAD_S else 0.0
 
     @property
     def exhausted(self) -> bool:
@@ -93,23 +93,23 @@ class Capture:
             self._changed.notify()
 
     def close(self, timeout_s: float = 2.0) -> bool:
-        """False if the camera hangs."""
+        """Closes the source. Returns False if it hangs."""
         self._closing = True
         self.reopen()
         self._thread.join(timeout_s)
         return not self._thread.is_alive()
 
     def _run(self) -> None:
-        opening, retry_s = 0, _FIRST_RETRY_S
+        connection, retry_s = 0, _FIRST_RETRY_S
         while True:
             with self._changed:
                 if self._closing:
                     return
                 self._interrupt.clear()
                 source = self.source
-            opening += 1
+            connection += 1
             self.active_at, frames_before = self._clock.monotonic(), self.frames
-            error = self._read(source, opening)
+            error = self._read(source, connection)
             if self._interrupt.is_set():
                 continue
             self.error = error if source.finite else error or f"{source.name} has stopped."
@@ -125,13 +125,13 @@ class Capture:
     def _login_retry_s(self) -> float:
         return _LOGIN_RETRIES_S[min(self._refusals, len(_LOGIN_RETRIES_S)) - 1]
 
-    def _read(self, source: Source, opening: int) -> str | None:
+    def _read(self, source: Source, connection: int) -> str | None:
         refusals, self._refusals = self._refusals, 0
         try:
             with closing(source.frames()) as frames:
                 for frame in frames:
-                    delivery = Delivery(frame, opening, _MAX_WAITING_S + source.rest.length_s)
-                    if not self._put(delivery, source.can_wait):
+                    captured = CapturedFrame(frame, connection, _MAX_WAITING_S + source.batch_window.length_s)
+                    if not self._put(captured, source.can_wait):
                         break
         except LoginRefused as error:
             self._refusals = 0 if self._interrupt.is_set() else refusals + 1
@@ -145,8 +145,8 @@ class Capture:
             return message
         return None
 
-    def _put(self, delivery: Delivery, can_wait: bool) -> bool:
-        frame, waiting, rest = delivery.frame, self._waiting, self.source.rest
+    def _put(self, captured: CapturedFrame, can_wait: bool) -> bool:
+        frame, waiting, batch_window = captured.frame, self._waiting, self.source.batch_window
         with self._changed:
             if can_wait:
                 self._changed.wait_for(lambda: len(waiting) < _MAX_WAITING_FRAMES or self._interrupt.is_set())
@@ -157,17 +157,16 @@ class Capture:
                 waiting
                 and not can_wait
                 and (
-                    len(waiting) >= room
-                    or abs(frame.time_s - waiting[0].frame.time_s) > waiting[0].patience_s
+                    len(waiting) >= room or abs(frame.time_s - waiting[0].frame.time_s) > waiting[0].max_age_s
                 )
             ):
                 waiting.popleft()
                 self.dropped += 1
-            waiting.append(delivery)
+            waiting.append(captured)
             self.frames += 1
             self.frame_at = self.active_at = self._clock.monotonic()
             self.error = None
-            rest.most_frames = max(room // 2, room - 4)
-            if can_wait or not rest.covers(frame.time_s, len(waiting)):
+            batch_window.max_frames = max(room // 2, room - 4)
+            if can_wait or not batch_window.covers(frame.time_s, len(waiting)):
                 self._changed.notify()
         return True

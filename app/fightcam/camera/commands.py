@@ -1,6 +1,6 @@
 """What commands have changed, beside what the file says: armed or not, and the threshold.
 
-The latest word wins. A command outranks the schedule until the schedule next changes, and outranks the
+The latest change wins. A command outranks the schedule until the schedule next changes, and outranks the
 file until the same setting is edited there. It survives a restart, but not the closing of its channel.
 """
 
@@ -16,7 +16,7 @@ from fightcam.health import Health
 
 
 class Commands:
-    """For the loop's thread only."""
+    """One camera's arming, snooze and threshold, under its commands. For the loop's thread only."""
 
     def __init__(
         self,
@@ -64,14 +64,14 @@ class Commands:
         self._update(arming=Arming(armed=armed, channel=channel, schedule=schedule))
 
     def snooze(self, minutes: float) -> None:
-        """It takes the place of a command to disarm. A restart ends it, which errs on the side of alerts."""
+        """Disarms for some minutes, in place of any command to disarm. A restart ends it."""
         self._snoozed_until = self._clock.monotonic() + 60 * minutes
         if minutes and self._state.arming and not self._state.arming.armed:
             self._update(arming=None)
 
     @property
     def snooze_min(self) -> int:
-        """What is left, rounded up."""
+        """The minutes of snooze that are left, rounded up."""
         return math.ceil(max(self._snoozed_until - self._clock.monotonic(), 0) / 60)
 
     @property

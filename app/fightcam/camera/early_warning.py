@@ -38,7 +38,7 @@ class EarlyWarning(Worker):
 
     def add_frame(self, frame: Frame) -> None:
         if self._watcher is not None:
-            self.offer(lambda: self._look(frame), _MAX_WAITING_FRAMES)
+            self.submit_if_room(lambda: self._push(frame), _MAX_WAITING_FRAMES)
 
     def _rebuild(self, config: Config) -> None:
         self._watcher = None
@@ -46,6 +46,6 @@ class EarlyWarning(Worker):
             self._watcher = make_watcher(config)
         self._fault(None)
 
-    def _look(self, frame: Frame) -> None:
+    def _push(self, frame: Frame) -> None:
         if self._watcher is not None and (warning := self._watcher.push(frame)):
             self._on_warning(warning)

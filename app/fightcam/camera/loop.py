@@ -19,14 +19,14 @@ from fightcam.camera.peak_log import PeakLog
 from fightcam.camera.reader import CameraHangs, CameraReader
 from fightcam.camera.requests import Requests
 from fightcam.camera.saved_commands import SavedCommands
-from fightcam.camera.setup import Setup
-from fightcam.camera.status import BLINDING
+from fightcam.camera.setup import CameraSetup
+from fightcam.camera.status import BLINDING_PROBLEMS
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.episodes import Episode, EpisodeRules, Episodes
 from fightcam.errors import FightcamError, VideoError
 from fightcam.events import EndReason, Event, ScoreCurve
 from fightcam.frames import Frame
-from fightcam.outputs.output import Wiring
+from fightcam.outputs.output import OutputContext
 
 if TYPE_CHECKING:
     from fightcam.phases.live import PreFightWarning
@@ -34,33 +34,36 @@ if TYPE_CHECKING:
 log = logging.getLogger(__name__)
 
 _WAIT_S = 0.2
-_CHORES_S = 0.25
+_UPDATE_S = 0.25
 _AFTER_FAILURE_S = 1.0
 _TRACE_LEAD_S = 10.0
 _MAX_TRACE_POINTS = 600
 
 
 class Loop:
-    """Other threads may read its attributes. They change it only through `requests` and `stopping`."""
+    """Runs one camera on its own thread.
+
+    Other threads may read its attributes. They change it only through `requests` and `stopping`.
+    """
 
     def __init__(
         self,
-        setup: Setup,
-        wiring: Wiring,
+        setup: CameraSetup,
+        context: OutputContext,
         saved: SavedCommands,
         on_event: Callable[[Event], object],
-        mode: Callable[[Setup], str],
+        scorer_id: Callable[[CameraSetup], str],
     ) -> None:
         self.setup = setup
         self.requests = Requests(self.wake)
         self.stopping = threading.Event()
         self.removed = False
-        self._health, self._device, self._clock = wiring.health, wiring.device, wiring.device.clock
+        self._health, self._device, self._clock = context.health, context.device, context.device.clock
         self.stepped_at = self._clock.monotonic()
         self.reader = CameraReader(
             setup.source, setup.detector, setup.config.camera, self._health, self._clock
         )
-        self.alerts = Alerts(wiring, on_event)
+        self.alerts = Alerts(context, on_event)
         self.early_warning = EarlyWarning(self._health, self._clock, self._on_warning)
         self.commands = Commands(setup.config, setup.threshold, self._clock, self._health, saved)
         self.episodes = Episodes(self._rules())
@@ -68,26 +71,26 @@ class Loop:
         self.alerts.simulated = setup.source.simulated
         setup.client.want(not setup.unverified)
         self.packets = PacketFeed(self.alerts.recorder, self._health, self._clock)
-        self.peaks = PeakLog(setup.config, self._device, lambda: mode(self.setup))
-        self._chores_at = 0.0
+        self.peaks = PeakLog(setup.config, self._device, lambda: scorer_id(self.setup))
+        self._update_at = 0.0
         self._test_ends_at = math.inf
         self._disarmed_s = -math.inf
 
     def run(self) -> None:
-        """Until `stopping`, or the end of a file. The caller closes its parts."""
+        """Runs until `stopping` is set or a file ends. The caller then closes the loop's parts."""
         self.alerts.start()
         self.alerts.recorder.set_paused(not self.arming[0])
         self.early_warning.start()
         self.early_warning.configure(self.setup.config)
-        self.packets.follow(self.setup.source, has_picture=False)
+        self.packets.update(self.setup.source, has_picture=False)
         self.peaks.write()  # the first week is counted from here
         self.reader.capture.start()
         try:
             while not (self.stopping.is_set() or self.reader.capture.exhausted):
                 self._guarded_step()
             for assessment in takewhile(lambda _: not self.stopping.is_set(), self.reader.finish()):
-                self._judge(assessment)
-                self._chores()
+                self._take_assessment(assessment)
+                self._update()
         finally:
             self._end("stopped")
             self.packets.close()
@@ -96,10 +99,10 @@ class Loop:
             raise VideoError(self.reader.capture.error)
 
     def wake(self) -> None:
-        """Safe from any thread."""
-        self.reader.capture.nudge()
+        """Ends the loop's wait for a frame. Safe from any thread."""
+        self.reader.capture.wake()
 
-    def follow(self, new: Setup) -> None:
+    def apply_setup(self, new: CameraSetup) -> None:
         old, self.setup = self.setup, new
         new.client.want(not new.unverified)
         if new.embedder != old.embedder:  # no peak may hold the looks of two
@@ -126,7 +129,7 @@ class Loop:
         return self.alerts.current
 
     def _guarded_step(self) -> None:
-        """Whatever happens here, the other cameras must go on."""
+        """Takes one step. A failure is reported, not raised, so that the other cameras go on."""
         try:
             self._step()
         except CameraHangs:
@@ -143,34 +146,36 @@ class Loop:
             self._clock.wait(self.stopping, _AFTER_FAILURE_S)
 
     def _step(self) -> None:
-        if self._clock.monotonic() >= self._chores_at:
-            self._chores()
-        self.requests.answer_one(self._chores)
+        if self._clock.monotonic() >= self._update_at:
+            self._update()
+        self.requests.answer_one(self._update)
         had_failed = self.reader.failed
-        frame, assessment = self.reader.step(_WAIT_S + self.setup.source.rest.length_s)
+        frame, assessment = self.reader.step(_WAIT_S + self.setup.source.batch_window.length_s)
         failed = self.reader.failed
         if failed and not had_failed and not self._testing:
             self._end("camera_fault")
         if frame is not None and not failed:
             started = time.perf_counter()
-            self._use(frame, assessment)
+            self._take_frame(frame, assessment)
             self.reader.stages["outputs"].add(started)
         elif assessment:  # the pictures cannot be believed, but a look at earlier ones can
-            self._judge(assessment if assessment.look else replace(assessment, score=0.0, ready=False))
+            self._take_assessment(
+                assessment if assessment.look else replace(assessment, score=0.0, ready=False)
+            )
         if assessment and assessment.ready:
             self._health.report("loop", None)
 
-    def _use(self, frame: Frame, assessment: Assessment | None) -> None:
+    def _take_frame(self, frame: Frame, assessment: Assessment | None) -> None:
         armed = self.arming[0]
         if not armed:
             self._disarmed_s = frame.time_s
         if assessment:
-            self._judge(assessment)
+            self._take_assessment(assessment)
         if armed:
             self.alerts.recorder.add_frame(frame, self.episodes.unraised_since_s)
             self.early_warning.add_frame(frame)
 
-    def _judge(self, assessment: Assessment) -> None:
+    def _take_assessment(self, assessment: Assessment) -> None:
         look = assessment.look
         if not self.arming[0] or (look and look.from_s <= self._disarmed_s):
             return
@@ -204,20 +209,20 @@ class Loop:
     def _testing(self) -> bool:
         return self.alerts.current is not None and self.alerts.current.test
 
-    def _chores(self) -> None:
+    def _update(self) -> None:
         self.stepped_at = now = self._clock.monotonic()
-        self._chores_at = now + _CHORES_S
+        self._update_at = now + _UPDATE_S
         self.episodes.rules = self._rules()
         was_armed, self.arming = self.arming[0], self.commands.armed()
         if was_armed and not self.arming[0]:
             self._end("disarmed")
         if was_armed != self.arming[0]:
             self.alerts.recorder.set_paused(was_armed)
-        self.packets.follow(self.setup.source, self.reader.frame is not None)
-        self.reader.hurried = bool(
+        self.packets.update(self.setup.source, self.reader.frame is not None)
+        self.reader.needs_every_frame = bool(
             self.alerts.current or self.alerts.recorder.takes_frames or self.setup.config.phases.enabled
         )
-        blind = self.reader.frame is None or not self._health.problems.keys().isdisjoint(BLINDING)
+        blind = self.reader.frame is None or not self._health.problems.keys().isdisjoint(BLINDING_PROBLEMS)
         self.peaks.count("disarmed_s" if not self.arming[0] else "blind_s" if blind else "watched_s")
         if self._testing and now >= self._test_ends_at:
             self.alerts.end("over")

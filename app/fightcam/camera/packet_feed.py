@@ -16,15 +16,15 @@ _LOGIN_RETRY_S = 2100.0  # or the camera may lock out the stream that is watched
 
 
 class PacketFeed:
-    """For the loop's thread."""
+    """Connects a source's compressed packets to the recorder. For the loop's thread."""
 
     def __init__(self, recorder: Recorder, health: Health, clock: Clock) -> None:
         self._recorder, self._health, self._clock = recorder, health, clock
         self._main_stream: Callable[[], Packets] | None = None
         self._stopping = threading.Event()
 
-    def follow(self, source: Source, has_picture: bool) -> None:
-        """The main stream is open only while it would be recorded, and once the login has worked."""
+    def update(self, source: Source, has_picture: bool) -> None:
+        """Opens the main stream while it would be recorded and the login has worked, or else closes it."""
         if source.tap:
             source.tap.listener = self._recorder.add_packet if self._recorder.is_active else None
         wanted = source.main_stream if self._recorder.is_active else None

@@ -7,25 +7,25 @@ from dataclasses import replace
 from fightcam.config.schema import Config
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.episodes import EpisodeRules
-from fightcam.evidence.peak_store import MOST_PICTURES, PeakStore, Picture, Spell, StoredPeak
+from fightcam.evidence.peak_store import MAX_PICTURES, PeakStore, StoredPeak, Thumbnail, Uptime
 from fightcam.evidence.store import EventStore
 from fightcam.learning.peaks import Peak, PeakFinder
 from fightcam.outputs.output import Device
 from fightcam.video.pictures import contact_picture
 
 _WRITE_EVERY_S = 3600.0
-_MOST_HELD = 100
-_LONGEST_STEP_S = 5.0
+_MAX_HELD = 100
+_MAX_STEP_S = 5.0
 
 
 class PeakLog:
-    """For the loop's thread."""
+    """One camera's peaks and uptime that are not stored yet. For the loop's thread."""
 
-    def __init__(self, config: Config, device: Device, mode: Callable[[], str]) -> None:
+    def __init__(self, config: Config, device: Device, scorer_id: Callable[[], str]) -> None:
         self.config = config
-        self._device, self._ask_mode, self._mode = device, mode, mode()
+        self._device, self._ask_scorer_id, self._scorer_id = device, scorer_id, scorer_id()
         self._finder = PeakFinder()
-        self._held: list[tuple[StoredPeak, Picture | None]] = []
+        self._held: list[tuple[StoredPeak, Thumbnail | None]] = []
         self._spent: dict[str, float] = defaultdict(float)
         self._counted_at = self._written_at = self._device.clock.monotonic()
         self._now_s = 0.0
@@ -36,7 +36,7 @@ class PeakLog:
             self._hold(peak)
 
     def close_peak(self, event_id: str | None = None) -> None:
-        """The peak of an event is stored with it, at once."""
+        """Ends the present peak. If it belongs to an event, it is stored at once."""
         if (peak := self._finder.close()) and event_id:
             self._held.append((replace(self._stored(peak), event_id=event_id), None))
             self.write()
@@ -44,17 +44,17 @@ class PeakLog:
             self._hold(peak)
 
     def count(self, state: str) -> None:
-        """`state` is a field of Spell."""
+        """Adds the time since the last call to `state`, a field of Uptime."""
         now = self._device.clock.monotonic()
-        self._spent[state] += min(now - self._counted_at, _LONGEST_STEP_S)
+        self._spent[state] += min(now - self._counted_at, _MAX_STEP_S)
         self._counted_at = now
-        if now - self._written_at >= _WRITE_EVERY_S or self._ask_mode() != self._mode:
+        if now - self._written_at >= _WRITE_EVERY_S or self._ask_scorer_id() != self._scorer_id:
             self.write()
 
     def write(self) -> None:
-        self._store(self._held, Spell(**self._spent))
+        self._store(self._held, Uptime(**self._spent))
         self._held, self._spent = [], defaultdict(float)
-        self._written_at, self._mode = self._device.clock.monotonic(), self._ask_mode()
+        self._written_at, self._scorer_id = self._device.clock.monotonic(), self._ask_scorer_id()
 
     def _stored(self, peak: Peak) -> StoredPeak:
         time_s = self._device.clock.now().timestamp() - (self._now_s - peak.seen_s)
@@ -62,19 +62,19 @@ class PeakLog:
 
     def _hold(self, peak: Peak) -> None:
         held, picture = self._held, None
-        is_strong = len(held) < MOST_PICTURES or peak.score > held[MOST_PICTURES - 1][0].score
+        is_strong = len(held) < MAX_PICTURES or peak.score > held[MAX_PICTURES - 1][0].score
         if self.config.evidence.enabled and peak.best and peak.best.frames and is_strong:
             jpeg = contact_picture(peak.best.frames, self.config.privacy.masks)
-            picture = Picture(jpeg, self.config.camera.rotation)
+            picture = Thumbnail(jpeg, self.config.camera.rotation)
         held.append((self._stored(peak), picture))
         held.sort(key=lambda one: -one[0].score)
-        held[MOST_PICTURES:] = [(one, None) for one, _ in held[MOST_PICTURES:_MOST_HELD]]
+        held[MAX_PICTURES:] = [(one, None) for one, _ in held[MAX_PICTURES:_MAX_HELD]]
 
-    def _store(self, peaks: list[tuple[StoredPeak, Picture | None]], spell: Spell) -> None:
-        name, mode, picture_days = self.config.name, self._mode, self.config.evidence.max_age_days
+    def _store(self, peaks: list[tuple[StoredPeak, Thumbnail | None]], uptime: Uptime) -> None:
+        name, scorer_id, picture_days = self.config.name, self._scorer_id, self.config.evidence.max_age_days
 
         def add(store: EventStore) -> None:
             PeakStore(store, name).prune(picture_days)
-            PeakStore(store, name).add(mode, peaks, spell)
+            PeakStore(store, name).add(scorer_id, peaks, uptime)
 
         self._device.journal.update(add)

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fightcam.camera.stillness import Stillness, middle
+from fightcam.camera.freeze import FreezeDetector, between_captions
 from fightcam.frames import Floats, Frame, Image
 from fightcam.motion.sampler import resized
 
@@ -20,8 +20,8 @@ MESSAGES = {
     "frozen": "The picture is frozen.",
 }
 
-_LOOK_EVERY_S = 0.5
-_JUDGE_WELL_EVERY_S = 1.4  # a picture that was good at the last look
+_CHECK_EVERY_S = 0.5
+_RECHECK_GOOD_EVERY_S = 1.4  # a picture that was good at the last look
 _LASTING_S = 3.0
 _DARK_LEVEL = 40
 _WHITE_LEVEL = 230
@@ -29,17 +29,17 @@ _FLAT_LEVELS = 1.5  # an empty lawn gives 1.8, and street scenes over 10
 _CLEAR_LEVELS = 3.0
 _BARE_LEVELS = 1.2
 _BLOCKED_SHARE = 0.7
-_LEAST_SHARPNESS = 0.52  # edges at one scale over those at the next
+_MIN_SHARPNESS = 0.52  # edges at one scale over those at the next
 _FINE, _COARSE, _ROUGH = (64, 48), (32, 24), (16, 12)
 
 
-def _sample(gray: Image, least_side: int) -> Image:
-    step = max(1, min(gray.shape) // least_side)
+def _sample(gray: Image, min_side: int) -> Image:
+    step = max(1, min(gray.shape) // min_side)
     return gray[::step, ::step]
 
 
 def _averages(gray: Image) -> tuple[Floats, Floats]:
-    """Fine and coarse."""
+    """Two small copies of the picture, a fine one and a coarse one."""
     sample = _sample(gray, 240)
     if min(sample.shape) >= 360:  # OpenCV halves many times faster than it shrinks
         sample = resized(sample, (sample.shape[0] // 2, sample.shape[1] // 2))
@@ -48,7 +48,7 @@ def _averages(gray: Image) -> tuple[Floats, Floats]:
 
 
 def _shrunk(picture: Image | Floats, size: tuple[int, int]) -> Floats:
-    """Its averaging removes sensor noise."""
+    """Shrinks a picture by averaging, which also removes sensor noise."""
     return np.asarray(
         cv2.resize(np.asarray(picture, np.float32), size, interpolation=cv2.INTER_AREA), np.float32
     )
@@ -66,27 +66,26 @@ def _percentile(values: NDArray[Any], percent: float) -> float:
     return low + (high - low) * fraction
 
 
-def judge(gray: Image) -> str | None:
-    return _judge(*_averages(gray))
+def picture_problem(gray: Image) -> str | None:
+    return _picture_problem(*_averages(gray))
 
 
-def _judge(fine: Floats, coarse: Floats) -> str | None:
-    darkest, brightest = (_percentile(coarse[middle(coarse)], share) for share in (2, 98))
+def _picture_problem(fine: Floats, coarse: Floats) -> str | None:
+    darkest, brightest = (_percentile(coarse[between_captions(coarse)], share) for share in (2, 98))
     if brightest < _DARK_LEVEL:
         return "too_dark"
     if darkest > _WHITE_LEVEL:
         return "blinded"
     fine_edges, coarse_edges = _edges(fine), _edges(coarse)
-    inside = middle(coarse_edges)
+    inside = between_captions(coarse_edges)
     strengths = [
-        _percentile(one[middle(one)], 98)
+        _percentile(one[between_captions(one)], 98)
         for one in (fine_edges, coarse_edges, _edges(_shrunk(coarse, _ROUGH)))
     ]
     if _is_blocked(cv2.blur(fine_edges, (3, 3)) < _BARE_LEVELS, strengths[1] > _CLEAR_LEVELS):
         return "blocked"
     if any(
-        finer < _LEAST_SHARPNESS * rougher and rougher > _CLEAR_LEVELS
-        for finer, rougher in pairwise(strengths)
+        finer < _MIN_SHARPNESS * rougher and rougher > _CLEAR_LEVELS for finer, rougher in pairwise(strengths)
     ):
         return "blurred"
     # A hand or a cloth leaves smooth shading, but no edges other than those of the captions.
@@ -96,8 +95,8 @@ def _judge(fine: Floats, coarse: Floats) -> str | None:
 
 
 def _is_blocked(bare: NDArray[np.bool_], has_clear_edges: bool) -> bool:
-    """One wide stretch shows nothing, beside a rest that does. A bare lawn has no such rest."""
-    inside = middle(bare)
+    """Whether a wide part of the picture has no edges while the rest has. A bare lawn has none anywhere."""
+    inside = between_captions(bare)
     detailed_columns = np.flatnonzero(np.r_[True, bare[inside].mean(axis=0) < 0.75, True])
     if np.diff(detailed_columns).max() - 1 < _BLOCKED_SHARE * bare.shape[1]:
         return False
@@ -105,31 +104,31 @@ def _is_blocked(bare: NDArray[np.bool_], has_clear_edges: bool) -> bool:
 
 
 class PictureChecks:
-    """Times must rise. `problem` is a key of MESSAGES once it has lasted a few seconds."""
+    """Follows frames with rising times. `problem` is a key of MESSAGES once it has lasted a few seconds."""
 
     def __init__(self) -> None:
         self._lasting: str | None = None
         self._seen: str | None = None
         self._seen_since_s = 0.0
-        self._look_at_s = self._judge_at_s = -np.inf
-        self._stillness = Stillness()
+        self._check_at_s = self._recheck_at_s = -np.inf
+        self._freeze = FreezeDetector()
 
     @property
     def problem(self) -> str | None:
         # A black or white picture is also a still one, and reconnecting would not help.
         blank = self._seen in ("too_dark", "blinded", "covered")
-        return "frozen" if self._stillness.frozen and not blank else self._lasting
+        return "frozen" if self._freeze.frozen and not blank else self._lasting
 
     def push(self, frame: Frame, frozen_s: float) -> None:
-        if (now := frame.time_s) < self._look_at_s:
+        if (now := frame.time_s) < self._check_at_s:
             return
-        self._look_at_s = now + _LOOK_EVERY_S
+        self._check_at_s = now + _CHECK_EVERY_S
         fine, coarse = _averages(frame.gray)
-        self._stillness.push(_sample(frame.gray, 120), coarse, now, frozen_s)
-        if self._seen is None and self._lasting is None and now < self._judge_at_s:
+        self._freeze.push(_sample(frame.gray, 120), coarse, now, frozen_s)
+        if self._seen is None and self._lasting is None and now < self._recheck_at_s:
             return
-        self._judge_at_s = now + _JUDGE_WELL_EVERY_S
-        seen = _judge(fine, coarse)
+        self._recheck_at_s = now + _RECHECK_GOOD_EVERY_S
+        seen = _picture_problem(fine, coarse)
         if (seen is None) != (self._seen is None):  # a picture between two faults has one all the same
             self._seen_since_s = now
         self._seen = seen

@@ -1,4 +1,4 @@
-"""From the camera's frames to assessments, and whether the camera can be believed."""
+"""Feeds a camera's frames to the detector, and checks that the camera works."""
 
 import math
 import time
@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from typing import Protocol
 
-from fightcam.camera.capture import Capture, Delivery
+from fightcam.camera.capture import Capture, CapturedFrame
 from fightcam.camera.picture_checks import MESSAGES, PictureChecks
 from fightcam.camera.scores import ScoreHistory
 from fightcam.clock import Clock
 from fightcam.config.sections.camera import CameraConfig
-from fightcam.detection.assessment import ANALYSIS_HZ, MIN_USABLE_HZ, Assessment, Coverage
-from fightcam.detection.observers import SHORTEST_STEP_S
+from fightcam.detection.assessment import ANALYSIS_HZ, MIN_USABLE_HZ, AnalysisCounter, Assessment
+from fightcam.detection.observers import MIN_ANALYSIS_STEP_S
 from fightcam.detection.verifier.embedder import Embedder
 from fightcam.detection.verifier.head import Lesson
 from fightcam.errors import FightcamError
@@ -22,26 +22,26 @@ from fightcam.health import Health
 from fightcam.sources.live import Source
 
 HANG_S = 45.0
-"""Longer than any source takes to give up by itself."""
+"""A source that is silent this long hangs: all of them give up sooner by themselves."""
 
 _OPENING_S = 15.0
 _MAX_STEP_S = 2.0
 _RATE_WINDOW_S = 5.0
 _REOPEN_FROZEN_S = 60.0
-_MOST_ABANDONED = 3
-_MOST_DROPPED = 0.1
+_MAX_ABANDONED = 3
+_MAX_DROPPED = 0.1
 _HEAT_WANTED_S = 2.0
 _HEAT_EVERY_S = 0.15
 
 
 class CameraHangs(FightcamError):
-    """The driver does not return. Only the end of the process frees the camera."""
+    """The camera's driver does not return. Only the end of the process frees the camera."""
 
 
-class FightDetector(Protocol):
+class LiveDetector(Protocol):
     embedder: Embedder | None
-    rest_s: float
-    """After a frame that it analyses, the next can wait this long."""
+    batch_s: float
+    """How long the frames after the last analysed one may wait, to be processed in one batch."""
 
     def push(self, frame: Frame) -> Assessment | None: ...
     def finish(self) -> Iterator[Assessment]: ...
@@ -78,10 +78,10 @@ class _Rate:
 
 
 class CameraReader:
-    """Runs on the loop's thread. Other threads may read its attributes, and call `want_heat`."""
+    """Feeds frames to the detector, on the loop's thread. Others may read it and call `want_heat`."""
 
     def __init__(
-        self, source: Source, detector: FightDetector, config: CameraConfig, health: Health, clock: Clock
+        self, source: Source, detector: LiveDetector, config: CameraConfig, health: Health, clock: Clock
     ) -> None:
         self.capture = Capture(source, clock)
         self.detector = detector
@@ -94,18 +94,18 @@ class CameraReader:
         self.frame_rate, self.analysis_rate = _Rate(), _Rate()
         self.stages = {"picture_checks": StageTime(), "detector": StageTime(), "outputs": StageTime()}
         self.failed = False
-        """No fight can be seen going on or ending, so nothing may stay switched on."""
+        """Whether the camera is so blind that no fight can be seen to end, so no alarm may stay on."""
 
-        self.hurried = False
-        """Whether something else needs each frame as it comes."""
+        self.needs_every_frame = False
+        """Whether an alert, the recorder or the early warning needs each frame as it comes."""
 
         self._health, self._clock = health, clock
-        self._sight, self._coverage = PictureChecks(), Coverage()
-        self._opening = self._abandoned = 0
+        self._picture_checks, self._analysis_counter = PictureChecks(), AnalysisCounter()
+        self._connection = self._abandoned = 0
         self._counted = (0.0, 0, 0)
         self._source_s = self._time_s = 0.0
         self._now_s = self._restarted_s = self._assessed_s = 0.0
-        """For the checks: the monotonic clock, unless the footage is not played in real time."""
+        """Times for the checks: by the monotonic clock, or by the footage if that is not live."""
 
         self._taken_at: float | None = None
         self._reopened_s = self._heat_s = -math.inf
@@ -115,41 +115,41 @@ class CameraReader:
         self._heat_wanted_until = self._clock.monotonic() + _HEAT_WANTED_S
 
     def step(self, timeout_s: float) -> tuple[Frame | None, Assessment | None]:
-        """Frames come back on a clock that starts at 0, and never jumps or goes back.
+        """The next frame and its assessment. Frame times start at 0, and never jump or go back.
 
         Looks are judged without frames too, as a camera may be knocked out in a fight.
         """
-        delivery = self.capture.take(timeout_s)
-        if delivery is None:
+        captured = self.capture.take(timeout_s)
+        if captured is None:
             self._check_silence()
             return None, self._assess_silence()
         self._health.report("camera", None)
         started = time.perf_counter()
-        self.frame = frame = self._retime(delivery)
+        self.frame = frame = self._retime(captured)
         self._check_picture(frame)
         started = self.stages["picture_checks"].add(started)
         assessment = self.detector.push(frame)
         if assessment is not None:
             self.stages["detector"].add(started)
             self._note(assessment)
-        self._rest(analysed=assessment is not None)
-        self._check_rate(self._coverage.counts(frame.time_s, assessment))
+        self._set_batch_window(analysed=assessment is not None)
+        self._check_rate(self._analysis_counter.counts(frame.time_s, assessment))
         self._check_drops()
         unassessed = self._now_s - self._assessed_s > _RATE_WINDOW_S
-        self.failed = self._sight.problem == "frozen" or unassessed
+        self.failed = self._picture_checks.problem == "frozen" or unassessed
         return frame, assessment
 
     def abandon_capture(self) -> None:
-        """Leaves one that hangs behind, and tries the source on a new thread, a few times."""
+        """Leaves a capture thread that hangs behind, and tries the source on a new one, a few times."""
         hung, self._abandoned = self.capture, self._abandoned + 1
-        if self._abandoned > _MOST_ABANDONED:
+        if self._abandoned > _MAX_ABANDONED:
             hung.active_at, hung.error = (
                 self._clock.monotonic(),
                 f"{hung.source.name} hangs. Restart fightcam to free it.",
             )
             return
         hung.close(0)
-        self.capture, self._opening = Capture(hung.source, self._clock), 0
+        self.capture, self._connection = Capture(hung.source, self._clock), 0
         self.capture.frames, self.capture.dropped = hung.frames, hung.dropped
         self.capture.start()
 
@@ -169,10 +169,10 @@ class CameraReader:
             return assessment
         return Assessment(time_s, 0.0, ready=False, in_footage=False) if self.failed else None
 
-    def _retime(self, delivery: Delivery) -> Frame:
-        frame, now = delivery.frame, self._clock.monotonic()
+    def _retime(self, captured: CapturedFrame) -> Frame:
+        frame, now = captured.frame, self._clock.monotonic()
         step_s = frame.time_s - self._source_s
-        reopened = delivery.opening != self._opening
+        reopened = captured.connection != self._connection
         if reopened or not 0 <= step_s <= _MAX_STEP_S:
             step_s = 0.0 if self._taken_at is None else now - self._taken_at
             self.detector.restart()
@@ -182,24 +182,24 @@ class CameraReader:
         if self.capture.source.can_wait:
             self._now_s = self._time_s
         else:  # the frames of a batch are spread over the time that they show
-            self._now_s = now - self.capture.lead_s(delivery)
+            self._now_s = now - self.capture.lead_s(captured)
         if reopened:
             self._restarted_s = self._assessed_s = self._now_s
-        self._opening, self._source_s, self._taken_at = delivery.opening, frame.time_s, now
+        self._connection, self._source_s, self._taken_at = captured.connection, frame.time_s, now
         return replace(frame, time_s=self._time_s)
 
-    def _rest(self, analysed: bool) -> None:
-        source, rest_s = self.capture.source, min(self.detector.rest_s, self.config.timeout_s / 4)
+    def _set_batch_window(self, analysed: bool) -> None:
+        source, batch_s = self.capture.source, min(self.detector.batch_s, self.config.timeout_s / 4)
         has_viewer = self._clock.monotonic() <= self._heat_wanted_until
-        if self.hurried or has_viewer or not source.is_compressed:
-            rest_s = min(rest_s, SHORTEST_STEP_S)
-        if analysed or rest_s > SHORTEST_STEP_S:
-            source.rest.span_s = (self._source_s, self._source_s + rest_s)
+        if self.needs_every_frame or has_viewer or not source.is_compressed:
+            batch_s = min(batch_s, MIN_ANALYSIS_STEP_S)
+        if analysed or batch_s > MIN_ANALYSIS_STEP_S:
+            source.batch_window.span_s = (self._source_s, self._source_s + batch_s)
 
     def _check_picture(self, frame: Frame) -> None:
-        before = self._sight.problem
-        self._sight.push(Frame(frame.gray, self._now_s), self.config.frozen_s)
-        problem = self._sight.problem
+        before = self._picture_checks.problem
+        self._picture_checks.push(Frame(frame.gray, self._now_s), self.config.frozen_s)
+        problem = self._picture_checks.problem
         if problem != before:
             for code, message in MESSAGES.items():
                 self._health.report(code, message if code == problem else None)
@@ -235,7 +235,7 @@ class CameraReader:
         since_s, frames, dropped = self._counted
         if abs(self._now_s - since_s) >= _RATE_WINDOW_S:
             capture, message = self.capture, None
-            if frames and capture.dropped - dropped > _MOST_DROPPED * (capture.frames - frames):
+            if frames and capture.dropped - dropped > _MAX_DROPPED * (capture.frames - frames):
                 message = (
                     "This computer cannot keep up, and drops frames. Use fewer cameras, or smaller streams."
                 )

@@ -39,7 +39,7 @@ class Requests:
             raise FightcamError("The camera does not respond.") from None
 
     def answer_one(self, settle: Callable[[], None]) -> None:
-        """For the loop. `settle` runs before the answer, so that the caller sees the effect at once."""
+        """Runs one request. `settle` runs before the answer, so that the caller sees the effect at once."""
         if self._waiting.empty():
             return
         request, answer = self._waiting.get()

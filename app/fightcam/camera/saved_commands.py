@@ -31,7 +31,7 @@ class Threshold(BaseModel):
     replaces: float
 
 
-class Commanded(BaseModel):
+class Overrides(BaseModel):
     arming: Arming | None = None
     threshold: Threshold | None = None
 
@@ -40,16 +40,16 @@ class _Versioned(BaseModel):
     version: int = COMMANDS_VERSION
 
 
-class _Version1(Commanded):
+class _Version1(Overrides):
     camera: str
 
 
 class _File(_Versioned):
-    cameras: dict[str, Commanded]
+    cameras: dict[str, Overrides]
 
 
 class SavedCommands:
-    """Safe from any thread."""
+    """Each camera's overrides, written to commands.json when they change. Safe from any thread."""
 
     def __init__(self, config: Config, health: Health, save: Callable[[str, bytes], None]) -> None:
         self._lock = threading.Lock()
@@ -58,27 +58,27 @@ class SavedCommands:
             name: one for name, one in self._load(config, health).items() if name in config.all_cameras
         }
 
-    def get(self, camera: str) -> Commanded:
-        return self._cameras.get(camera, Commanded())
+    def get(self, camera: str) -> Overrides:
+        return self._cameras.get(camera, Overrides())
 
-    def put(self, camera: str, state: Commanded) -> None:
+    def put(self, camera: str, state: Overrides) -> None:
         with self._lock:
             if state == self.get(camera):
                 return
             self._cameras = {
-                name: one for name, one in (self._cameras | {camera: state}).items() if one != Commanded()
+                name: one for name, one in (self._cameras | {camera: state}).items() if one != Overrides()
             }
             if self._save:
                 self._save(COMMANDS_FILE, _File(cameras=self._cameras).model_dump_json().encode())
 
-    def _load(self, config: Config, health: Health) -> dict[str, Commanded]:
+    def _load(self, config: Config, health: Health) -> dict[str, Overrides]:
         path = config.storage.path / COMMANDS_FILE
         try:
             content = path.read_bytes()
             version = _Versioned.model_validate_json(content).version
             if version == 1:
                 old = _Version1.model_validate_json(content)
-                return {old.camera: Commanded(arming=old.arming, threshold=old.threshold)}
+                return {old.camera: Overrides(arming=old.arming, threshold=old.threshold)}
             if version == COMMANDS_VERSION:
                 return _File.model_validate_json(content).cameras
             health.report("commands", f"{path} is from a newer fightcam, so it is not used.")

@@ -26,7 +26,7 @@ def scheduled(config: ArmingConfig, moment: datetime) -> bool:
 
 
 def next_change(config: ArmingConfig, moment: datetime) -> datetime | None:
-    """None for a schedule that never changes. It steps through real time, so summer time needs no care."""
+    """When the schedule next arms or disarms; None if never. It steps through UTC, so summer time is safe."""
     state = scheduled(config, moment)
     # Periods start and end on these minutes of the hour, and clocks change on the hour or half hour.
     minutes = {0, 30} | {int(time[3:]) for period in config.schedule for time in (period.start, period.end)}

@@ -11,7 +11,10 @@ HISTORY_S = 3600.0
 
 
 class ScoreHistory:
-    """Safe from any thread. Times are the frames', and rise even when the camera's clock is reset."""
+    """A ring buffer of scores, by frame time, which rises even if the camera's clock is reset.
+
+    Thread-safe.
+    """
 
     def __init__(self, capacity: int = int(HISTORY_S * ANALYSIS_HZ)) -> None:
         self._lock = threading.Lock()

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fightcam.camera.reader import FightDetector
+from fightcam.camera.reader import LiveDetector
 from fightcam.config.schema import Config
 from fightcam.config.sections.camera import CameraConfig
 from fightcam.config.sections.detection import DetectionConfig
@@ -18,14 +18,14 @@ from fightcam.sources.live import Source, open_source
 
 def make_detector(
     config: DetectionConfig, client: VerifierClient | None = None
-) -> tuple[FightDetector, float]:
+) -> tuple[LiveDetector, float]:
     """The detector, and its model's threshold."""
     model = load_fight_model(config.model)
     return Detector(model, config.zones, config.ignore, client), model.threshold
 
 
 def model_checksum(config: DetectionConfig) -> str | None:
-    """None for the shipped model, and for one that cannot be read."""
+    """The SHA-256 of the configured model file; None for the shipped model, or if it cannot be read."""
     path = config.model
     try:
         return sha256_of(path) if path and path.is_file() and path.stat().st_size <= MAX_BYTES else None
@@ -43,10 +43,10 @@ def why_unverified(config: DetectionConfig, has_head: bool, simulated: bool = Fa
 
 
 @dataclass(frozen=True, slots=True)
-class Setup:
+class CameraSetup:
     config: Config
     source: Source
-    detector: FightDetector
+    detector: LiveDetector
     model_threshold: float
     model_sha256: str | None
     client: LiveClient
@@ -64,7 +64,7 @@ class Setup:
 
     @property
     def embedder(self) -> Embedder | None:
-        """The one that is meant to run."""
+        """The embedder that is meant to run; None if the camera is meant to run without the verifier."""
         return None if self.unverified else self.detector.embedder
 
 
@@ -73,19 +73,22 @@ class Factories:
     """How the source, the detector and the verifier's network are made."""
 
     source: Callable[[CameraConfig], Source] = open_source
-    detector: Callable[[DetectionConfig, VerifierClient], tuple[FightDetector, float]] = make_detector
+    detector: Callable[[DetectionConfig, VerifierClient], tuple[LiveDetector, float]] = make_detector
     network: Callable[[Embedder], Network] = load_live
 
     def assemble(
-        self, new_client: Callable[[], LiveClient], config: Config, old: Setup | None = None
-    ) -> Setup:
-        """Keeps the old parts whose settings are the same. Raises FightcamError for a bad model or file."""
+        self, new_client: Callable[[], LiveClient], config: Config, old: CameraSetup | None = None
+    ) -> CameraSetup:
+        """Builds a camera's parts.
+
+        Keeps the old parts whose settings are the same. Raises FightcamError for a bad model or file.
+        """
         source = old.source if old and old.config.camera == config.camera else self.source(config.camera)
         keys, sha256 = {"model", "zones", "ignore"}, model_checksum(config.detection)
         same = old and old.config.detection.model_dump(include=keys) == config.detection.model_dump(
             include=keys
         )
         if old and same and old.model_sha256 == sha256:
-            return Setup(config, source, old.detector, old.model_threshold, sha256, old.client)
+            return CameraSetup(config, source, old.detector, old.model_threshold, sha256, old.client)
         client = new_client()
-        return Setup(config, source, *self.detector(config.detection, client), sha256, client)
+        return CameraSetup(config, source, *self.detector(config.detection, client), sha256, client)

@@ -11,7 +11,7 @@ from fightcam.detection.episodes import EpisodeRules
 from fightcam.events import Event
 
 _THERMOMETER = Path("/sys/class/thermal/thermal_zone0/temp")
-BLINDING = ("camera", "loop", "too_slow", "overloaded", *MESSAGES)
+BLINDING_PROBLEMS = ("camera", "loop", "too_slow", "overloaded", *MESSAGES)
 """The problems with which a camera misses fights."""
 
 LEFT_DISARMED = "This camera is disarmed, and no schedule will arm it again."
@@ -31,16 +31,16 @@ class Status:
     armed_reason: str
     snooze_min: int
     left_disarmed: bool
-    """Nothing but a command will arm it."""
+    """Whether the camera is disarmed, and only a command will arm it."""
 
     rules: EpisodeRules
-    """With the threshold that is in force."""
+    """The episode rules, with the threshold that is in force."""
 
     threshold_source: Literal["command", "file", "model"]
     model_threshold: float
     model_sha256: str | None
     verifier: Literal["full", "off"]
-    """Whether it runs, in the words of the health topic."""
+    """Whether the verifier runs, in the words of the health topic."""
 
     look_s: float | None
     """How long the latest look took."""
@@ -52,7 +52,7 @@ class Status:
     """The start of the fight, or test alarm, that is going on."""
 
     acknowledged: bool | None
-    """Of the latest alert; None if there has been none."""
+    """Whether the latest alert has been acknowledged; None if there has been no alert."""
 
     score: float | None
     problems: dict[str, str]
@@ -70,7 +70,7 @@ class Status:
     """Counts since the start: fight_start, fight_end, pre_fight and test."""
 
     outputs: dict[str, OutputState]
-    """Those that are set, by key."""
+    """The state of each configured output, by its key."""
 
     temperature_c: float | None
     uptime_s: float
@@ -83,7 +83,7 @@ class Status:
 
     @property
     def broker_connected(self) -> bool | None:
-        """None if no broker is set."""
+        """Whether the MQTT broker is connected; None if no broker is set."""
         return self.outputs["mqtt"].connected if "mqtt" in self.outputs else None
 
     @property
@@ -96,7 +96,7 @@ class Status:
 
     @property
     def working_sections(self) -> set[str]:
-        """Of the YAML file."""
+        """The sections of the YAML file whose settings work at the moment."""
         works = {"camera": self.has_picture, "mqtt": self.broker_connected is not False, "gpio": True}
         return {name for name, it_works in works.items() if it_works and name not in self.problems}
 

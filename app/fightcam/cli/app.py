@@ -54,7 +54,7 @@ class _Commands(click.Group):
 
 
 def _take_method(args: list[str]) -> tuple[str, list[str]]:
-    """Each method has its own options, so `--method` picks the command that parses the rest."""
+    """Takes `--method` out of the arguments, as each method has a command with options of its own."""
     option = click.Option(["--method"], type=click.Choice(METHODS), default=METHODS[0])
     picker = click.Command(None, params=[option], add_help_option=False)
     context = picker.make_context("fightcam", args, ignore_unknown_options=True, allow_extra_args=True)

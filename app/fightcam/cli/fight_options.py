@@ -31,7 +31,7 @@ _OPTIONS = [
     click.option(
         "--augment",
         type=click.IntRange(0, 16),
-        default=_DEFAULT.showings,
+        default=_DEFAULT.augmentations,
         show_default=True,
         help="Altered versions of each training clip.",
     ),
@@ -86,7 +86,7 @@ _OPTIONS = [
 
 
 def refuse_recipe(reason: str, *further: str) -> None:
-    """For work that starts from an existing model, which these options cannot change."""
+    """Refuses training options, for a command that starts from an existing model and cannot apply them."""
     names = "features", "deblur", "classifier", "second_stage", "alarms_per_hour", "ordinary"
     for name in (*names, "verifier", "network", "verifier_alarms_per_hour", "verifier_only", *further):
         if click.get_current_context().get_parameter_source(name) is not ParameterSource.DEFAULT:
@@ -125,7 +125,7 @@ def clips_and_recipe(function: Callable[..., None]) -> Callable[..., None]:
         recipe = Recipe(
             features=feature_definition(features, deblur),
             classifier=classifier,
-            showings=augment,
+            augmentations=augment,
             second_stage=second_stage,
             alarms_per_hour=alarms_per_hour,
             ordinary_sets=ordinary,

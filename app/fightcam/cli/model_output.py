@@ -4,13 +4,13 @@ from pathlib import Path
 
 import click
 
-from fightcam.ownership import refuse_foreign
+from fightcam.overwriting import refuse_overwriting
 
 
 def _checked(context: click.Context, parameter: click.Parameter, path: Path) -> Path:
     if path.suffix != ".tflite":
         raise click.BadParameter("the name must end in .tflite")
-    refuse_foreign(path)
+    refuse_overwriting(path)
     return path
 
 

@@ -22,7 +22,7 @@ def own_addresses() -> list[str]:
 
 
 def page_url(web: WebConfig) -> str | None:
-    """It ends in a slash. None if there is no page."""
+    """The address of the web page, ending in a slash; None if there is no page."""
     if not web.password:
         return None
     if web.url:

@@ -4,19 +4,19 @@ from collections.abc import Iterator
 
 from fightcam.config.mistakes import Location
 from fightcam.config.schema import Config
-from fightcam.detection.zones import Site
+from fightcam.detection.zones import WatchedArea
 
 BLIND_ZONE = "lies wholly inside detection.ignore, so no fight could be seen there"
 
 
 def blind_zones(config: Config) -> Iterator[tuple[Location, str]]:
     for name, camera in config.all_cameras.items():
-        for zone in Site(camera.detection.zones, camera.detection.ignore).blind_zones():
+        for zone in WatchedArea(camera.detection.zones, camera.detection.ignore).blind_zones():
             yield (*(("cameras", name) if config.cameras else ()), "detection", "zones", zone), BLIND_ZONE
 
 
 def clashes(config: Config) -> Iterator[tuple[Location, str]]:
-    """Between each camera and those before it."""
+    """The settings of each camera that conflict with those of a camera before it."""
     cameras = list(config.cameras.values())
     for index, one in enumerate(cameras):
         for other in cameras[:index]:

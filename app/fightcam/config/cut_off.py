@@ -7,13 +7,13 @@ from fightcam.config.schema import Config
 _DOCUMENT_END = "..."
 
 
-class Version(NamedTuple):
+class ConfigRevision(NamedTuple):
     text: str
     config: Config
 
 
-def why_cut_off(old: Version, new: Version) -> str | None:
-    """For the owner; None if `new` looks whole."""
+def why_cut_off(old: ConfigRevision, new: ConfigRevision) -> str | None:
+    """Why `new` looks like a half-written file, in words for the owner; None if it looks whole."""
     old_lines, new_lines = (
         [line.strip() for line in v.text.splitlines() if line.strip()] for v in (old, new)
     )
@@ -36,7 +36,7 @@ def why_cut_off(old: Version, new: Version) -> str | None:
 
 
 def _vital(config: Config, other: Config) -> set[str]:
-    """Of the cameras that both have, as removing the last of several is an ordinary edit."""
+    """The outputs and masks that `config` sets. Cameras that `other` lacks were removed on purpose."""
     cameras = {f"{name}'s ": camera for name, camera in config.cameras.items() if name in other.cameras}
     found = {"cameras"} if config.cameras else set()
     for prefix, one in (cameras or {"": config}).items():

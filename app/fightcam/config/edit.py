@@ -15,7 +15,7 @@ from fightcam.config.mistakes import explain, key_name
 from fightcam.config.schema import Config
 from fightcam.config.splice import NOTHING, Patch, apply_patch, rename_keys
 from fightcam.config.tuning import Tuning
-from fightcam.detection.zones import Site
+from fightcam.detection.zones import WatchedArea
 from fightcam.errors import FightcamError
 from fightcam.files import write_atomically
 
@@ -32,18 +32,18 @@ class EditConflictError(EditError):
 
 class Edit(BaseModel):
     base: dict[str, Any]
-    """What the owner started from."""
+    """The settings that the owner started from."""
 
     values: dict[str, Any]
     renames: dict[str, str] = {}
-    """Of zones, from the old name to the new."""
+    """Renamed zones, from the old name to the new."""
 
     overwrite: bool = False
-    """Save it even where someone else has changed the same setting."""
+    """Whether to save even where someone else has changed the same setting."""
 
 
 def save_tuning(path: Path, edit: Edit, camera: str | None = None) -> Tuning:
-    """Changes that others have made meanwhile stay. Raises ConfigError for a bad file."""
+    """Writes an edit into the file, keeping others' changes. Raises ConfigError for a bad file."""
     with _saving:
         typed = read_config_text(path)
         config = parse_config(typed, path, strict=False)
@@ -61,7 +61,7 @@ def save_tuning(path: Path, edit: Edit, camera: str | None = None) -> Tuning:
             raise EditConflictError(f"{' and '.join(clashes)} has been changed elsewhere since you loaded it")
         if after.threshold == 1 != before.threshold:
             raise EditError("no score reaches a threshold of 1, so no alert would ever be raised")
-        if blind := Site(after.zones, after.ignore).blind_zones():
+        if blind := WatchedArea(after.zones, after.ignore).blind_zones():
             raise EditError(f"the zone {blind[0]!r} {BLIND_ZONE}")
         if after != before:
             place = ("cameras", own.name) if config.cameras else ()
@@ -78,13 +78,13 @@ def save_tuning(path: Path, edit: Edit, camera: str | None = None) -> Tuning:
 
 
 def _possible(renames: dict[str, str], before: Tuning, after: Tuning) -> dict[str, str]:
-    """None, if two zones would share a name for a moment."""
+    """The renames that can be made in place: none, if two zones would share a name for a moment."""
     renames = {old: new for old, new in renames.items() if old in before.zones and new in after.zones}
     return renames if len({renames.get(name, name) for name in before.zones}) == len(before.zones) else {}
 
 
 def _patch(before: Tuning, after: Tuning, defaults: Tuning) -> Patch:
-    """A value that is the default is removed, so an empty one must be spelt out where it is not."""
+    """The YAML patch from `before` to `after`. Defaults are removed; other empty values are spelt out."""
     patch: dict[str, dict[str, Any]] = {}
     for key in Tuning.model_fields:
         old, new, default = (getattr(tuning, key) for tuning in (before, after, defaults))
@@ -102,7 +102,7 @@ def _patch(before: Tuning, after: Tuning, defaults: Tuning) -> Patch:
 
 
 def _edited(typed: str, patch: Patch, path: Path, wanted: Config) -> str:
-    """The new text is read back as the camera would read it, so a wrong splice is never saved."""
+    """The patched text. It is read back as the camera would read it, so a wrong splice is never saved."""
     try:
         text = apply_patch(typed, patch)
         if parse_config(text, path, strict=False) == wanted:

@@ -32,7 +32,7 @@ def device_id() -> str:
 
 
 def beside_config(path: Path, info: ValidationInfo) -> Path:
-    """Relative paths start at the YAML file's folder, which the loader passes as context `folder`."""
+    """Resolves a relative path from the YAML file's folder, which the loader passes as context `folder`."""
     if "\0" in str(path):
         raise ValueError("a path cannot hold a null character")
     return Path((info.context or {}).get("folder", "")) / os.path.expanduser(path)  # noqa: PTH111
@@ -113,7 +113,7 @@ def password_field(description: str, variable: str) -> Any:
 
 
 class SectionWithPassword(Section):
-    """After validation `password` holds the secret, whether it came from the key, a file or `variable`."""
+    """A section whose `password` comes from its key, a file, or the environment variable `variable`."""
 
     variable: ClassVar[str]
 

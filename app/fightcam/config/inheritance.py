@@ -7,7 +7,7 @@ DEVICE_WIDE = {
     *[("evidence", key) for key in ("path", "max_size_mb", "max_age_days", "min_free_mb")],
     ("notify", "heartbeat"),
 }
-"""Keys that no entry may set."""
+"""Keys that no entry of `cameras` may set."""
 
 _ONE_SECRET = {"password", "password_file"}
 

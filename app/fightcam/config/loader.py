@@ -18,7 +18,7 @@ from ruamel.yaml.reader import ReaderError
 
 from fightcam.config.conflicts import blind_zones, clashes
 from fightcam.config.inheritance import DEVICE_WIDE
-from fightcam.config.mistakes import MOST_SHOWN, ConfigError, Location, Mistake, explain, key_name
+from fightcam.config.mistakes import MAX_SHOWN, ConfigError, Location, Mistake, explain, key_name
 from fightcam.config.schema import Config
 
 __all__ = [
@@ -56,7 +56,7 @@ def read_config_text(path: Path) -> str:
 
 
 def parse_config(text: str, path: Path, strict: bool = True) -> Config:
-    """`path` names the file in messages, and relative paths start at its folder. It is not opened.
+    """Validates YAML text. `path` is not opened: it is named in messages, and anchors relative paths.
 
     Unless `strict`, a zone that can see nothing is let through, as files already in use may have one.
     """
@@ -162,7 +162,7 @@ class _Reader:
     ) -> dict[str, Any]:
         values = {}
         for key_node, value_node in node.value:
-            if len(self.mistakes) > MOST_SHOWN:
+            if len(self.mistakes) > MAX_SHOWN:
                 raise ConfigError(self._path, self.mistakes)
             key, line = key_node.value, key_node.start_mark.line + 1
             here = (*location, key)
@@ -191,7 +191,7 @@ class _Reader:
         return values
 
     def _misreading(self, node: ScalarNode, line: int, is_password: bool) -> str | None:
-        """Valid YAML that would silently give another value than the one typed."""
+        """The problem with a valid YAML scalar that would silently differ from what was typed, if any."""
         typed = self._text[node.start_mark.index : node.end_mark.index]
         if typed.startswith("!") and not typed.startswith("!!str "):
             return f"YAML takes a leading ! for a tag; {_USE_QUOTES}"

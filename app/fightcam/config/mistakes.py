@@ -12,8 +12,8 @@ from fightcam.errors import FightcamError
 Location = tuple[str | int, ...]
 """The keys and list positions that lead to a value."""
 
-MOST_SHOWN = 20
-_LONGEST_KEY = 120
+MAX_SHOWN = 20
+_MAX_KEY = 120
 
 _WORDING = {
     "bool_parsing": "must be true or false",
@@ -53,16 +53,16 @@ class ConfigError(FightcamError):
     def __init__(self, path: Path, mistakes: Iterable[Mistake]) -> None:
         self.mistakes = sorted(set(mistakes))
         lines = []
-        for line, key, problem in self.mistakes[:MOST_SHOWN]:
+        for line, key, problem in self.mistakes[:MAX_SHOWN]:
             place = f"{path}, line {line}" if line else str(path)
-            lines.append(": ".join(filter(None, (place, key[:_LONGEST_KEY], problem))))
-        if len(self.mistakes) > MOST_SHOWN:
+            lines.append(": ".join(filter(None, (place, key[:_MAX_KEY], problem))))
+        if len(self.mistakes) > MAX_SHOWN:
             lines.append(f"{path}: has more mistakes than these")
         super().__init__("\n".join(lines))
 
 
 def key_name(location: Location) -> str:
-    """Such as arming.schedule[0].start."""
+    """A location as text, such as arming.schedule[0].start."""
     name = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in location)
     return "".join(letter if letter.isprintable() else "?" for letter in name.removeprefix("."))
 

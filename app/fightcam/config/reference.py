@@ -78,7 +78,7 @@ def reference_text() -> str:
 
 
 def _fields(section: type[BaseModel]) -> list[tuple[str, FieldInfo]]:
-    """In the schema's order, except that the inherited password keys follow what they unlock."""
+    """A section's keys in the schema's order, but with the inherited password keys after the user name."""
     names = [name for name in section.model_fields if not name.startswith("password")]
     if "password" in section.model_fields:
         place = names.index("username") + 1 if "username" in names else 0
@@ -87,12 +87,12 @@ def _fields(section: type[BaseModel]) -> list[tuple[str, FieldInfo]]:
 
 
 def _subsection(field: FieldInfo) -> type[BaseModel] | None:
-    """A section proper, where section_in also finds the entries of a list."""
+    """The section that a key holds directly. Unlike `section_in`, it ignores the entries of lists."""
     return None if get_origin(field.annotation) else section_in(field.annotation)
 
 
 def _as_yaml(value: Any) -> str:
-    """On one line, with quotes only where they are needed."""
+    """A value as one line of YAML, with quotes only where they are needed."""
     return re.sub(r'"([A-Za-z/][\w./-]*)"', r"\1", json.dumps(to_jsonable_python(value)))
 
 

@@ -75,11 +75,11 @@ class Config(Section):
 
     @property
     def all_cameras(self) -> dict[str, "Config"]:
-        """The whole settings of each."""
+        """The complete settings of each camera, by name."""
         return self.cameras or {self.name: self}
 
     def of_camera(self, name: str | None) -> "Config":
-        """The name may be left out if there is only one."""
+        """One camera's settings. The name may be left out if there is only one."""
         cameras = self.all_cameras
         if name is None and len(cameras) == 1:
             return next(iter(cameras.values()))
@@ -88,17 +88,17 @@ class Config(Section):
         return cameras[name]
 
     def of_event(self, camera: str) -> "Config":
-        """The top level stands in for a camera that has been renamed or removed."""
+        """The settings for a stored event: its camera's, or the top level's if that camera is gone."""
         return self.cameras.get(camera, self)
 
     @property
     def records(self) -> bool:
-        """Whether any camera does."""
+        """Whether any camera records clips."""
         return any(camera.evidence.enabled for camera in self.all_cameras.values())
 
     @property
     def time_zone(self) -> ZoneInfo | None:
-        """None is the system's."""
+        """The site's time zone; None for the system's."""
         return ZoneInfo(self.arming.timezone) if self.arming.timezone else None
 
     @property

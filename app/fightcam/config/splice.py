@@ -27,7 +27,7 @@ class _Splice(NamedTuple):
 
 
 def apply_patch(text: str, patch: Patch) -> str:
-    """`text` is valid YAML with \\n line ends. Comments inside a replaced value move above it."""
+    """Applies a patch to valid YAML with \\n line ends. Comments inside a replaced value move above it."""
     ended = text if text.endswith("\n") or not text else text + "\n"
     root = YAML(typ="base", pure=True).compose(ended)
     if not isinstance(root, MappingNode):
@@ -39,7 +39,7 @@ def apply_patch(text: str, patch: Patch) -> str:
 
 
 def rename_keys(text: str, place: Sequence[str], names: Mapping[str, str]) -> str:
-    """In the mapping that the keys of `place` lead to. Values and comments stay where they are."""
+    """Renames keys in the mapping that `place` leads to. Values and comments stay where they are."""
     node = YAML(typ="base", pure=True).compose(text) if names else None
     for step in place:
         node = {key.value: value for key, value in _entries(node)}.get(step)
@@ -95,7 +95,7 @@ class _Editor:
         return _Splice(at, at, _indented(_block(entries), node.value[0][0].start_mark.column))
 
     def _sequence(self, node: SequenceNode, new: Sequence[Any]) -> Iterator[_Splice]:
-        """Items that stay are not touched, so their comments stay beside them."""
+        """The splices that turn a block list into `new`. Unchanged items keep their comments."""
         wanted = [_flow(item) for item in new]
         matcher = difflib.SequenceMatcher(a=[_flow(_numbers(item)) for item in node.value], b=wanted)
         dashes = [self._dash_before(item) for item in node.value]
@@ -154,7 +154,7 @@ def _last(node: Node) -> Node:
 
 
 def _is_typed(node: Node) -> bool:
-    """A value that is left out has no text, and the parser places it at whatever comes next."""
+    """Whether a node has text. The parser places an omitted value at whatever comes next."""
     return bool(node.end_mark.index > node.start_mark.index)
 
 

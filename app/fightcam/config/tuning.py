@@ -10,7 +10,7 @@ from fightcam.config.schema import Config
 
 
 class Tuning(Section):
-    """Their limits are the schema's, checked on saving."""
+    """The threshold, zones and masks. The schema's limits are checked when they are saved."""
 
     threshold: Number | None = Field()
     zones: dict[str, Corners]
@@ -28,14 +28,14 @@ class Tuning(Section):
         )
 
     def applied_to(self, config: Config) -> Config:
-        """Raises ValidationError for what the schema refuses."""
+        """`config` with these settings. Raises ValidationError for what the schema refuses."""
         changes = self.model_dump(exclude={"masks"})
         detection = config.detection.model_validate(config.detection.model_dump() | changes)
         privacy = config.privacy.model_validate(config.privacy.model_dump() | {"masks": self.masks})
         return config.model_copy(update={"detection": detection, "privacy": privacy})
 
     def merged(self, base: Self, theirs: Self) -> tuple[Self, list[str]]:
-        """Both sets of changes to `base`, and what both have changed, in words. There, this one wins."""
+        """Merges these and `theirs`, both edits of `base`. Also names the conflicts, which these win."""
         clashes: list[str] = []
 
         def pick(what: str, old: Any, mine: Any, other: Any) -> Any:

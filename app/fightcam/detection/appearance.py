@@ -1,4 +1,4 @@
-"""The second stage's eye: a frozen image network that describes a crop around one region."""
+"""The second stage: a frozen image network that describes a crop around one region."""
 
 import threading
 from functools import cache
@@ -8,7 +8,7 @@ import numpy as np
 
 from fightcam.detection.model import Model, load_model, shipped_model_path
 from fightcam.frames import Floats, Image
-from fightcam.motion import regions
+from fightcam.motion.regions import CENTRE, LEVEL
 
 SIDE = 96
 WIDTH = 576
@@ -20,15 +20,15 @@ _IN_USE = threading.Lock()
 
 @cache
 def load_appearance_model() -> Model:
-    """All cameras share it, as it takes 6 MB. Run it only through `describe`."""
+    """Loads the MobileNet once for all cameras, as it takes 6 MB. Run it only through `describe`."""
     return load_model(shipped_model_path("appearance"), "appearance")
 
 
-def describe(network: Model, picture: Image, place: Floats) -> Floats:
-    """WIDTH numbers for what the region looks like, whatever its brightness and contrast."""
+def describe(network: Model, picture: Image, region: Floats) -> Floats:
+    """A region's appearance as WIDTH numbers, independent of its brightness and contrast."""
     height, width = picture.shape
-    half = min(_HALF_CROP[int(place[regions.LEVEL])], height // 2, width // 2)
-    x, y = place[regions.CENTRE]
+    half = min(_HALF_CROP[int(region[LEVEL])], height // 2, width // 2)
+    x, y = region[CENTRE]
     left = min(max(round(x * width) - half, 0), width - 2 * half)
     top = min(max(round(y * height) - half, 0), height - 2 * half)
     square = picture[top : top + 2 * half, left : left + 2 * half]

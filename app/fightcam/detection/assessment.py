@@ -1,4 +1,4 @@
-"""The detector's verdict on one analysed frame."""
+"""The detector's output for one analysed frame: a score, and where it comes from."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -13,17 +13,17 @@ ANALYSIS_HZ = 10.0
 """The detector analyses about this many frames a second, whatever the source delivers."""
 
 MIN_USABLE_HZ = 6.4
-"""Below this a blow fits between two frames, and most fights are missed."""
+"""The lowest usable rate of analysis. Below it a blow fits between two frames."""
 
 
-class Sighting(NamedTuple):
-    """What a look of the verifier was shown. It lies in the past, as a look takes time."""
+class AnsweredLook(NamedTuple):
+    """The frames that the verifier saw in one look. They lie in the past, as a look takes time."""
 
     from_s: float
     to_s: float
     frames: Sequence[Frame] = ()
     row: NDArray[np.void] | None = None
-    """What can be learnt from it: an array of one look, as `Head.evidence` takes it."""
+    """The look's embedding and cues, for learning: an array of one row, as `Head.evidence` takes it."""
 
     @property
     def frame(self) -> Frame | None:
@@ -45,14 +45,14 @@ class Assessment:
     ready: bool = True
     """False until the window has filled: after a start, a cut or a gap in the frames."""
 
-    look: Sighting | None = None
+    look: AnsweredLook | None = None
     """The look that `score`, `box` and `zone` come from; None if they are the motion stage's."""
 
     in_footage: bool = True
     """False for a moment without a frame, as after the last one while a look is still under way."""
 
 
-class Coverage:
+class AnalysisCounter:
     """Says which frames count towards the rate of analysis.
 
     A still scene's pictures are often skipped as repeats, and nothing is missed then.

@@ -13,7 +13,10 @@ from fightcam.detection.trace import Trace, count_alarms
 
 HIGHEST_THRESHOLD = 0.999
 ENOUGH_ALARMS = 3
-"""No alarm in a time that the budget allows three for shows, with 95% confidence, that the budget is met."""
+"""The fewest alarms that a budget must allow in some footage.
+
+If none occurs, it is met, at 95% confidence.
+"""
 TAIL_ALARMS = 10
 """The very highest scores of a recording are largely luck, so a tail is fitted to this many."""
 

@@ -8,24 +8,24 @@ from pathlib import Path
 
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.model import Model, load_model, shipped_model_path
-from fightcam.detection.observers import SHORTEST_STEP_S, known_definitions, make_observer, zoom_for
+from fightcam.detection.observers import MIN_ANALYSIS_STEP_S, known_definitions, make_observer, zoom_for
 from fightcam.detection.scorer import Scorer
-from fightcam.detection.verifier.candidates import GATE, LOOK_FRAMES, Look, Proposer
+from fightcam.detection.verifier.candidates import GATE_MARGIN, LOOK_FRAMES, CandidateProposer, Look
 from fightcam.detection.verifier.client import VerifierClient
 from fightcam.detection.verifier.evidence import EvidenceAccumulator
 from fightcam.detection.verifier.head import Lesson, read_head
-from fightcam.detection.zones import Site
+from fightcam.detection.zones import WatchedArea
 from fightcam.detection.zoom import Zoom
 from fightcam.errors import ModelError
 from fightcam.frames import Floats, Frame, Polygon
 
 LABELS = ("normal", "fight")
 EXAMPLES = "examples"
-"""The model's array with one plainly normal row of features, then one of a plain fight."""
+"""The model's array with one clearly normal row of features, then one of a clear fight."""
 
-CALM_REST_S = 0.37
-STILL_REST_S = 0.67
-"""Frames may come this late while nothing is suspicious, and while nothing moves at all."""
+CALM_BATCH_S = 0.37
+STILL_BATCH_S = 0.67
+"""How long frames may wait for a batch: while nothing is suspicious, and while nothing moves at all."""
 
 _GAP_S = 4.0  # longer than the last looks take
 
@@ -47,7 +47,7 @@ def load_fight_model(path: Path | None = None) -> Model:
 
 
 class Detector:
-    """Give it every frame. It belongs to one thread, and so does its model.
+    """Turns frames into assessments. Give it every frame. It and its model belong to one thread.
 
     Without a `client` of the verifier, or with a model that has no head, the motion stage decides.
     """
@@ -59,79 +59,79 @@ class Detector:
         ignore: Sequence[Polygon] = (),
         client: VerifierClient | None = None,
     ) -> None:
-        self._model, self._site = model, Site(zones or {}, ignore)
+        self._model, self._watched_area = model, WatchedArea(zones or {}, ignore)
         self._head = head = read_head(model)
         self.embedder = head.embedder if head else None
         self._evidence = EvidenceAccumulator(head, client)
         self._moving: deque[Frame] = deque(maxlen=LOOK_FRAMES)
         self._shape: tuple[int, ...] = ()
-        self._aim(Zoom(self._site))
+        self._set_zoom(Zoom(self._watched_area))
         self._last_s = math.inf
-        self.rest_s = SHORTEST_STEP_S
+        self.batch_s = MIN_ANALYSIS_STEP_S
 
     def push(self, frame: Frame) -> Assessment | None:
-        """None if the frame is not analysed: it came too soon after the last, or repeats it."""
+        """Assesses a frame; None if it is skipped, as it came too soon after the last or repeats it."""
         if frame.gray.shape != self._shape:
             self._shape = frame.gray.shape
-            self._aim(zoom_for(self._model.card.features, self._site, frame))
-        observation = self._observer.push(self._zoom.cut(frame))
+            self._set_zoom(zoom_for(self._model.card.features, self._watched_area, frame))
+        observation = self._observer.push(self._zoom.crop(frame))
         if observation is None:
             return None
-        step, look = self._scorer.push(observation), None
-        if self.embedder and self._proposer and self._evidence.listening:
-            if step.motion.box is not None:
+        result, look = self._scorer.push(observation), None
+        if self.embedder and self._proposer and self._evidence.has_verifier:
+            if result.motion.box is not None:
                 self._moving.append(frame)
-            if candidate := self._proposer.push(step):
+            if candidate := self._proposer.push(result):
                 look = Look(candidate, tuple(self._moving), self._zoom, self.embedder)
-        box = self._zoom.outside(step.motion.box)
+        box = self._zoom.to_picture(result.motion.box)
         assessment = self._evidence.push(
-            step.motion if box is step.motion.box else replace(step.motion, box=box), look
+            result.motion if box is result.motion.box else replace(result.motion, box=box), look
         )
-        if not assessment.ready or step.suspicion >= GATE or self._evidence.is_engaged:
-            self.rest_s = SHORTEST_STEP_S
+        if not assessment.ready or result.motion_margin >= GATE_MARGIN or self._evidence.is_active:
+            self.batch_s = MIN_ANALYSIS_STEP_S
         else:
-            self.rest_s = STILL_REST_S if step.motion.box is None else CALM_REST_S
+            self.batch_s = STILL_BATCH_S if result.motion.box is None else CALM_BATCH_S
         return assessment
 
     def wait(self, time_s: float) -> Assessment | None:
-        """For a live camera, while no frame comes. None unless a look is under way or its verdict stands."""
-        return self._evidence.wait(time_s) if self._evidence.is_engaged else None
+        """Assesses a moment without a frame; None unless a look is under way or its score still holds."""
+        return self._evidence.wait(time_s) if self._evidence.is_active else None
 
     def teach(self, lesson: Lesson | None) -> None:
-        """In place of the lesson before. Any thread may call it."""
+        """Replaces the lesson that the head applies. Any thread may call it."""
         self._evidence.head = self._head and self._head.taught(lesson)
 
     def finish(self) -> Iterator[Assessment]:
         """What follows the last frame of footage, in steps of a tenth of a second, until looks are over."""
         return self._evidence.finish()
 
-    def bridge(self, time_s: float) -> Iterator[Assessment]:
-        """For footage, before each frame: after a long gap, what was under way before it comes to its end."""
+    def finish_before_gap(self, time_s: float) -> Iterator[Assessment]:
+        """Call it before each recorded frame. After a long gap it finishes the looks, and resets."""
         gap_s, self._last_s = time_s - self._last_s, time_s
         if gap_s > _GAP_S:
             yield from self.finish()
             self.reset()
             self._last_s = time_s
 
-    def follow(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame | None, Assessment | None]]:
+    def assess_frames(self, frames: Iterable[Frame]) -> Iterator[tuple[Frame | None, Assessment | None]]:
         """Each frame of one piece of footage with its assessment, and the assessments that have no frame."""
         self.reset()
         for frame in frames:
-            yield from ((None, assessment) for assessment in self.bridge(frame.time_s))
+            yield from ((None, assessment) for assessment in self.finish_before_gap(frame.time_s))
             yield frame, self.push(frame)
         yield from ((None, assessment) for assessment in self.finish())
 
     def assess(self, frames: Iterable[Frame]) -> Iterator[Assessment]:
-        return (assessment for _, assessment in self.follow(frames) if assessment)
+        return (assessment for _, assessment in self.assess_frames(frames) if assessment)
 
     def restart(self) -> None:
-        """For a break in the frames, across which no motion is measured. Looks under way are still judged."""
+        """Forgets the motion so far, for a break in the frames. Looks under way are still scored."""
         self._observer.reset()
-        self._proposer = Proposer(self._head.rule.every_s) if self._head else None
+        self._proposer = CandidateProposer(self._head.rule.every_s) if self._head else None
         self._moving.clear()
 
     def reset(self) -> None:
-        """For other footage: all that went before is forgotten."""
+        """Forgets all earlier frames and looks, to begin other footage."""
         self.restart()
         self._evidence.reset()
         self._last_s = math.inf
@@ -140,8 +140,8 @@ class Detector:
         """Recent unsteady motion over the whole picture, from 0 to 1."""
         return self._zoom.whole_heat(self._observer.heat())
 
-    def _aim(self, zoom: Zoom) -> None:
+    def _set_zoom(self, zoom: Zoom) -> None:
         self._zoom = zoom
-        self._observer = make_observer(self._model.card.features, zoom.site)
-        self._scorer = Scorer(self._model, zoom.site)
+        self._observer = make_observer(self._model.card.features, zoom.watched_area)
+        self._scorer = Scorer(self._model, zoom.watched_area)
         self.restart()

@@ -9,7 +9,7 @@ from fightcam.detection.assessment import Assessment
 from fightcam.frames import Box
 
 TIME_SLACK_S = 1e-3  # timestamps are rounded by containers
-_LONGEST_STEP_S = 0.5  # beyond it the footage has a gap, in which the cooldown ran
+_MAX_STEP_S = 0.5  # beyond it the footage has a gap, in which the cooldown ran
 _GOES_ON_AT_ODDS = 1 / 6  # of the threshold's: looks at one fight differ widely
 
 
@@ -71,7 +71,7 @@ class Episode:
 
 
 class Episodes:
-    """Feed it assessments in time order. `rules` may be replaced at any moment."""
+    """Decides from assessments, in time order, when fights start and end. `rules` may change at any time."""
 
     def __init__(self, rules: EpisodeRules) -> None:
         self.rules = rules
@@ -91,7 +91,7 @@ class Episodes:
 
     @property
     def unraised_since_s(self) -> float | None:
-        """The start of what may yet be raised."""
+        """The start time of a possible fight that has not been raised yet, if there is one."""
         return self._candidate.start_s if self._candidate and not self._raised else None
 
     @property
@@ -136,7 +136,7 @@ class Episodes:
         if not is_over and (self._raised or self._held_back):
             return None
         if (episode := self._end()) and episode.end_s is not None:
-            self._released_s = min(now_s, self._last_high_s + self.rules.release_s + _LONGEST_STEP_S)
+            self._released_s = min(now_s, self._last_high_s + self.rules.release_s + _MAX_STEP_S)
             self._alerted_until_s = episode.end_s
         return episode
 

@@ -32,7 +32,7 @@ class Graph:
         self._inputs = [self.input]
 
     def index_input(self, length: int) -> int:
-        """A further input: a row of int32."""
+        """Adds a further input to the graph: a row of int32."""
         self._inputs.append(self._tensor([length], "int32"))
         return self._inputs[-1]
 
@@ -50,7 +50,7 @@ class Graph:
         return self.op("DEQUANTIZE", self.constant(values, "float16"))
 
     def op(self, name: str, *inputs: int, dtype: str = "float32", options: str = "", **settings: Any) -> int:
-        """Any builtin operator. `options` names its table in the schema, and `settings` fill it."""
+        """Adds any builtin operator. `options` names its table in the schema, and `settings` fill it."""
         code = getattr(schema.BuiltinOperator, name)
         if code not in self._codes:
             self._codes.append(code)
@@ -79,11 +79,11 @@ class Graph:
         return self.op("FULLY_CONNECTED", x, weights, offsets, options="FullyConnectedOptions")
 
     def sum(self, x: int, axis: int) -> int:
-        """Keeps the summed dimension, with length 1."""
+        """Sums along `axis`, which stays with length 1."""
         return self.op("SUM", x, self.indices([axis]), options="ReducerOptions", keepDims=True)
 
     def mean(self, x: int, axis: int) -> int:
-        """Keeps the averaged dimension, with length 1."""
+        """Averages along `axis`, which stays with length 1."""
         return self.op("MEAN", x, self.indices([axis]), options="ReducerOptions", keepDims=True)
 
     def product(self, a: int, b: int, transposed: bool = False) -> int:
@@ -125,7 +125,7 @@ class Graph:
         return self._pack(output, metadata)
 
     def _write_shapes_in(self, **model: Any) -> None:
-        """Without every tensor's shape, XNNPACK leaves the graph to slower code."""
+        """Records every tensor's shape. Without them, XNNPACK leaves the graph to slower code."""
         interpreter = Interpreter(
             **model, experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES
         )
@@ -163,7 +163,7 @@ class Graph:
 
 
 class LargeGraph(Graph):
-    """Its matrices go straight into `file`, behind the graph, so that they are never all in memory."""
+    """A graph whose weights are streamed into `file`, so that they are never all in memory."""
 
     def __init__(self, file: BinaryIO, *input_shape: int) -> None:
         super().__init__(*input_shape)
@@ -199,7 +199,7 @@ class LargeGraph(Graph):
 
 
 class _AlignedBuffer:
-    """The schema asks for aligned buffers, which its generated Python packer does not provide."""
+    """A buffer with the alignment that the schema asks for, which its generated packer does not give."""
 
     def __init__(self, content: bytes) -> None:
         self._content = content

@@ -81,7 +81,7 @@ class Model:
             raise ModelError(f"{name}: does not give its stored known answer, so it is damaged")
 
     def __reduce__(self) -> tuple[type["Model"], tuple[bytes, str]]:
-        """A copy, or a worker process, gets an interpreter of its own."""
+        """Pickles the model as its bytes, so that a copy or a worker process gets its own interpreter."""
         return Model, (self.content, self.name)
 
     @property
@@ -157,7 +157,7 @@ def load_model(path: Path, kind: str) -> Model:
 
 
 def is_fightcam_model(path: Path) -> bool:
-    """Of any kind and version."""
+    """Whether a file is a fightcam model, of any kind and version."""
     try:
         return path.stat().st_size <= MAX_BYTES and CARD_KEY in _read_metadata(path.read_bytes())
     except (ValueError, TypeError, IndexError, AttributeError, struct.error):

@@ -7,7 +7,7 @@ import re
 from typing import Any
 
 VERIFIER = {"network": "microsoft/xclip-base-patch32", "version": 1}
-"""All that its card says of the verifier."""
+"""All that the card of such a model says of its verifier."""
 
 EMBEDDER: dict[str, Any] = {
     "network": "xclip",
@@ -30,7 +30,7 @@ def verifier_card(prompts: float, motion: float) -> dict[str, Any]:
 
 
 def array_name(name: str) -> str | None:
-    """Today's name for one of its arrays; None for those of the light head."""
+    """Today's name for an array of format 1; None for those of the light head."""
     if "_light_" in name:
         return None
     return re.sub(r"(head|lesson)_full_", r"\1_", name).replace("reference_full_", "reference_looks_")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from fightcam.detection.assessment import Assessment, Sighting
+from fightcam.detection.assessment import AnsweredLook, Assessment
 from fightcam.detection.episodes import Episode, EpisodeRules, find_episodes
 
 
@@ -53,7 +53,7 @@ class Trace:
         needed[1:] |= (self.times_s - last_high_s <= rules.release_s)[:-1]
         columns = (column[needed].tolist() for column in (self.times_s, self.scores, self.looks_s))
         assessments = (
-            Assessment(time_s, score, look=None if math.isnan(look_s) else Sighting(look_s, look_s))
+            Assessment(time_s, score, look=None if math.isnan(look_s) else AnsweredLook(look_s, look_s))
             for time_s, score, look_s in zip(*columns, strict=True)
         )
         return find_episodes(assessments, rules)

@@ -1,4 +1,4 @@
-"""Where the detector looks: named zones and ignored areas."""
+"""The part of the picture that is watched: named zones and ignored areas."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -20,7 +20,7 @@ def polygon_mask(polygons: Iterable[Polygon], shape: tuple[int, int]) -> NDArray
 
 
 @dataclass(frozen=True, slots=True)
-class Site:
+class WatchedArea:
     zones: Mapping[str, Polygon] = field(default_factory=dict)
     ignore: Sequence[Polygon] = ()
     margin: float = 0.1

@@ -57,7 +57,7 @@ class Archive(Worker):
         self._waiting_bytes = 0
         self._behind: set[str] = set()
         self._counting = threading.Lock()
-        """Over those two, which each camera's recorder writes."""
+        """Guards `_waiting_bytes` and `_behind`, which each camera's recorder writes."""
 
         self._check_at = 0.0
         self._tidy_at = 0.0
@@ -72,7 +72,7 @@ class Archive(Worker):
         self.submit(lambda: self._begin(alert, jpeg, pre_roll, camera), f"the clip of {alert.event.id}")
 
     def extend(self, event_id: str, packets: list[Packet], masks: Sequence[Polygon]) -> None:
-        """While the disk or the encoder is far behind, the clip loses frames, up to the next key frame."""
+        """Adds packets to a clip. While writing is far behind, it loses frames up to the next key frame."""
         with self._counting:
             if self._waiting_bytes > _MAX_WAITING_BYTES or len(self._jobs) >= _MAX_WAITING_JOBS:
                 self._behind.add(event_id)
@@ -85,7 +85,7 @@ class Archive(Worker):
         self.submit(lambda: self._extend(event_id, packets, masks))
 
     def secure(self, event_id: str) -> None:
-        """Puts what there is on the disk, so that a power cut in the post-roll loses only post-roll."""
+        """Flushes a clip to the disk, so that a power cut in the post-roll loses only post-roll."""
         self.submit(lambda: self._secure(event_id))
 
     def end(self, event_id: str) -> None:
@@ -93,7 +93,7 @@ class Archive(Worker):
 
     @property
     def _settings(self) -> EvidenceConfig:
-        """The cameras share the folder and its limits."""
+        """The evidence settings of the whole device: the cameras share the folder and its limits."""
         return self._config.evidence.model_copy(update={"enabled": self._config.records})
 
     @property
@@ -143,7 +143,7 @@ class Archive(Worker):
                 sync(clip.path.parent)
 
     def _stop_clips(self) -> None:
-        """They are rescued by the next tidying."""
+        """Closes all unfinished clips. The next tidying rescues them."""
         while self._clips:
             self._clips.popitem()[1].close()
             self._check_at = self._tidy_at = 0.0
@@ -217,7 +217,7 @@ class Archive(Worker):
 
     @contextmanager
     def _writing(self) -> Iterator[None]:
-        """A failed write stays reported until a clip has been started without one."""
+        """Stops all clips if a write fails. The fault stays reported until a new clip has begun well."""
         try:
             yield
         except OutputError:

@@ -6,7 +6,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 from fightcam.errors import FightcamError
-from fightcam.evidence.copies import Copies
+from fightcam.evidence.event_media import EventMedia
 from fightcam.files import sha256_of
 
 Content = Path | bytes
@@ -21,17 +21,17 @@ _WHY_NO_CLIP = {
 _MARKS = {"fight": "a fight", "false_alarm": "a false alarm", None: "not marked"}
 
 
-def bundle_files(copies: Copies) -> dict[str, Content]:
-    """By name. SHA256SUMS holds the sums that were taken at recording, for the files that are as recorded."""
-    origin, notes = copies.event.provenance, dict[str, str]()
+def bundle_files(media: EventMedia) -> dict[str, Content]:
+    """The bundle's files, by name. SHA256SUMS has the sums from the recording, for unchanged files."""
+    origin, notes = media.event.provenance, dict[str, str]()
     files: dict[str, Content] = {}
     sums: dict[str, str | None] = {}
-    for name, content, recorded, note in (*_clips(copies), *_snapshot(copies)):
+    for name, content, recorded, note in (*_clips(media), *_snapshot(media)):
         notes[name] = note
         if content is not None:
             files[name] = content
             sums[name] = recorded or _sha256(content)
-    facts = _facts(copies) | {
+    facts = _facts(media) | {
         "SHA-256 of the clip, at recording": origin.clip_sha256 or "none was taken",
         "SHA-256 of the snapshot, at recording": origin.snapshot_sha256 or "none was taken",
     }
@@ -47,19 +47,19 @@ def bundle_files(copies: Copies) -> dict[str, Content]:
     return files | {"SHA256SUMS": "".join(f"{value}  {name}\n" for name, value in sums.items()).encode()}
 
 
-def _clips(copies: Copies) -> Iterator[tuple[str, Content | None, str | None, str]]:
-    """Names, contents, sums from the recording, and what to say of each."""
-    event, name = copies.event, copies.name
+def _clips(media: EventMedia) -> Iterator[tuple[str, Content | None, str | None, str]]:
+    """For each clip in the bundle: its name, content, checksum from the recording, and a note."""
+    event, name = media.event, media.name
     if event.clip is None:
         yield "No clip", None, None, _WHY_NO_CLIP[event.clip_state]
         return
-    recorded, masked = event.provenance.clip_sha256, bool(copies.new_masks)
+    recorded, masked = event.provenance.clip_sha256, bool(media.new_masks)
     try:
-        copies.check_clip()
+        media.check_clip()
     except FightcamError as error:
         yield f"{name}_DAMAGED.mp4", None if masked else event.clip, recorded, str(error)
         return
-    yield f"{name}.mp4", copies.captioned(), None, "The whole clip, encoded again with the camera and time."
+    yield f"{name}.mp4", media.captioned(), None, "The whole clip, encoded again with the camera and time."
     if masked:
         yield "No original", None, None, "It shows an area that has been masked since."
     else:
@@ -68,21 +68,21 @@ def _clips(copies: Copies) -> Iterator[tuple[str, Content | None, str | None, st
         yield f"{name}_original.mp4", event.clip, recorded, f"The clip as it was recorded: {kind}.{cut}"
 
 
-def _snapshot(copies: Copies) -> Iterator[tuple[str, Content | None, str | None, str]]:
-    path, recorded = copies.event.snapshot, copies.event.provenance.snapshot_sha256
+def _snapshot(media: EventMedia) -> Iterator[tuple[str, Content | None, str | None, str]]:
+    path, recorded = media.event.snapshot, media.event.provenance.snapshot_sha256
     if path is None:
         return
-    masked = bool(copies.new_masks)
+    masked = bool(media.new_masks)
     if recorded and sha256_of(path) != recorded:
         note = "The snapshot has been damaged or changed since it was recorded."
-        yield f"{copies.name}_DAMAGED.jpg", None if masked else path, recorded, note
+        yield f"{media.name}_DAMAGED.jpg", None if masked else path, recorded, note
     else:
         note = "The picture that raised the alert" + (", with masks drawn since." if masked else ".")
-        yield f"{copies.name}.jpg", copies.snapshot(), None if masked else recorded, note
+        yield f"{media.name}.jpg", media.snapshot(), None if masked else recorded, note
 
 
-def _facts(copies: Copies) -> dict[str, object]:
-    event, latest, alerted = copies.event, copies.event.latest, copies.alerted
+def _facts(media: EventMedia) -> dict[str, object]:
+    event, latest, alerted = media.event, media.event.latest, media.alerted
     unknown = "unknown" if event.end else "it is going on"
     facts = {
         "Event": event.id,
@@ -90,7 +90,7 @@ def _facts(copies: Copies) -> dict[str, object]:
         "Zone": latest.zone and repr(latest.zone),
         "Alert raised": alerted.isoformat(" ", "seconds"),
         "Clock": "synchronised" if event.start.clock_synced else "NOT synchronised; all times may be wrong",
-        "Clip begins": event.clip and copies.begins.isoformat(" ", "seconds"),
+        "Clip begins": event.clip and media.begins.isoformat(" ", "seconds"),
         "Length of the fight": unknown if latest.duration_s is None else f"{latest.duration_s:.1f} s",
         "Highest score": f"{latest.score:.3f}",
         "Threshold": latest.threshold,

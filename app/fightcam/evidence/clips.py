@@ -37,7 +37,7 @@ def sync(path: Path) -> None:
 
 
 class GrowingClip:
-    """Holds the camera's own packets while it can, and otherwise masks and encodes.
+    """A clip being recorded: the camera's own packets if possible, or else masked and encoded frames.
 
     It writes to the disk about once for each second of video.
     """
@@ -55,7 +55,7 @@ class GrowingClip:
         return self._copied is not None
 
     def write(self, packet: Packet, masks: Sequence[Polygon] = ()) -> None:
-        """The first is a key frame."""
+        """Adds a packet to the clip. The first must be a key frame."""
         if self._first_s is None:
             self._first_s, self._copied = packet.time_s, None if masks else copyable_format(packet)
             if self._copied:
@@ -83,7 +83,7 @@ class GrowingClip:
         self._container.mux(copy)
 
     def _encode_what_was_copied(self, first_s: float, masks: Sequence[Polygon]) -> None:
-        """A mask has been drawn, or the stream has changed. One file holds one kind of video."""
+        """Re-encodes the clip so far, after a new mask or format: one file holds one kind of video."""
         self.close()
         self._copied, again = None, self.path.with_suffix(".tmp")
         self._open(again)
@@ -99,7 +99,7 @@ class GrowingClip:
             again.replace(self.path)
 
     def close(self) -> None:
-        """After a failure the file keeps its whole fragments."""
+        """Closes the file. After a failure it keeps its whole fragments."""
         with suppress(av.FFmpegError, OSError):
             self._container.close()
 
@@ -143,5 +143,5 @@ def copy_packets(part: Path, target: Path, tags: Mapping[str, str] | None = None
 
 
 def _is_whole(packet: av.Packet) -> bool:
-    """After a power cut a file may have its full length, but end in zeros. No H.264 unit does."""
+    """Whether a packet is complete. After a power cut a file may end in zeros, which no H.264 unit does."""
     return packet.size > 0 and not packet.is_corrupt and bytes(packet)[-1] != 0

@@ -17,18 +17,18 @@ T = TypeVar("T")
 
 
 class StoreBusy(OutputError):
-    """Another program has locked the file."""
+    """Another program has locked events.db."""
 
 
 class Database:
-    """Safe from any thread or process: each call is one transaction on a connection of its own.
+    """The SQLite file. Each call is one transaction on its own connection, so any thread or process may call.
 
     Until the camera has made the file, it is empty. Failures raise OutputError.
     """
 
-    def __init__(self, path: Path, patience_s: float) -> None:
+    def __init__(self, path: Path, timeout_s: float) -> None:
         self.path = path
-        self._patience_s = patience_s
+        self._timeout_s = timeout_s
 
     @property
     def exists(self) -> bool:
@@ -46,8 +46,8 @@ class Database:
         with self.transaction() as db:
             db.execute(statement, values)
 
-    def whole(self, rows: list[tuple], parse: Callable[..., T]) -> list[T]:
-        """Each row starts with its number. A damaged one is logged and passed over."""
+    def parse_rows(self, rows: list[tuple], parse: Callable[..., T]) -> list[T]:
+        """Parses rows that each start with their number. A damaged one is logged and skipped."""
         parsed = []
         for row in rows:
             try:
@@ -59,7 +59,7 @@ class Database:
     @contextmanager
     def transaction(self) -> Iterator[sqlite3.Connection]:
         address = f"{self.path.absolute().as_uri()}?mode=rw"  # never makes the file on the wrong disk
-        with self.errors(), closing(sqlite3.connect(address, self._patience_s, uri=True)) as db, db:
+        with self.errors(), closing(sqlite3.connect(address, self._timeout_s, uri=True)) as db, db:
             db.text_factory = lambda text: text.decode(errors="replace")
             if version_of(db) > STORE_VERSION:
                 raise OutputError(f"{self.path} was written by a newer fightcam. Upgrade this one.")

@@ -29,7 +29,7 @@ def _meant_for_another_disk(path: Path) -> bool:
 
 
 class Folder:
-    """It is made once. If it goes away later, it is waited for, unless it is a `subfolder` of our own."""
+    """A storage folder, made once. If it goes away it is waited for, unless it is our own `subfolder`."""
 
     def __init__(self, path: Path, key: str, subfolder: bool = False) -> None:
         self.path = path

@@ -8,9 +8,9 @@ from pathlib import Path
 from fightcam.errors import OutputError
 from fightcam.events import ID_PATTERN
 from fightcam.evidence.clips import copy_packets
-from fightcam.evidence.copies import Copies
+from fightcam.evidence.event_media import EventMedia
 from fightcam.evidence.store import EventStore, StoredEvent
-from fightcam.ownership import CAMERA_TAG, EXPORT_SIGNATURE, may_replace
+from fightcam.overwriting import CAMERA_TAG, EXPORT_SIGNATURE, may_replace
 from fightcam.video.writer import VideoWriter
 
 log = logging.getLogger(__name__)
@@ -21,7 +21,7 @@ _LEAD_S = 2.0  # the score rises once the detector's window is full of fighting
 
 
 def drop_stale_exports(store: EventStore, folder: Path) -> None:
-    """Those whose mark has been changed or cleared. Events that the store does not know are not its own."""
+    """Deletes exported clips whose mark has since changed. Files of unknown events are left alone."""
     for label, name in FOLDERS.items():
         for path in sorted((folder / name).glob("*.mp4")):
             event = store.get(path.stem) if re.fullmatch(ID_PATTERN, path.stem) else None
@@ -33,24 +33,24 @@ def drop_stale_exports(store: EventStore, folder: Path) -> None:
                 log.warning("%s has lost its mark, but is not as fightcam exports it, so it stays", path)
 
 
-def export_marked(copies: Copies, folder: Path) -> Path:
+def export_marked(media: EventMedia, folder: Path) -> Path:
     """Writes `fight/<id>.mp4` or `normal/<id>.mp4`. A damaged clip raises FightcamError."""
-    event = copies.event
+    event = media.event
     assert event.label is not None
-    target = folder / FOLDERS[event.label] / copies.clip.name
+    target = folder / FOLDERS[event.label] / media.clip.name
     if not _is_export_of(event, target):
         raise FileExistsError(f"{target} is not as fightcam exports it, so it is left alone")
-    copies.check_clip()
+    media.check_clip()
     target.parent.mkdir(parents=True, exist_ok=True)
     tags = {"comment": EXPORT_SIGNATURE, CAMERA_TAG: event.start.camera}
-    if (span_s := _span_s(event)) is None and not copies.new_masks:
+    if (span_s := _span_s(event)) is None and not media.new_masks:
         partial = target.with_name(f".{target.name}.tmp")
-        if not copy_packets(copies.clip, partial, tags):
+        if not copy_packets(media.clip, partial, tags):
             raise OutputError("The clip holds no picture.")
         return partial.replace(target)
     first_s, last_s = span_s or (0, float("inf"))
     with VideoWriter(target, tags=tags) as writer:
-        for picture, time_s in copies.pictures():
+        for picture, time_s in media.pictures():
             if time_s > last_s:
                 break
             if time_s >= first_s:
@@ -59,7 +59,7 @@ def export_marked(copies: Copies, folder: Path) -> Path:
 
 
 def _is_export_of(event: StoredEvent, place: Path) -> bool:
-    """Release 0.1.0 exported a false alarm as a plain copy."""
+    """Whether `place` is free or holds our export. Release 0.1.0 exported false alarms as plain copies."""
     if may_replace(place, EXPORT_SIGNATURE):
         return True
     clip = event.clip
@@ -67,7 +67,7 @@ def _is_export_of(event: StoredEvent, place: Path) -> bool:
 
 
 def _span_s(event: StoredEvent) -> tuple[float, float] | None:
-    """A fight loses its calm pre-roll and post-roll, which would teach a model that calm is fighting."""
+    """The part of a fight's clip to export, without the calm ends, which mislead training; None for all."""
     if event.label != "fight" or event.clip_start_s is None:
         return None
     duration_s, first_s = event.latest.duration_s, max(0.0, event.clip_start_s - _LEAD_S)

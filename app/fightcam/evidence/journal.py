@@ -1,4 +1,4 @@
-"""Writes to the storage folder. What the store cannot take yet waits in the spool, or else in memory."""
+"""The one writer of the storage folder. Events that the store cannot take wait in the spool, or in memory."""
 
 import fcntl
 import logging
@@ -17,8 +17,8 @@ from fightcam.events import Alert, Event
 from fightcam.evidence.database import StoreBusy
 from fightcam.evidence.disks import MEGABYTE, Folder
 from fightcam.evidence.small_files import Reader, SmallFiles
-from fightcam.evidence.spool import Entry, read_spool, write_spool
-from fightcam.evidence.store import EventStore, Lapse
+from fightcam.evidence.spool import SpooledEvent, read_spool, write_spool
+from fightcam.evidence.store import ElapsedTime, EventStore
 from fightcam.health import Health
 from fightcam.worker import Worker
 
@@ -29,9 +29,9 @@ Listener = Callable[[list[Event]], None]
 _CHECK_S = 2.0
 _AGEING_S = 3600.0
 _MAX_UNSTORED = 400
-_PATIENCE_S = 0.05  # with a locked store: an alert is waiting to be kept
+_LOCK_TIMEOUT_S = 0.05  # with a locked store: an alert is waiting to be kept
 _BUSY_RETRY_S = 0.25
-_LONGEST_LOCK_S = 10.0
+_MAX_LOCK_S = 10.0
 
 
 class Journal(Worker):
@@ -41,10 +41,10 @@ class Journal(Worker):
         self._config = config
         self._folder = Folder(config.storage.path, "storage.path")
         self._lock: BinaryIO | None = None
-        self._unstored: list[Entry] = []
-        self._inherited: list[Entry] = []
+        self._unstored: list[SpooledEvent] = []
+        self._inherited: list[SpooledEvent] = []
         self._spool_is_stale = False
-        self._unkept: list[threading.Event] = []
+        self._awaiting_storage: list[threading.Event] = []
         self._updates: deque[Callable[[], object]] = deque(maxlen=2 * _MAX_UNSTORED)
         self._open_ids: set[str] = set()
         self._files = SmallFiles()
@@ -58,16 +58,16 @@ class Journal(Worker):
         self.submit(lambda: self._configure(config))
 
     def add(self, alert: Alert) -> None:
-        entry = Entry(
+        entry = SpooledEvent(
             event=alert.event, start_s=alert.start_s, alert_s=alert.alert_s, trace=alert.trace or []
         )
-        self.submit(partial(self._add, entry, alert.kept), alert.event)
+        self.submit(partial(self._add, entry, alert.is_stored), alert.event)
 
     def delivered(self, event: Event) -> None:
         self.submit(lambda: self._delivered(event))
 
     def update(self, change: Callable[[EventStore], object]) -> None:
-        """It is made after the events that came before it, as soon as the store allows."""
+        """Changes the store as soon as it allows, after the events that came before."""
         self.submit(lambda: self._updates.append(lambda: change(self._store)))
 
     def save_file(self, name: str, content: bytes | None) -> None:
@@ -77,7 +77,7 @@ class Journal(Worker):
         self.submit(lambda: self._files.ask(pattern, reader))
 
     def ask_for_backlog(self, camera: str, listener: Listener) -> None:
-        """What the broker has yet to confirm: as far as it can be read, and again if more can."""
+        """Calls `listener` with a camera's events that the broker has not confirmed, as they can be read."""
 
         def note() -> None:
             self._backlog_listeners[camera] = listener
@@ -86,15 +86,15 @@ class Journal(Worker):
         self.submit(note)
 
     def ask_for_interrupted(self, listener: Listener) -> None:
-        """The ends that are made up for fights that an earlier run left open."""
+        """Calls `listener` with the made-up ends of fights that an earlier run left open."""
         self.submit(lambda: setattr(self, "_interrupted_listener", listener))
 
     @property
     def _store(self) -> EventStore:
-        return EventStore(self._config.storage.path, self._config.media_path, _PATIENCE_S)
+        return EventStore(self._config.storage.path, self._config.media_path, _LOCK_TIMEOUT_S)
 
     def _owner(self, event: Event) -> Config | None:
-        """A lone camera also owns the events from before it was renamed."""
+        """The camera that an event belongs to. A lone camera also owns those from before it was renamed."""
         return self._config.cameras.get(event.camera) if self._config.cameras else self._config
 
     def _outbox_size(self, event: Event) -> int:
@@ -107,9 +107,9 @@ class Journal(Worker):
             self._folder = Folder(config.storage.path, "storage.path")
         self._config = config
 
-    def _add(self, entry: Entry, kept: threading.Event) -> None:
+    def _add(self, entry: SpooledEvent, is_stored: threading.Event) -> None:
         self._unstored.append(entry)
-        self._unkept.append(kept)
+        self._awaiting_storage.append(is_stored)
         self._open_ids.add(entry.event.id)
         self._spool_is_stale = True
         while len(self._unstored) > _MAX_UNSTORED:
@@ -130,7 +130,7 @@ class Journal(Worker):
         try:
             self._write()
         except StoreBusy as error:
-            if self._clock.monotonic() - self._free_at > _LONGEST_LOCK_S:
+            if self._clock.monotonic() - self._free_at > _MAX_LOCK_S:
                 self._fault(str(error))
             return _BUSY_RETRY_S
         except (OSError, OutputError) as error:
@@ -139,8 +139,8 @@ class Journal(Worker):
                 raise OutputError(f"{self._folder.path} cannot be written: {error.strerror}.") from error
             raise
         finally:
-            while self._unkept:
-                self._unkept.pop().set()
+            while self._awaiting_storage:
+                self._awaiting_storage.pop().set()
             if self._interrupted and self._interrupted_listener:
                 ends, self._interrupted = self._interrupted, []
                 self._interrupted_listener(ends)
@@ -164,7 +164,7 @@ class Journal(Worker):
         self._fault(f"The disk that holds {self._folder.path} is full." if free_bytes < MEGABYTE else None)
 
     def _holds_lock(self) -> bool:
-        """Not if the folder has been deleted and made again."""
+        """Whether this process has the folder's lock. It has not if the folder was deleted and made again."""
         path = self._folder.path / "lock"
         return bool(
             self._lock and path.exists() and os.path.samestat(os.fstat(self._lock.fileno()), path.stat())
@@ -195,20 +195,20 @@ class Journal(Worker):
             self.owns_store = False
             keep_open = self._open_ids | {entry.event.id for entry in self._unstored}
             self._interrupted += store.open(self._outbox_size, keep_open)
-            self._with_lapse(store.grow_older)
+            self._with_elapsed_time(store.add_elapsed_time)
             self._untold, self.owns_store = set(self._backlog_listeners), True
         if self._untold:
             self._tell_backlog(store.waiting())
         while self._unstored:
             entry = self._unstored[0]
-            self._with_lapse(partial(store.add, entry, self._outbox_size(entry.event)))
+            self._with_elapsed_time(partial(store.add, entry, self._outbox_size(entry.event)))
             self._unstored.pop(0)
             self._spool_is_stale = True
         while self._updates:
             self._updates[0]()
             self._updates.popleft()
         if self._clock.monotonic() - self._aged_at >= _AGEING_S:
-            self._with_lapse(store.grow_older)
+            self._with_elapsed_time(store.add_elapsed_time)
 
     def _tell_backlog(self, stored: list[Event]) -> None:
         events = stored + [one.event for one in self._inherited if not one.sent and one in self._unstored]
@@ -217,10 +217,10 @@ class Journal(Worker):
             own = [event for event in events if (owner := self._owner(event)) and owner.name == name]
             self._backlog_listeners[name](own)
 
-    def _with_lapse(self, write: Callable[[Lapse], None]) -> None:
+    def _with_elapsed_time(self, write: Callable[[ElapsedTime], None]) -> None:
         now = self._clock.monotonic()
         wall_s = self._clock.now().timestamp() if self._clock.synchronised() else None
-        write(Lapse(now - self._aged_at, wall_s))
+        write(ElapsedTime(now - self._aged_at, wall_s))
         self._aged_at = now
 
     def _unlock(self) -> None:
@@ -233,6 +233,6 @@ class Journal(Worker):
             if self.owns_store:
                 self._folder.check()
                 with suppress(StoreBusy):
-                    self._with_lapse(self._store.grow_older)
+                    self._with_elapsed_time(self._store.add_elapsed_time)
         finally:
             self._unlock()

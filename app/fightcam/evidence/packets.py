@@ -24,7 +24,7 @@ def as_packet(frame: Frame) -> Packet:
 
 
 def copyable_format(key: Packet) -> Format | None:
-    """None if the packets from this key frame on cannot go into an MP4 as they are."""
+    """The format of the stream from this key frame on; None if it cannot go into an MP4 as it is."""
     if key.codec not in _COPYABLE or key.rotation:
         return None
     decoder = _decoder(key.codec)
@@ -38,7 +38,7 @@ def copyable_format(key: Packet) -> Format | None:
 
 
 class Decoder:
-    """Upright frames. It starts at a key frame, and passes over damaged packets."""
+    """Decodes packets to upright frames. It starts at a key frame, and skips damaged packets."""
 
     def __init__(self) -> None:
         self._codec: str | None = None

@@ -11,14 +11,14 @@ from fightcam.evidence.store import EventStore, Label
 from fightcam.evidence.store_format import packed_looks, unpacked_looks
 from fightcam.frames import Box
 
-MOTION_MODE = "motion"
+MOTION_SCORER = "motion"
 KEPT_DAYS = 28
-MOST_PEAKS = 300
-"""For each camera, beside those of events and those that are marked."""
+MAX_PEAKS = 300
+"""The most peaks kept for each camera, beside those of events and those that are marked."""
 
-MOST_PICTURES = 12
-_MOST_MARKED = 200
-_MOST_LESSONS = 20
+MAX_PICTURES = 12
+_MAX_MARKED = 200
+_MAX_LESSONS = 20
 _DAY_S = 86400
 _TODAY = f"(SELECT CAST(elapsed_s / {_DAY_S} AS INTEGER) FROM age)"
 _RECENT = f"day > {_TODAY} - {KEPT_DAYS}"
@@ -30,7 +30,7 @@ _JOINED = f"{_PEAKS} AND mode = ?2"
 @dataclass(frozen=True, slots=True, eq=False)
 class StoredPeak:
     time_s: float
-    """By the wall clock."""
+    """When it happened, by the wall clock."""
 
     score: float
     looks: LookRows
@@ -39,12 +39,12 @@ class StoredPeak:
     label: Label | None = None
     number: int = 0
     counts: bool = True
-    """Whether it lies in the time that is known to have been watched. An uploaded clip does not."""
+    """Whether the peak lies in time that is known to have been watched. An uploaded clip does not."""
 
     has_picture: bool = False
 
 
-class Spell(NamedTuple):
+class Uptime(NamedTuple):
     """How a camera has spent its time."""
 
     watched_s: float = 0.0
@@ -52,14 +52,13 @@ class Spell(NamedTuple):
     disarmed_s: float = 0.0
 
 
-class Picture(NamedTuple):
+class Thumbnail(NamedTuple):
     jpeg: bytes
     rotation: int
 
 
 class PeakStore:
-    """Of one camera. A `mode` is the id of the embedder that gave the scores, or names the motion stage.
-    The scores and embeddings of two modes cannot be compared.
+    """One camera's peaks and lessons. A `scorer_id` names an embedder, or a model's motion stage.
 
     Days are counted as the store counts age, so a wrong clock loses nothing.
     """
@@ -67,7 +66,9 @@ class PeakStore:
     def __init__(self, store: EventStore, camera: str) -> None:
         self._db, self._camera = store.database, camera
 
-    def add(self, mode: str, peaks: Sequence[tuple[StoredPeak, Picture | None]], spell: Spell) -> None:
+    def add(
+        self, scorer_id: str, peaks: Sequence[tuple[StoredPeak, Thumbnail | None]], uptime: Uptime
+    ) -> None:
         camera = self._camera
         with self._db.transaction() as db:
             for peak, picture in peaks:
@@ -76,7 +77,7 @@ class PeakStore:
                     "(camera, mode, day, time_s, score, looks, box, event_id, label, picture, rotation) "
                     f"VALUES (?, ?, CASE WHEN ? THEN {_TODAY} END, ?, ?, ?, ?, ?, ?, ?, ?)",
                     (
-                        *(camera, mode, peak.counts, peak.time_s, peak.score),
+                        *(camera, scorer_id, peak.counts, peak.time_s, peak.score),
                         *(packed_looks(peak.looks), json.dumps(peak.box), peak.event_id, peak.label),
                         *(picture or (None, None)),
                     ),
@@ -84,17 +85,17 @@ class PeakStore:
             db.execute(
                 f"INSERT INTO days VALUES (?, ?, {_TODAY}, ?) "
                 "ON CONFLICT DO UPDATE SET watched_s = watched_s + ?3",
-                (camera, mode, spell.watched_s),
+                (camera, scorer_id, uptime.watched_s),
             )
             db.execute(
                 "INSERT INTO weeks SELECT ?, elapsed_s - ?2 - ?3 - ?4, ?2, ?3, ?4 FROM age WHERE 1 "
                 "ON CONFLICT DO UPDATE SET "
                 "watched_s = watched_s + ?2, blind_s = blind_s + ?3, disarmed_s = disarmed_s + ?4",
-                (camera, *spell),
+                (camera, *uptime),
             )
 
     def prune(self, picture_days: float) -> None:
-        """Near misses of every camera go after some weeks, and this one's weakest beyond the limits."""
+        """Deletes every camera's near misses after some weeks, and this one's weakest beyond the limits."""
         plain = "event_id IS NULL AND label IS NULL"
 
         def beyond(condition: str, order: str, most: int) -> str:
@@ -107,53 +108,55 @@ class PeakStore:
             db.execute(f"DELETE FROM peaks WHERE {plain} AND NOT {_RECENT}")
             db.execute(f"{no_picture} day <= {_TODAY} - ?", (max(min(picture_days, KEPT_DAYS), 1),))
             for statement in (
-                f"DELETE FROM peaks WHERE {beyond(plain, 'score', MOST_PEAKS)}",
-                f"DELETE FROM peaks WHERE {beyond('label IS NOT NULL', 'number', _MOST_MARKED)}",
-                f"{no_picture} {beyond('picture IS NOT NULL', 'label IS NULL DESC, score', MOST_PICTURES)}",
+                f"DELETE FROM peaks WHERE {beyond(plain, 'score', MAX_PEAKS)}",
+                f"DELETE FROM peaks WHERE {beyond('label IS NOT NULL', 'number', _MAX_MARKED)}",
+                f"{no_picture} {beyond('picture IS NOT NULL', 'label IS NULL DESC, score', MAX_PICTURES)}",
             ):
                 db.execute(statement, (self._camera,))
 
-    def peaks(self, mode: str) -> list[StoredPeak]:
-        """Those of the last weeks, and the newest that are marked."""
+    def peaks(self, scorer_id: str) -> list[StoredPeak]:
+        """The peaks of the last weeks, and the newest marked ones."""
         columns = f"peaks.number, peaks.time_s, score, looks, box, event_id, {_LABEL}, {_RECENT}"
         columns += ", picture IS NOT NULL"
         numbers = f"SELECT peaks.number FROM {_JOINED}"
-        marked = f"{numbers} AND {_LABEL} IS NOT NULL ORDER BY 1 DESC LIMIT {_MOST_MARKED}"
-        recent = (
-            f"SELECT peaks.number FROM {_JOINED} AND {_RECENT} ORDER BY score DESC LIMIT {2 * MOST_PEAKS}"
-        )
+        marked = f"{numbers} AND {_LABEL} IS NOT NULL ORDER BY 1 DESC LIMIT {_MAX_MARKED}"
+        recent = f"SELECT peaks.number FROM {_JOINED} AND {_RECENT} ORDER BY score DESC LIMIT {2 * MAX_PEAKS}"
         query = (
             f"SELECT {columns} FROM {_JOINED} AND (peaks.number IN ({marked}) OR peaks.number IN ({recent}))"
         )
-        return self._db.whole(self._db.read(query, self._camera, mode), _peak)
+        return self._db.parse_rows(self._db.read(query, self._camera, scorer_id), _peak)
 
-    def marked_by_others(self, mode: str) -> dict[int, str | None]:
+    def marked_by_others(self, scorer_id: str) -> dict[int, str | None]:
         """The newest marked peaks that another embedder has rated: each one's number, and its event's id."""
         query = (
-            f"SELECT peaks.number, event_id FROM {_PEAKS} AND mode != ?2 AND mode NOT LIKE '{MOTION_MODE} %' "
-            f"AND {_LABEL} IS NOT NULL ORDER BY 1 DESC LIMIT {_MOST_MARKED}"
+            f"SELECT peaks.number, event_id FROM {_PEAKS} AND mode != ?2 "
+            f"AND mode NOT LIKE '{MOTION_SCORER} %' "
+            f"AND {_LABEL} IS NOT NULL ORDER BY 1 DESC LIMIT {_MAX_MARKED}"
         )
-        return dict(self._db.read(query, self._camera, mode))
+        return dict(self._db.read(query, self._camera, scorer_id))
 
-    def replace_looks(self, number: int, mode: str, score: float, looks: LookRows) -> None:
-        """The peak keeps its mark and its place in lessons. It lies in no time that this mode has watched."""
+    def replace_looks(self, number: int, scorer_id: str, score: float, looks: LookRows) -> None:
+        """Gives a peak new embeddings.
+
+        It keeps its mark and lessons, but no longer counts as watched time.
+        """
         statement = (
             "UPDATE peaks SET mode = ?, score = ?, looks = ?, day = NULL WHERE number = ? AND camera = ?"
         )
-        self._db.write(statement, mode, score, packed_looks(looks), number, self._camera)
+        self._db.write(statement, scorer_id, score, packed_looks(looks), number, self._camera)
 
-    def watched_s(self, mode: str) -> float:
+    def watched_s(self, scorer_id: str) -> float:
         rows = self._db.read(
-            f"SELECT watched_s FROM days WHERE camera = ? AND mode = ? AND {_RECENT}", self._camera, mode
+            f"SELECT watched_s FROM days WHERE camera = ? AND mode = ? AND {_RECENT}", self._camera, scorer_id
         )
         return sum(seconds for (seconds,) in rows)
 
-    def picture(self, number: int) -> Picture | None:
+    def picture(self, number: int) -> Thumbnail | None:
         query = "SELECT picture, rotation FROM peaks WHERE camera = ? AND number = ? AND picture IS NOT NULL"
-        return next((Picture(*row) for row in self._db.read(query, self._camera, number)), None)
+        return next((Thumbnail(*row) for row in self._db.read(query, self._camera, number)), None)
 
     def mark(self, number: int, label: Label | None) -> None:
-        """For a near miss. The peak of an event has the event's mark."""
+        """Marks a near miss. The peak of an event has the event's mark instead."""
         statement = "UPDATE peaks SET label = ? WHERE camera = ? AND number = ? AND event_id IS NULL"
         self._db.write(statement, label, self._camera, number)
 
@@ -163,13 +166,13 @@ class PeakStore:
         )
 
     def lessons(self) -> list[tuple[float, dict[int, Label]]]:
-        """Newest first: when each was learnt, and from which marks. The embeddings stay with the peaks."""
+        """Each lesson's time and marks, newest first. The embeddings stay with the peaks."""
 
         def parsed(_number: int, time_s: float, marks: str) -> tuple[float, dict[int, Label]]:
             return time_s, {int(number): label for number, label in json.loads(marks).items()}
 
         query = "SELECT number, time_s, marks FROM lessons WHERE camera = ? ORDER BY number DESC"
-        return self._db.whole(self._db.read(query, self._camera), parsed)
+        return self._db.parse_rows(self._db.read(query, self._camera), parsed)
 
     def add_lesson(self, time_s: float, marks: Mapping[int, Label]) -> None:
         old = "SELECT number FROM lessons WHERE camera = ? ORDER BY number DESC LIMIT -1 OFFSET ?"
@@ -177,7 +180,7 @@ class PeakStore:
             db.execute(
                 "INSERT INTO lessons VALUES (NULL, ?, ?, ?)", (self._camera, time_s, json.dumps(marks))
             )
-            db.execute(f"DELETE FROM lessons WHERE number IN ({old})", (self._camera, _MOST_LESSONS))
+            db.execute(f"DELETE FROM lessons WHERE number IN ({old})", (self._camera, _MAX_LESSONS))
 
     def undo_lesson(self) -> None:
         self._db.write(
@@ -185,7 +188,7 @@ class PeakStore:
             self._camera,
         )
 
-    def week(self) -> tuple[float, Spell, Counter[Label | None]]:
+    def week(self) -> tuple[float, Uptime, Counter[Label | None]]:
         """Since `begin_week`: the seconds that have passed, how they were spent, and the alerts by mark."""
         columns = "elapsed_s - began_s, began_s, watched_s, blind_s, disarmed_s"
         query = f"SELECT {columns} FROM weeks, age WHERE camera = ?"
@@ -195,7 +198,7 @@ class PeakStore:
             "AND stored_at_s >= ? GROUP BY label",
             *(self._camera, began_s),
         )
-        return passed_s, Spell(*spent), Counter(dict(alerts))
+        return passed_s, Uptime(*spent), Counter(dict(alerts))
 
     def begin_week(self) -> None:
         self._db.write("REPLACE INTO weeks SELECT ?, elapsed_s, 0, 0, 0 FROM age", self._camera)

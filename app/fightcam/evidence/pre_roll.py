@@ -8,7 +8,7 @@ _LATEST_ALERT_S = 15.0  # after a fight's start: a slow board's look may have to
 
 
 class PreRoll:
-    """It holds groups: a key frame, and the packets that depend on it."""
+    """A buffer of packets, in groups: a key frame, and the packets that depend on it."""
 
     def __init__(self) -> None:
         self._groups: deque[list[Packet]] = deque()
@@ -29,16 +29,16 @@ class PreRoll:
         self._size_bytes = 0
 
     def since(self, time_s: float) -> list[Packet]:
-        """From the key frame that this time needs. At least the last group."""
+        """The packets from the key frame that this time needs; at least the last group."""
         wanted = (group for group in self._groups if group[-1].time_s >= time_s or group is self._groups[-1])
         return [packet for group in wanted for packet in group]
 
-    def trim(self, needed_from_s: float, most_bytes: int) -> None:
-        """If what is needed does not fit, it loses frames evenly, and keeps its start."""
+    def trim(self, needed_from_s: float, max_bytes: int) -> None:
+        """Drops old packets. If those still needed do not fit, it thins them evenly and keeps their start."""
         groups = self._groups
         while len(groups) > 1 and groups[0][-1].time_s < needed_from_s - _LATEST_ALERT_S:
             self._drop(0)
-        while self._size_bytes > most_bytes:
+        while self._size_bytes > max_bytes:
             if len(groups) > 1 and groups[0][-1].time_s < needed_from_s:
                 self._drop(0)
             elif len(groups) > 2:
@@ -47,7 +47,7 @@ class PreRoll:
                 self._drop(0)
 
     def _gap_after_s(self, index: int) -> float:
-        """If this group lost its last packet."""
+        """The gap in time that dropping this group's last packet would leave."""
         group = self._groups[index]
         before = group[-2] if len(group) > 1 else self._groups[index - 1][-1]
         return self._groups[index + 1][0].time_s - before.time_s

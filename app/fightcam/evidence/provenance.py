@@ -7,13 +7,13 @@ from pydantic import BaseModel
 
 
 class Provenance(BaseModel):
-    """Events of format 1 have none of it."""
+    """Facts of a recording. Events stored in format 1 have none of them."""
 
     begins: datetime | None = None
     """The time of the clip's first frame."""
 
     masks: tuple[tuple[tuple[float, float], ...], ...] = ()
-    """Those that cover every frame."""
+    """The privacy masks that cover every frame."""
 
     rotation: int | None = None
     snapshot_sha256: str | None = None

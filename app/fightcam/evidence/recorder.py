@@ -24,8 +24,8 @@ _MAX_WAITING_FRAMES = 6
 _MAX_WAITING_PACKETS = 600
 _PACKETS_GONE_S = 2.0
 _FRAMES_GONE_S = 5.0
-_MOST_DRIFT_S = 2.0
-_LEAST_STEP_S = 1e-3
+_MAX_DRIFT_S = 2.0
+_MIN_STEP_S = 1e-3
 
 
 class Recorder(Worker):
@@ -54,14 +54,14 @@ class Recorder(Worker):
 
     @property
     def takes_frames(self) -> bool:
-        """Whether it is active, and no packets come."""
+        """Whether recording is active and needs frames, as no packets come."""
         return self.is_active and self._clock.monotonic() - self._packet_at > _PACKETS_GONE_S
 
     def configure(self, config: Config) -> None:
         self.submit(lambda: self._configure(config))
 
     def add_packet(self, packet: Packet, age_s: float = 0.0) -> None:
-        """Its time is on the stream's own clock. It arrived `age_s` ago."""
+        """Takes a packet that arrived `age_s` ago. Its time is on the stream's own clock."""
         now, full = self._clock.monotonic(), len(self._arrived) >= _MAX_WAITING_PACKETS
         wanted = self.is_active and now - age_s >= self._accepts_from
         self._awaits_key = full or not wanted or (self._awaits_key and not packet.is_key)
@@ -70,17 +70,17 @@ class Recorder(Worker):
             self._arrived.append((now - age_s, packet))
 
     def add_frame(self, frame: Frame, unraised_since_s: float | None = None) -> None:
-        """`unraised_since_s` is the start of a fight that has yet to be raised, as during a cooldown."""
+        """Takes a frame. `unraised_since_s` is the start of a fight that waits, as during a cooldown."""
         self._clock_offset_s, self._unraised_since_s = (
             frame.time_s - self._clock.monotonic(),
             unraised_since_s,
         )
         if self.takes_frames:
             self._awaits_key = True
-            self.offer(lambda: self._add_frame(frame, unraised_since_s), _MAX_WAITING_FRAMES)
+            self.submit_if_room(lambda: self._add_frame(frame, unraised_since_s), _MAX_WAITING_FRAMES)
 
     def set_paused(self, paused: bool) -> None:
-        """While paused nothing is recorded, not even a test alarm, and nothing is held."""
+        """Pauses or resumes. While paused nothing is recorded, not even a test alarm, and nothing is held."""
         self._accepts_from = math.inf if paused else min(self._accepts_from, self._clock.monotonic())
         self.submit(lambda: self._set_paused(paused))
 
@@ -111,31 +111,31 @@ class Recorder(Worker):
 
     def _add_frame(self, frame: Frame, since_s: float | None) -> None:
         if frame.time_s > self._last_s and self._config.evidence.enabled:
-            most_bytes = max(_JPEG_BYTES_PER_PIXEL * frame.gray.size, _MAX_PRE_ROLL_BYTES // 3)
-            self._add([as_packet(frame)], since_s, most_bytes)
+            max_bytes = max(_JPEG_BYTES_PER_PIXEL * frame.gray.size, _MAX_PRE_ROLL_BYTES // 3)
+            self._add([as_packet(frame)], since_s, max_bytes)
 
     def _take_packets(self) -> None:
-        """They keep the stream's own steps, as long as that leaves them near the frames' clock."""
+        """Moves arrived packets onto the frames' clock. They keep their spacing unless they drift from it."""
         if (offset_s := self._clock_offset_s) is None:
             return
         packets, time_s = [], self._last_s
         while self._arrived:
             arrived_at, packet = self._arrived.popleft()
             step_s, self._stream_s = packet.time_s - self._stream_s, packet.time_s
-            if not (step_s > 0 and abs(time_s + step_s - arrived_at - offset_s) <= _MOST_DRIFT_S):
-                time_s = max(arrived_at + offset_s, time_s + _LEAST_STEP_S)
+            if not (step_s > 0 and abs(time_s + step_s - arrived_at - offset_s) <= _MAX_DRIFT_S):
+                time_s = max(arrived_at + offset_s, time_s + _MIN_STEP_S)
             else:
                 time_s += step_s
             packets.append(packet._replace(time_s=time_s))
         if packets:
             self._add(packets, self._unraised_since_s, _MAX_PRE_ROLL_BYTES)
 
-    def _add(self, packets: list[Packet], since_s: float | None, most_bytes: int) -> None:
+    def _add(self, packets: list[Packet], since_s: float | None, max_bytes: int) -> None:
         self._last_s, self._last_frame_at = packets[-1].time_s, self._clock.monotonic()
         for packet in packets:
             self._pre_roll.add(packet)
         needed_from_s = (self._last_s if since_s is None else since_s) - self._config.evidence.pre_roll_s
-        self._pre_roll.trim(needed_from_s, most_bytes)
+        self._pre_roll.trim(needed_from_s, max_bytes)
         if not self._pre_roll:
             self._forget()
         if self._until_s is not None:

@@ -17,7 +17,7 @@ ROOM_FOR_A_CLIP = 20 * MEGABYTE
 _MEDIA_NAME = re.compile(ID_PATTERN + r"\.(jpg|mp4)")
 
 
-class Kept(NamedTuple):
+class StoredMedia(NamedTuple):
     id: str
     size_bytes: int
     age_s: float
@@ -25,9 +25,9 @@ class Kept(NamedTuple):
 
 
 def choose_to_delete(
-    kept: Sequence[Kept], config: EvidenceConfig, free_bytes: int, needed_bytes: int = 0
+    kept: Sequence[StoredMedia], config: EvidenceConfig, free_bytes: int, needed_bytes: int = 0
 ) -> list[str]:
-    """`kept` is oldest first. `needed_bytes` is the room wanted above the free-space floor.
+    """The ids to delete, from `kept`, oldest first. `needed_bytes` is wanted above the free-space floor.
 
     What is marked as a fight never goes, and the newest only for its age.
     """
@@ -65,9 +65,10 @@ def enforce_retention(
     recording: Collection[str],
     on_deleted: Callable[[str], None],
 ) -> bool:
-    """False if what must stay is over `max_size_mb`. `newest` is the latest id, which may not be stored yet.
+    """Deletes media beyond the limits. Returns False if what must stay is over `max_size_mb`.
 
-    Touches only files that fightcam named. Those unknown to the store go for room, never for age.
+    `newest` is the latest id, which may not be stored yet. Touches only files that fightcam named. Those
+    unknown to the store go for room, never for age.
     """
     kept = _kept(store, newest, recording)
     for item in kept:
@@ -80,7 +81,7 @@ def enforce_retention(
     return sum(item.size_bytes for item in kept if item.id not in doomed) <= config.max_size_mb * MEGABYTE
 
 
-def _kept(store: EventStore, newest: str | None, recording: Collection[str]) -> list[Kept]:
+def _kept(store: EventStore, newest: str | None, recording: Collection[str]) -> list[StoredMedia]:
     sizes: Counter[str] = Counter()
     protected: dict[str, Label | None] = {}
     for path in store.media.iterdir():
@@ -91,6 +92,11 @@ def _kept(store: EventStore, newest: str | None, recording: Collection[str]) -> 
                 if not status.st_mode & stat.S_IWUSR:
                     protected[path.stem] = "fight"
     ages = store.ages()
-    kept = [Kept(name, sizes[name], 0.0, protected.get(name)) for name in sorted(sizes.keys() - ages.keys())]
-    kept += [Kept(event_id, sizes[event_id], *age) for event_id, age in ages.items() if event_id in sizes]
+    kept = [
+        StoredMedia(name, sizes[name], 0.0, protected.get(name))
+        for name in sorted(sizes.keys() - ages.keys())
+    ]
+    kept += [
+        StoredMedia(event_id, sizes[event_id], *age) for event_id, age in ages.items() if event_id in sizes
+    ]
     return sorted(kept, key=lambda item: item.id == newest)

@@ -6,8 +6,8 @@ from typing import Literal, get_args
 
 from fightcam.errors import FightcamError
 
-Mark = Literal["fight", "false_alarm", "unmarked", "marked"]
-MARKS: tuple[Mark, ...] = get_args(Mark)
+MarkFilter = Literal["fight", "false_alarm", "unmarked", "marked"]
+MARK_FILTERS: tuple[MarkFilter, ...] = get_args(MarkFilter)
 
 _LABELS = {"unmarked": "label IS NULL", "marked": "label IS NOT NULL"}
 
@@ -16,7 +16,7 @@ _LABELS = {"unmarked": "label IS NULL", "marked": "label IS NOT NULL"}
 class Selection:
     camera: str | None = None
     zone: str | None = None
-    mark: Mark | None = None
+    mark: MarkFilter | None = None
     since_s: float | None = None
     until_s: float | None = None
     """By the wall clock. `until_s` itself is left out."""

@@ -9,7 +9,7 @@ Reader = Callable[[dict[str, bytes]], None]
 
 
 class SmallFiles:
-    """For the journal's thread. Names are relative to the storage folder."""
+    """Reads and writes such files on the journal's thread. Names are relative to the storage folder."""
 
     def __init__(self) -> None:
         self._contents: dict[str, bytes] = {}
@@ -17,7 +17,7 @@ class SmallFiles:
         self._readers: dict[str, Reader] = {}
 
     def put(self, name: str, content: bytes | None) -> None:
-        """None deletes it."""
+        """Sets a file's content for the next write. None deletes the file."""
         self._stale[name] = None
         if content is None:
             self._contents.pop(name, None)
@@ -25,11 +25,11 @@ class SmallFiles:
             self._contents[name] = content
 
     def ask(self, pattern: str, reader: Reader) -> None:
-        """`reader` is called once, with the files that an earlier run left."""
+        """Has `reader` called once, with the files of this pattern that an earlier run left."""
         self._readers[pattern] = reader
 
     def moved(self) -> None:
-        """The folder is a new one, which has none of the files."""
+        """Has all files written again, as the folder is a new one."""
         self._stale |= dict.fromkeys(self._contents)
 
     def read(self, folder: Path) -> None:
@@ -40,7 +40,7 @@ class SmallFiles:
             reader({name: path.read_bytes() for name, path in found.items() if name not in own})
 
     def write(self, folder: Path) -> None:
-        """Goes on after a failure, as deleting one file may make room for another."""
+        """Writes what has changed. It goes on after a failure, as a deletion may make room for the rest."""
         failure = None
         for name in list(self._stale):
             try:

@@ -1,4 +1,4 @@
-"""Events that the store has not taken yet. Kept in a plain file, they outlast a crash while it is locked."""
+"""The spool: a plain file of events that the store has not taken yet, so that they outlast a crash."""
 
 import logging
 from pathlib import Path
@@ -15,7 +15,7 @@ SPOOL_FILE = "unstored.json"
 SPOOL_VERSION = 1
 
 
-class Entry(BaseModel):
+class SpooledEvent(BaseModel):
     event: Event
     start_s: float = 0.0
     alert_s: float = 0.0
@@ -29,11 +29,11 @@ class _Versioned(BaseModel):
 
 
 class _Spool(_Versioned):
-    entries: list[Entry]
+    entries: list[SpooledEvent]
 
 
-def read_spool(folder: Path) -> list[Entry]:
-    """What an earlier run left, with an end for each fight that it left open."""
+def read_spool(folder: Path) -> list[SpooledEvent]:
+    """The events that an earlier run left, with an end for each fight that it left open."""
     path = folder / SPOOL_FILE
     try:
         content = path.read_bytes()
@@ -47,10 +47,10 @@ def read_spool(folder: Path) -> list[Entry]:
         return []
     latest = {entry.event.id: entry for entry in entries}.values()
     unended = [entry for entry in latest if entry.event.event_type == "fight_start"]
-    return entries + [Entry(event=entry.event.interrupted(), trace=entry.trace) for entry in unended]
+    return entries + [SpooledEvent(event=entry.event.interrupted(), trace=entry.trace) for entry in unended]
 
 
-def write_spool(folder: Path, entries: list[Entry]) -> None:
+def write_spool(folder: Path, entries: list[SpooledEvent]) -> None:
     if entries:
         write_atomically(folder / SPOOL_FILE, _Spool(entries=entries).model_dump_json().encode(), 0o640)
     else:

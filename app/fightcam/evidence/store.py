@@ -19,13 +19,13 @@ from fightcam.events import ID_PATTERN, Event, ScoreCurve
 from fightcam.evidence.database import Database
 from fightcam.evidence.provenance import Provenance
 from fightcam.evidence.selection import Selection
-from fightcam.evidence.spool import Entry
+from fightcam.evidence.spool import SpooledEvent
 from fightcam.evidence.store_format import upgrade
 
 Label = Literal["fight", "false_alarm"]
 ClipState = Literal["kept", "recording", "expired", "deleted", "missing", "none"]
 
-_LONGEST_CREDIBLE_GAP_S = 7 * 86400
+_MAX_CREDIBLE_GAP_S = 7 * 86400
 _PAGE = 500
 _COLUMNS = "number, started, ended, label, start_s, alert_s, clip_start_s, acknowledged, provenance"
 _QUARTER_HOUR_S = 900  # every time zone's midnight falls on one
@@ -33,7 +33,7 @@ _COPIES_KEPT_S = 3600
 _ALL = Selection()
 
 
-class Lapse(NamedTuple):
+class ElapsedTime(NamedTuple):
     """The time that has passed since the store was last told."""
 
     running_s: float
@@ -64,44 +64,44 @@ class StoredEvent:
 
     @property
     def latest(self) -> Event:
-        """It has the highest score, and that moment's box and zone."""
+        """The end, or else the start. It has the highest score, and that moment's box and zone."""
         return self.end or self.start
 
 
 class EventStore:
-    """Safe from any thread or process. Failures raise OutputError."""
+    """The stored events and their media files. Any thread or process may call; failures raise OutputError."""
 
-    def __init__(self, folder: Path, media: Path, patience_s: float = 10.0) -> None:
+    def __init__(self, folder: Path, media: Path, timeout_s: float = 10.0) -> None:
         self.path = folder / "events.db"
-        self.database = Database(self.path, patience_s)
+        self.database = Database(self.path, timeout_s)
         self.media = media
         self.copies = media / ".copies"
-        """For clips that are made from the stored ones. Each name starts with the event's id."""
+        """The folder for re-encoded copies of clips. Each name starts with the event's id."""
 
     @classmethod
     def of(cls, config: Config) -> "EventStore":
         return cls(config.storage.path, config.media_path)
 
     def require_folder(self) -> None:
-        """For a list of events, which must not look empty because its disk is missing."""
+        """Raises OutputError if the store's folder is missing, so that a list does not just look empty."""
         with self.database.errors():
             if not self.path.parent.is_dir():
                 raise OutputError(f"The folder {self.path.parent} is missing, so no event can be listed.")
 
     def oldest_first(self, last: int | None = None, selection: Selection = _ALL) -> Iterator[StoredEvent]:
-        """A page at a time, so that neither memory grows nor a slow reader keeps the file locked."""
+        """Events, oldest first. They are read in pages, so neither memory grows nor the file stays locked."""
         condition, values = selection.sql()
         newest = f"SELECT number FROM events WHERE {condition} ORDER BY 1 DESC LIMIT ?"
         ends = self.database.read(f"SELECT min(number), max(number) FROM ({newest})", *values, last or -1)
         first, last_number = ends[0] if ends else (None, None)
         while first is not None and first <= last_number:
             rows = self._page(replace(selection, first_number=first), "ASC", _PAGE)
-            yield from self.database.whole(rows, self._event)
+            yield from self.database.parse_rows(rows, self._event)
             first = rows[-1][0] + 1 if rows else None
 
     def recent(self, limit: int | None = 50, selection: Selection = _ALL) -> list[StoredEvent]:
-        """Newest first."""
-        return self.database.whole(self._page(selection, "DESC", limit or -1), self._event)
+        """The newest events, newest first."""
+        return self.database.parse_rows(self._page(selection, "DESC", limit or -1), self._event)
 
     def marked(self) -> list[StoredEvent]:
         return self.recent(None, Selection(mark="marked"))
@@ -121,23 +121,23 @@ class EventStore:
             counts[datetime.fromtimestamp(index * _QUARTER_HOUR_S, zone).date()] += count
         return counts
 
-    def places(self) -> list[tuple[str, str | None]]:
+    def cameras_and_zones(self) -> list[tuple[str, str | None]]:
         """Each pair of camera and zone that has an event."""
         return self.database.read("SELECT DISTINCT camera, zone FROM events WHERE camera IS NOT NULL")
 
     def get(self, event_id: str) -> StoredEvent | None:
         rows = self.database.read(f"SELECT {_COLUMNS} FROM events WHERE id = ?", event_id)
-        return next(iter(self.database.whole(rows, self._event)), None)
+        return next(iter(self.database.parse_rows(rows, self._event)), None)
 
     def trace(self, event_id: str) -> ScoreCurve:
         rows = self.database.read("SELECT number, trace FROM events WHERE id = ?", event_id)
-        traces = self.database.whole(
+        traces = self.database.parse_rows(
             rows, lambda _, text: [(time_s, score) for time_s, score in json.loads(text)]
         )
         return traces[0] if traces else []
 
     def mark(self, event_id: str, label: Label | None) -> bool:
-        """False if there is no such event."""
+        """Sets or clears an event's mark. Returns False if there is no such event."""
         if self.get(event_id) is None:
             return False
         self.database.write("UPDATE events SET label = ? WHERE id = ?", label, event_id)
@@ -145,7 +145,7 @@ class EventStore:
         return True
 
     def protect_media(self, event_id: str, protected: bool) -> None:
-        """Files of a fight are read-only, so that the mark outlasts a lost events.db."""
+        """Makes the files of a marked fight read-only, so that the mark outlasts a lost events.db."""
         for path in (self.media_file(event_id, ".mp4"), self.media_file(event_id, ".jpg")):
             with suppress(OSError):  # it is not there, or its file system has no modes
                 mode = path.lstat().st_mode
@@ -173,7 +173,7 @@ class EventStore:
                     copy.unlink()
 
     def delete(self, event: StoredEvent, only_pictures: bool) -> None:
-        """For the owner. The row goes last, so that no picture is left that the page does not list."""
+        """Deletes an event or only its pictures. The row goes last, so that no unlisted picture is left."""
         if event.end is None or event.clip_state == "recording":
             raise OutputError("This event is still being recorded. Delete it when it is over.")
         if event.clip_state == "missing" and not self.media.is_dir():
@@ -193,7 +193,7 @@ class EventStore:
         return {event_id: (age_s, label) for event_id, age_s, label in self.database.read(query)}
 
     def waiting(self) -> list[Event]:
-        return self.database.whole(
+        return self.database.parse_rows(
             self.database.read("SELECT number, event FROM outbox ORDER BY number"), _parsed
         )
 
@@ -208,7 +208,7 @@ class EventStore:
             rows = db.execute("SELECT number, started FROM events WHERE ended IS NULL ORDER BY number")
             ends = [
                 one.interrupted()
-                for one in self.database.whole(rows.fetchall(), _parsed)
+                for one in self.database.parse_rows(rows.fetchall(), _parsed)
                 if one.id not in keep_open
             ]
             for end in ends:
@@ -216,12 +216,12 @@ class EventStore:
                 _enqueue(db, end, outbox_size(end))
         return ends
 
-    def add(self, entry: Entry, outbox_size: int, lapse: Lapse) -> None:
-        """One transaction, so that every stored event is either in the outbox or delivered."""
+    def add(self, entry: SpooledEvent, outbox_size: int, elapsed: ElapsedTime) -> None:
+        """Stores an event and queues it for the broker, in one transaction, so that neither is lost alone."""
         event, trace = entry.event, json.dumps(entry.trace, separators=(",", ":"))
         listed = (event.time.timestamp(), event.camera, event.zone)
         with self.database.transaction() as db:
-            _grow_older(db, lapse)
+            _add_elapsed_time(db, elapsed)
             if event.event_type == "fight_start":
                 db.execute(
                     "INSERT OR IGNORE INTO events "
@@ -251,7 +251,7 @@ class EventStore:
         self.database.write(statement, json.dumps(facts), event_id)
 
     def prune(self, max_events: int) -> None:
-        """Events marked as fights neither count nor go."""
+        """Deletes the oldest events beyond the limit. Those marked as fights neither count nor go."""
         with self.database.transaction() as db:
             surplus = db.execute(
                 "SELECT id FROM events WHERE label IS NOT 'fight' ORDER BY "
@@ -265,12 +265,12 @@ class EventStore:
                     self.delete_media(event_id)
             db.executemany("DELETE FROM events WHERE id = ?", surplus)
 
-    def grow_older(self, lapse: Lapse) -> None:
+    def add_elapsed_time(self, elapsed: ElapsedTime) -> None:
         with self.database.transaction() as db:
-            _grow_older(db, lapse)
+            _add_elapsed_time(db, elapsed)
 
     def _page(self, selection: Selection, order: Literal["ASC", "DESC"], limit: int) -> list[tuple]:
-        """The inner query reads only the index, and not the rows with their long traces."""
+        """One page of rows. The inner query reads only the index, not the rows with their long traces."""
         condition, values = selection.sql()
         numbers = f"SELECT number FROM events WHERE {condition} ORDER BY number {order} LIMIT ?"
         query = f"SELECT {_COLUMNS} FROM events WHERE number IN ({numbers}) ORDER BY number {order}"
@@ -306,7 +306,7 @@ def _parsed(_number: int, text: str) -> Event:
 
 
 def _is_file(path: Path) -> bool:
-    """A link among the clips could lead anywhere, so it counts as missing."""
+    """Whether this is a plain file. A link among the clips could lead anywhere, so it counts as missing."""
     try:
         return stat.S_ISREG(path.lstat().st_mode)
     except OSError:  # also if the clips' disk has failed; the events can still be listed
@@ -321,13 +321,13 @@ def _enqueue(db: sqlite3.Connection, event: Event, outbox_size: int) -> None:
         db.execute(f"DELETE FROM outbox WHERE number IN ({surplus})", (event.camera, outbox_size))
 
 
-def _grow_older(db: sqlite3.Connection, lapse: Lapse) -> None:
-    """Ages follow the time spent running, and short spells switched off. A wild clock adds nothing."""
+def _add_elapsed_time(db: sqlite3.Connection, elapsed: ElapsedTime) -> None:
+    """Ages the store by the time spent running, or briefly switched off. A wild clock adds nothing."""
     (last_wall_s,) = db.execute("SELECT wall_s FROM age").fetchone()
-    step_s, wall_s = lapse
+    step_s, wall_s = elapsed
     if last_wall_s is not None:
         if wall_s is None:
             wall_s = last_wall_s + step_s
-        elif step_s < wall_s - last_wall_s <= _LONGEST_CREDIBLE_GAP_S:
+        elif step_s < wall_s - last_wall_s <= _MAX_CREDIBLE_GAP_S:
             step_s = wall_s - last_wall_s
     db.execute("UPDATE age SET elapsed_s = elapsed_s + ?, wall_s = ?", (step_s, wall_s))

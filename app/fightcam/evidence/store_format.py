@@ -61,20 +61,20 @@ STORE_VERSION = len(_STEPS)
 
 
 def packed_looks(looks: LookRows) -> bytes:
-    """NumPy's .npy format, which names the fields and gives their widths, with numbers of 16 bits."""
+    """Looks as bytes: NumPy's .npy format, which names the fields, with numbers of 16 bits."""
     with io.BytesIO() as buffer:
         np.save(buffer, looks.astype(look_type(looks["embedding"].shape[1], "<f2")), allow_pickle=False)
         return buffer.getvalue()
 
 
 def unpacked_looks(packed: bytes) -> LookRows:
-    """Raises ValueError if they are damaged."""
+    """Reads what `packed_looks` gave. Raises ValueError if it is damaged."""
     looks = np.lib.format.read_array(io.BytesIO(packed), allow_pickle=False)
     return looks.astype(look_type(looks["embedding"].shape[1]))
 
 
 def _named_looks(width: int, bare: bytes) -> bytes:
-    """Version 2 stored only the numbers. Damaged ones stay as they are."""
+    """Converts the bare numbers that version 2 stored to `packed_looks`. Damaged ones stay as they are."""
     try:
         return packed_looks(np.frombuffer(bare, look_type(width, "<f2")))
     except (ValueError, TypeError):
@@ -94,7 +94,7 @@ def show_as_newest(db: sqlite3.Connection) -> None:
 
 
 def upgrade(db: sqlite3.Connection) -> None:
-    """All or nothing. An empty file has version 0."""
+    """Brings the file to the newest version, all or nothing. An empty file has version 0."""
     if steps := _STEPS[version_of(db) :]:
         full = make_embedder(**model_format_1.EMBEDDER)
         db.create_function("named_looks", 1, partial(_named_looks, full.width))

@@ -1,9 +1,10 @@
 """Turns marks into a lesson for the head.
 
-An embedding says more about the room than about the deed, so a wide dip around one false alarm would also
-swallow the room's fights. So each mark gets only a narrow dip, which meets the same thing again. A wide
+A lesson lowers the margin near the embeddings of false alarms (a dip), and raises it near those of missed
+fights (a bump). An embedding says more about the room than the action, so a wide dip around one alarm would
+also hide the room's fights. So each mark gets only a narrow dip, for the same thing again. A wide
 one needs two marks that resemble each other, and goes by the weaker: one wrong mark cannot deepen it.
-Missed fights get bumps in the same way.
+Bumps follow the same rules.
 """
 
 from collections.abc import Callable, Sequence
@@ -15,7 +16,7 @@ from numpy.typing import NDArray
 from fightcam.detection.scorer import margin_of
 from fightcam.detection.verifier.head import Head, Lesson, LookRows, look_type
 from fightcam.learning.peaks import LOWEST_PEAK
-from fightcam.learning.references import References
+from fightcam.learning.references import ReferenceFights
 
 _NARROW = (0.8, 1.0)  # the cosines at which it begins, and has its full depth
 _WIDE = (0.45, 0.7)
@@ -26,18 +27,20 @@ _LOOKS_OF_A_FIGHT = 2  # the others may show its approach
 
 
 class Marks(NamedTuple):
-    """The looks of each peak."""
+    """What a lesson is fitted to: the looks of each peak, by its mark."""
 
     false_alarms: Sequence[LookRows] = ()
     fights: Sequence[LookRows] = ()
     others: Sequence[LookRows] = ()
-    """Unmarked. No lesson may turn one into an alarm."""
+    """Unmarked peaks. No lesson may turn one into an alarm."""
 
 
-def fit_lesson(head: Head, references: References, marks: Marks, threshold: float, own: float) -> Lesson:
-    """`own` is the model's threshold. No marked fight is lost, and few of the reference fights."""
+def fit_lesson(
+    head: Head, references: ReferenceFights, marks: Marks, threshold: float, model_threshold: float
+) -> Lesson:
+    """The corrections that the marks ask for. No marked fight is lost, and few reference fights."""
     limit, none = margin_of(threshold), np.zeros(0, look_type(head.embedder.width))
-    baseline, references = references.baseline(threshold, own), references.under(head)
+    baseline, references = references.baseline(threshold, model_threshold), references.with_lessons_of(head)
 
     def best(peaks: Sequence[LookRows]) -> tuple[NDArray, NDArray]:
         looks = np.array([one[head.evidence(one).argmax()] for one in peaks], none.dtype)
@@ -46,11 +49,11 @@ def fit_lesson(head: Head, references: References, marks: Marks, threshold: floa
     fights, fight_leads = best(marks.fights)
 
     def lost(dips: Lesson) -> NDArray:
-        gone = references.under(head.taught(dips)).lost(threshold, baseline)
-        too_many = gone.sum() > references.may_lose(baseline)
-        own_lost = (fight_leads >= 0) & (fight_leads + dips.shifts(fights) < 0)
+        gone = references.with_lessons_of(head.taught(dips)).lost(threshold, baseline)
+        too_many = gone.sum() > references.allowed_losses(baseline)
+        marked_lost = (fight_leads >= 0) & (fight_leads + dips.shifts(fights) < 0)
         return np.concatenate(
-            [references.rows[gone & ~references.lost(threshold, baseline) & too_many], fights[own_lost]]
+            [references.rows[gone & ~references.lost(threshold, baseline) & too_many], fights[marked_lost]]
         )
 
     quiet = np.concatenate([*marks.false_alarms, *marks.others, none])
@@ -69,7 +72,7 @@ def fit_lesson(head: Head, references: References, marks: Marks, threshold: floa
 
 
 def _around(head: Head, peaks: Sequence[LookRows], limit: float, sign: int, widest: float) -> Lesson:
-    """Dips or bumps on the looks that are not yet clear of the threshold, on the side of `sign`."""
+    """Corrections, of this `sign`, around the looks that are not yet clear of the threshold on that side."""
     if not peaks:
         return Lesson.empty(head.embedder.compared_width)
     looks, owners = np.concatenate(peaks), np.repeat(np.arange(len(peaks)), [len(one) for one in peaks])
@@ -87,7 +90,7 @@ def _around(head: Head, peaks: Sequence[LookRows], limit: float, sign: int, wide
 
 
 def _narrowed(lesson: Lesson, harmed: Callable[[Lesson], NDArray]) -> Lesson:
-    """`harmed` gives the rows that the lesson must leave alone. What moves each of them most gives way."""
+    """Narrows the corrections until `harmed`, which gives the rows that they wrongly move, gives none."""
     while len(lesson.depths) and len(rows := harmed(lesson)):
         spans = lesson.spans.copy()
         spans[np.unique(abs(lesson.parts(rows)).argmax(axis=1))] += _NARROWING

@@ -1,4 +1,4 @@
-"""Boils a stream of scores down to its peaks: each is an alarm at every threshold up to its score."""
+"""Reduces a stream of scores to its peaks: each is an alarm at every threshold up to its score."""
 
 import math
 from collections.abc import Iterable
@@ -6,31 +6,31 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from fightcam.detection.assessment import Assessment, Sighting
+from fightcam.detection.assessment import AnsweredLook, Assessment
 from fightcam.detection.episodes import EpisodeRules, Episodes, SustainedScore
 from fightcam.detection.scorer import margin_of
 from fightcam.detection.verifier.head import NO_LOOKS, LookRows
 from fightcam.frames import Box
 
 LOWEST_PEAK = 0.5
-_MOST_LOOKS = 12
+_MAX_LOOKS = 12
 
 
 @dataclass(frozen=True, slots=True)
 class Peak:
     time_s: float
     score: float
-    """The highest that lasted for the minimum duration."""
+    """The highest score that lasted for the minimum duration."""
 
     box: Box | None
     zone: str | None
-    best: Sighting | None = None
+    best: AnsweredLook | None = None
     looks: LookRows = field(default_factory=NO_LOOKS.copy)
-    """The strongest, as `Head.evidence` takes them. There are none if motion alone has decided."""
+    """The peak's strongest looks, as `Head.evidence` takes them; none if motion alone has decided."""
 
     @property
     def seen_s(self) -> float:
-        """When it happened. A look's score comes later."""
+        """When the motion happened. A look's score comes later, at `time_s`."""
         return self.best.to_s if self.best else self.time_s
 
 
@@ -80,13 +80,13 @@ class PeakFinder:
             self._episodes = Episodes(replace(rules, threshold=score, min_duration_s=0))  # it has lasted
         if one.look and one.look.row is not None:
             self._looks[one.look.to_s] = (one.score, one.look.row)
-            if len(self._looks) > _MOST_LOOKS:
+            if len(self._looks) > _MAX_LOOKS:
                 del self._looks[min(self._looks, key=lambda time_s: self._looks[time_s][0])]
 
 
 def peaks_of(
     assessments: Iterable[Assessment], rules: EpisodeRules, lowest: float = LOWEST_PEAK
 ) -> list[Peak]:
-    """Of a finished piece of footage."""
+    """All peaks of a finished piece of footage."""
     finder = PeakFinder(lowest)
     return list(filter(None, [*(finder.push(one, rules) for one in assessments), finder.close()]))

@@ -10,17 +10,17 @@ import numpy as np
 from fightcam.detection.calibration import ENOUGH_ALARMS, AlarmFit
 from fightcam.detection.scorer import margin_of
 from fightcam.frames import Box
-from fightcam.learning.references import References
+from fightcam.learning.references import ReferenceFights
 
 _STEPS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)
 _OUTLYING = 0.5  # in margins, above all the rest
-_MOST_OUTLYING = 3
+_MAX_OUTLYING = 3
 _CLUSTER_REACH = 0.12
-_LARGEST_IGNORED = 0.25
+_MAX_IGNORED = 0.25
 _Z = 1.96
 
 
-class Scored(Protocol):
+class ScoredPeak(Protocol):
     @property
     def score(self) -> float: ...
     @property
@@ -29,39 +29,42 @@ class Scored(Protocol):
     def label(self) -> str | None: ...
 
 
-P = TypeVar("P", bound=Scored)
+P = TypeVar("P", bound=ScoredPeak)
 
 
-class Trade(NamedTuple):
-    """What one threshold gives."""
+class TradeOff(NamedTuple):
+    """The false alarms and the catches that one threshold gives."""
 
     threshold: float
     alarms: int
     per_week: float
     interval: tuple[float, float]
-    """Poisson, 95%. Alarms cluster, so the truth is wider."""
+    """The 95% Poisson interval of `per_week`. Alarms cluster, so the true one is wider."""
 
     caught: int
-    """Of the reference fights."""
+    """How many of the reference fights are caught."""
 
 
 @dataclass(frozen=True, slots=True)
 class Proposal(Generic[P]):
     threshold: float
     too_short: bool
-    """To show that the budget is met. The threshold is then never lowered."""
+    """Whether the footage is too short to show that the budget is met.
 
-    trades: list[Trade]
+    If so, the threshold is not lowered.
+    """
+
+    trades: list[TradeOff]
     outliers: list[P]
-    """They are unmarked and may be fights, so they did not push the threshold up."""
+    """Unmarked peaks that may be fights, and so did not push the threshold up."""
 
-    uncured: list[P]
-    """Alarms that remain, if they are over the budget: the guard allows no higher threshold."""
+    remaining: list[P]
+    """The alarms that remain over the budget, as a higher threshold would lose too many reference fights."""
 
     ignore: Box | None
-    """Where those cluster."""
+    """An area to ignore, if the remaining alarms cluster there."""
 
-    def trade(self, threshold: float) -> Trade:
+    def trade(self, threshold: float) -> TradeOff:
         return next(trade for trade in self.trades if trade.threshold == threshold)
 
 
@@ -70,36 +73,42 @@ def propose(
     weeks: float,
     per_week: float,
     present: float,
-    own: float,
-    references: References,
+    model_threshold: float,
+    references: ReferenceFights,
     lowest: float,
 ) -> Proposal[P]:
-    """`own` is the model's threshold. Peaks under `lowest` are not all known."""
+    """Proposes a threshold for `per_week` false alarms. Peaks under `lowest` are not all known."""
     peaks = sorted((peak for peak in peaks if peak.label != "fight"), key=lambda peak: -peak.score)
-    allowed, ceiling = math.floor(per_week * weeks), max(references.ceiling(own), present)
-    outliers = _outliers(peaks, ceiling)
+    allowed, max_threshold = (
+        math.floor(per_week * weeks),
+        max(references.max_threshold(model_threshold), present),
+    )
+    outliers = _outliers(peaks, max_threshold)
     ordinary = [peak for peak in peaks if not any(peak is one for one in outliers)]
     too_short = per_week * weeks < ENOUGH_ALARMS
     threshold = max(_counted_threshold(ordinary, allowed), lowest)
     if threshold > present:
         threshold = max(
-            _counted_threshold([peak for peak in ordinary[allowed:] if peak.score < ceiling], 0), present
+            _counted_threshold([peak for peak in ordinary[allowed:] if peak.score < max_threshold], 0),
+            present,
         )
-        threshold = min(threshold, ceiling)
+        threshold = min(threshold, max_threshold)
     elif too_short:
         threshold = present
     else:  # on the way down, an outlier may as well be a false alarm
         threshold = min(max(_counted_threshold(peaks, allowed), lowest), present)
 
     left = [peak for peak in peaks if peak.score >= threshold]
-    uncured = left if len(left) > allowed else []
+    remaining = left if len(left) > allowed else []
     shown = sorted({*(step for step in _STEPS if step >= lowest), present, threshold})
     trades = [_trade(peaks, weeks, step, references) for step in shown]
-    return Proposal(threshold, too_short, trades, outliers, uncured, cluster([peak.box for peak in uncured]))
+    return Proposal(
+        threshold, too_short, trades, outliers, remaining, cluster([peak.box for peak in remaining])
+    )
 
 
 def cluster(boxes: Sequence[Box | None]) -> Box | None:
-    """Around most of these boxes, if that is a small part of the picture."""
+    """A box around most of these boxes, if that is a small part of the picture."""
     known = np.array([box for box in boxes if box]).reshape(-1, 4)
     if len(known) < ENOUGH_ALARMS:
         return None
@@ -110,7 +119,7 @@ def cluster(boxes: Sequence[Box | None]) -> Box | None:
         members[:, :2].min(axis=0),
         np.ptp([members[:, :2], members[:, :2] + members[:, 2:]], axis=(0, 1)),
     )
-    if len(members) < max(ENOUGH_ALARMS, 0.6 * len(known)) or size.prod() > _LARGEST_IGNORED:
+    if len(members) < max(ENOUGH_ALARMS, 0.6 * len(known)) or size.prod() > _MAX_IGNORED:
         return None
     return Box(*np.round([*corner, *size], 3).tolist())
 
@@ -120,26 +129,30 @@ def corners_of(box: Box) -> list[list[float]]:
     return [[box.x, box.y], [right, box.y], [right, bottom], [box.x, bottom]]
 
 
-def _outliers(peaks: Sequence[P], ceiling: float) -> list[P]:
-    margins = [margin_of(peak.score) for peak in peaks[: _MOST_OUTLYING + 1]]
+def _outliers(peaks: Sequence[P], max_threshold: float) -> list[P]:
+    margins = [margin_of(peak.score) for peak in peaks[: _MAX_OUTLYING + 1]]
     apart = max((i for i in range(1, len(margins)) if margins[i - 1] - margins[i] >= _OUTLYING), default=0)
     return [
-        peak for i, peak in enumerate(peaks) if peak.label is None and (i < apart or peak.score >= ceiling)
+        peak
+        for i, peak in enumerate(peaks)
+        if peak.label is None and (i < apart or peak.score >= max_threshold)
     ]
 
 
-def _counted_threshold(peaks: Sequence[Scored], allowed: int) -> float:
+def _counted_threshold(peaks: Sequence[ScoredPeak], allowed: int) -> float:
     """The lowest threshold that leaves no more than `allowed` of these peaks, which are highest first."""
     return AlarmFit.of((peak.score for peak in peaks), allowed).threshold(allowed)
 
 
-def _trade(peaks: Sequence[Scored], weeks: float, threshold: float, references: References) -> Trade:
+def _trade(
+    peaks: Sequence[ScoredPeak], weeks: float, threshold: float, references: ReferenceFights
+) -> TradeOff:
     count = sum(peak.score >= threshold for peak in peaks)
 
     def bound(n: int, z: float) -> float:  # Byar's approximation
         return n and n * (1 - 1 / (9 * n) + z / (3 * math.sqrt(n))) ** 3 / weeks
 
-    return Trade(
+    return TradeOff(
         threshold,
         count,
         count / weeks,

@@ -4,12 +4,14 @@ import math
 from typing import Literal
 
 MAX_STEP_S = 1.0
-"""After a longer gap the past says nothing about the present."""
+"""The longest gap between frames across which motion is measured."""
 
 
 class Cadence:
-    """`even` takes every nth frame, the first that is at least `step_s` later: uneven steps look like
-    acceleration. `steady` keeps to one frame in `step_s` on average, for measures that count frames.
+    """Picks frames by time.
+
+    `even` takes the first that is `step_s` later: uneven steps look like acceleration. `steady` keeps to one
+    frame in `step_s` on average, for measures that count frames.
     """
 
     def __init__(self, step_s: float, pace: Literal["even", "steady"] = "even") -> None:

@@ -7,8 +7,8 @@ import numpy as np
 
 from fightcam.frames import Floats, Image
 
-SHORTEST_BLUR_PX = 2.0
-LONGEST_BLUR_PX = 32.0
+MIN_BLUR_PX = 2.0
+MAX_BLUR_PX = 32.0
 WEAKEST_MATCH = 0.1
 """A lower phase-correlation peak means that the pictures are unrelated, as across a cut."""
 ITERATIONS = 10
@@ -29,7 +29,7 @@ class CameraBlurRemover:
         if last is None:
             return gray
         (dx, dy), match = cv2.phaseCorrelate(last, windowed)
-        if not (match >= WEAKEST_MATCH and SHORTEST_BLUR_PX <= math.hypot(dx, dy) <= LONGEST_BLUR_PX):
+        if not (match >= WEAKEST_MATCH and MIN_BLUR_PX <= math.hypot(dx, dy) <= MAX_BLUR_PX):
             return gray
         return np.rint(lucy_richardson(picture, line_blur(dx, dy))).clip(0, 255).astype(np.uint8)
 

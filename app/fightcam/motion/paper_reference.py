@@ -24,7 +24,7 @@ DISC = (2 * KX * HEIGHT) ** 2 + (2 * KY * WIDTH) ** 2 < (WIDTH * HEIGHT) ** 2
 
 
 def power_spectrum(gray: Image) -> Doubles:
-    """Scaled so that white noise has its variance as power."""
+    """The windowed power spectrum, scaled so that white noise has its variance as power."""
     return np.abs(np.fft.fft2(gray * WINDOW)) ** 2 / np.sum(WINDOW**2) + NOISE_FLOOR
 
 
@@ -34,7 +34,7 @@ def sheared_bins(radians: float) -> NDArray[np.int64]:
 
 
 def strip_weights(radians: float) -> Doubles:
-    """Shearing narrows a bin by the cosine; these weights join bins into a strip of constant width."""
+    """Weights that join bins into a strip of constant width, as shearing narrows a bin by the cosine."""
     width = 1 / abs(np.cos(radians))
     return np.clip(width / 2 + 0.5 - np.abs(np.arange(-3, 4)), 0, 1)
 
@@ -51,7 +51,7 @@ def profile(ratio: Doubles) -> Doubles:
 
 
 def kurtosis(peaks: Doubles) -> float:
-    """Pearson's, which is at least 1; a flat profile gives 0."""
+    """Pearson's kurtosis of a profile, which is at least 1; a flat profile gives 0."""
     spread = peaks.std()
     if spread < FLAT_PROFILE * peaks.max():
         return 0.0
@@ -59,7 +59,7 @@ def kurtosis(peaks: Doubles) -> float:
 
 
 def axis_ratio(peaks: Doubles) -> float:
-    """The minor axis, 90 degrees on, lies halfway between two of the nine angles."""
+    """The ratio of the profile's peak to its value 90 degrees on, halfway between two of the nine angles."""
     major = peaks.argmax()
     return float(2 * peaks[major] / (peaks[(major + 4) % ANGLES] + peaks[(major + 5) % ANGLES]))
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fightcam.frames import Floats, Frame, Image
-from fightcam.motion.bands import levelled
+from fightcam.motion.bands import without_bands
 from fightcam.motion.cadence import Cadence
 from fightcam.motion.steady import Steadier
 from fightcam.motion.tiles import TileStep
@@ -30,14 +30,14 @@ _CUT_CHANGES = 0.55
 
 @lru_cache(maxsize=8)
 def analysis_shape(height: int, width: int) -> tuple[int, int]:
-    """About the area of 320x240, in the picture's own proportions."""
+    """The size at which a picture is analysed: about the area of 320x240, in its own proportions."""
     scale = math.sqrt(ANALYSED_PIXELS / (height * width))
     rows, columns = (min(max(round(side * scale / 16) * 16, 64), 1024) for side in (height, width))
     return rows, columns
 
 
 def resized(gray: Image, shape: tuple[int, int]) -> Image:
-    """Halves while it can, which OpenCV does several times faster than a general area filter."""
+    """Resizes a picture. It halves while it can, which is several times faster than an area filter."""
     height, width = shape
     while gray.shape[0] >= 1.85 * height and gray.shape[1] >= 1.85 * width:
         rows, columns = gray.shape[0] // 2, gray.shape[1] // 2
@@ -56,13 +56,13 @@ def blanked(picture: Image, hidden: Mask | None) -> Image:
     return np.asarray(cv2.copyTo(np.full_like(picture, 128), hidden.view(np.uint8), picture.copy()), np.uint8)
 
 
-class Sample(NamedTuple):
+class MeasuredFrame(NamedTuple):
     picture: Image
     step_s: float
-    """Time since the sample before."""
+    """The time since the last measured frame."""
 
     measures: Floats | None
-    """The tile measures, valid until the next sample. None at the start, a gap or a cut."""
+    """The tile measures, valid until the next frame is measured. None at the start, a gap or a cut."""
 
 
 class Sampler:
@@ -85,7 +85,7 @@ class Sampler:
         self._cadence.reset()
         self._before = None
 
-    def push(self, frame: Frame) -> Sample | None:
+    def push(self, frame: Frame) -> MeasuredFrame | None:
         step_s = self._cadence.since(frame.time_s)
         if self._cadence.is_early(frame.time_s):
             return None
@@ -101,7 +101,7 @@ class Sampler:
             before, now = blanked(self._before, hidden), blanked(picture, hidden)
             change = tiles.compare(before, now)
             widespread = self._level_bands and change.changed > _CAMERA_CHANGES
-            if widespread and (level := levelled(self._before, picture)) is not None:
+            if widespread and (level := without_bands(self._before, picture)) is not None:
                 picture, now = level, blanked(level, hidden)
                 change = tiles.compare(before, now)
             if change.energy < _REPEAT_ENERGY * self._energy and step_s < _MAX_REPEAT_S:
@@ -119,4 +119,4 @@ class Sampler:
             energy = 0.0
         self._before, self._energy = picture, energy
         self._cadence.take(frame.time_s)
-        return Sample(picture, step_s, measures)
+        return MeasuredFrame(picture, step_s, measures)

@@ -18,7 +18,7 @@ class Change(NamedTuple):
     """The share of all tiles that changed."""
 
     energy: float
-    """Near 0 for a repeated frame."""
+    """The energy of the difference, which is near 0 for a repeated frame."""
 
     likeness: float
     """The correlation of the two pictures: low across a cut."""
@@ -50,7 +50,7 @@ class TileStep:
         lib.fc_tiles_reset(self._state)
 
     def compare(self, before: Image, now: Image) -> Change:
-        """The cheap first pass. It may be repeated with another pair before `measure`.
+        """Compares two pictures cheaply. It may be repeated with another pair before `measure`.
 
         Like a Frame's pixels, `now` must not be written afterwards: given again, it is not read again.
         """

@@ -27,21 +27,21 @@ _REFUSED_S = 60.0
 _MAX_PACKET_BYTES = 4096  # the broker then keeps larger ones to itself; they would hold up every answer
 
 
-class Refusals:
-    """Topics that the broker does not allow. Some hang up after refusing, so this outlasts a connection."""
+class RefusedTopics:
+    """Topics that the broker refuses. Some brokers then hang up, so this outlasts a connection."""
 
     def __init__(self, clock: Clock) -> None:
         self._clock = clock
         self._refused: dict[str, tuple[str, float]] = {}
 
-    def note(self, topic: str, verdict: ReasonCode) -> None:
-        if verdict.is_failure:
-            self._refused[topic] = (str(verdict), self._clock.monotonic() + _REFUSED_S)
+    def note(self, topic: str, reason_code: ReasonCode) -> None:
+        if reason_code.is_failure:
+            self._refused[topic] = (str(reason_code), self._clock.monotonic() + _REFUSED_S)
         else:
             self._refused.pop(topic, None)
 
-    def bar(self, topic: str) -> bool:
-        """Whether it is too soon to try again."""
+    def is_blocked(self, topic: str) -> bool:
+        """Whether a topic was refused too recently to try it again."""
         return self._clock.monotonic() < self._refused.get(topic, ("", 0.0))[1]
 
     @property
@@ -53,7 +53,7 @@ class Refusals:
 
 
 class Connection:
-    """Connects at once. Every failure is an OutputError that says what to do."""
+    """A connection that is opened on creation. Every failure is an OutputError that says what to do."""
 
     def __init__(
         self,
@@ -61,31 +61,31 @@ class Connection:
         client_id: str = "",
         will_topic: str | None = None,
         on_message: Callable[[MQTTMessage], None] = lambda message: None,
-        refusals: Refusals | None = None,
+        refusals: RefusedTopics | None = None,
     ) -> None:
         self._name = f"The broker at {config.host}:{config.effective_port}"
         self._will_topic = will_topic
-        self._refusals = refusals or Refusals(Clock())
+        self._refusals = refusals or RefusedTopics(Clock())
         self._receipts: dict[int, ReasonCode] = {}
         for protocol in (MQTTProtocolVersion.MQTTv5, MQTTProtocolVersion.MQTTv311):
             self._answered, self._lost = threading.Event(), threading.Event()
-            self._verdict: ReasonCode | None = None
-            self._farewell: ReasonCode | None = None
+            self._connect_code: ReasonCode | None = None
+            self._disconnect_code: ReasonCode | None = None
             self._client = Client(
                 CallbackAPIVersion.VERSION2, client_id, protocol=protocol, reconnect_on_failure=False
             )
             self._client.on_message = lambda _client, _data, message: on_message(message)
             self._open(config)
             answered = self._answered.wait(_ANSWER_S)
-            if self._verdict is not None and not self._verdict.is_failure:
+            if self._connect_code is not None and not self._connect_code.is_failure:
                 return
             self.close()
-            if not answered or self._verdict not in (None, "Unsupported protocol version"):
+            if not answered or self._connect_code not in (None, "Unsupported protocol version"):
                 break
-        if self._verdict is None:
+        if self._connect_code is None:
             raise OutputError(f"{self._name} does not answer. Check mqtt.port and mqtt.tls.")
         advice = "Check mqtt.username, the password and the broker's ACL."
-        raise OutputError(f"{self._name} refused: {self._verdict}. {advice}")
+        raise OutputError(f"{self._name} refused: {self._connect_code}. {advice}")
 
     def check(self) -> None:
         if self._lost.is_set():
@@ -93,23 +93,25 @@ class Connection:
 
     def publish(self, topic: str, payload: str | bytes, retain: bool = False) -> bool:
         """Returns once the broker has answered: False if it refused the topic."""
-        if self._refusals.bar(topic):
+        if self._refusals.is_blocked(topic):
             return False
         self.check()
         receipt = self._client.publish(topic, payload, qos=1, retain=retain)
         with suppress(RuntimeError):  # how paho says that the connection has gone
             receipt.wait_for_publish(_ANSWER_S)
             if receipt.is_published():
-                self._refusals.note(topic, verdict := self._receipts.pop(receipt.mid))
-                return not verdict.is_failure
+                self._refusals.note(topic, reason_code := self._receipts.pop(receipt.mid))
+                return not reason_code.is_failure
         if self._lost.is_set():
             raise OutputError(f"{self._gone} If it is still running, check that its ACL allows {topic}.")
         raise OutputError(f"{self._name} has stopped answering.")
 
     def subscribe(self, topics: list[str]) -> None:
-        def answered(_client: Client, _data: Any, _mid: int, verdicts: list[ReasonCode], _more: Any) -> None:
-            for topic, verdict in zip(topics, verdicts, strict=False):
-                self._refusals.note(topic, verdict)
+        def answered(
+            _client: Client, _data: Any, _mid: int, reason_codes: list[ReasonCode], _more: Any
+        ) -> None:
+            for topic, reason_code in zip(topics, reason_codes, strict=False):
+                self._refusals.note(topic, reason_code)
 
         if topics:
             self._client.on_subscribe = answered
@@ -123,8 +125,8 @@ class Connection:
 
     @property
     def _gone(self) -> str:
-        if self._farewell is not None:
-            return f"{self._name} closed the connection: {self._farewell}."
+        if self._disconnect_code is not None:
+            return f"{self._name} closed the connection: {self._disconnect_code}."
         return f"{self._name} has gone."
 
     def _open(self, config: MqttConfig) -> None:
@@ -133,7 +135,9 @@ class Connection:
         client.connect_timeout = _ANSWER_S
         client.on_connect = self._on_connect
         client.on_disconnect = self._on_disconnect
-        client.on_publish = lambda _client, _data, mid, verdict, _more: self._receipts.update({mid: verdict})
+        client.on_publish = lambda _client, _data, mid, reason_code, _more: self._receipts.update(
+            {mid: reason_code}
+        )
         client.on_socket_open = _send_without_delay
         if config.username or config.password:
             password = config.password.get_secret_value() if config.password else None
@@ -154,13 +158,15 @@ class Connection:
             raise OutputError(f"{self._name} cannot be reached: {error.strerror or error}.") from error
         client.loop_start()
 
-    def _on_connect(self, _client: Client, _data: Any, _flags: Any, verdict: ReasonCode, _more: Any) -> None:
-        self._verdict = verdict
+    def _on_connect(
+        self, _client: Client, _data: Any, _flags: Any, reason_code: ReasonCode, _more: Any
+    ) -> None:
+        self._connect_code = reason_code
         self._answered.set()
 
     def _on_disconnect(self, _client: Client, _data: Any, flags: Any, reason: ReasonCode, _more: Any) -> None:
         if flags.is_disconnect_packet_from_server and reason.is_failure:
-            self._farewell = reason
+            self._disconnect_code = reason
         self._lost.set()
         self._answered.set()
 

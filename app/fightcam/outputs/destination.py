@@ -22,7 +22,7 @@ _FIRST_RETRY_S = 2.0
 _LAST_RETRY_S = 300.0
 _LATE_S = 10.0
 _PICTURE_TRIES = 2
-_MOST_OVERTAKINGS = 2
+_MAX_OVERTAKINGS = 2
 
 
 @dataclass(eq=False, slots=True)
@@ -135,7 +135,7 @@ class Destination:
                 str(error) if isinstance(error, OutputError) else f"failed with {type(error).__name__}"
             )
             one.failures += 1
-            if isinstance(error, Unwanted) or one.overtaken >= _MOST_OVERTAKINGS:
+            if isinstance(error, Unwanted) or one.overtaken >= _MAX_OVERTAKINGS:
                 self._give_up(one, f"it {self.fault}")
                 return
             self._retry_at = self._clock.monotonic() + min(

@@ -25,7 +25,7 @@ class Header(NamedTuple):
 
 
 def find_header() -> Header:
-    """The header's chip has had several numbers, so it is found by its label."""
+    """The GPIO chip of a Pi's header. It is found by its label, as its number has varied."""
     refusal: OSError | None = None
     for path in sorted(DEVICES.glob("gpiochip*")):
         try:

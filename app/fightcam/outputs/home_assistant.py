@@ -4,7 +4,7 @@ from importlib.metadata import version
 from typing import Any
 
 from fightcam.config.schema import Config
-from fightcam.config.sections.arming import LONGEST_SNOOZE_MIN
+from fightcam.config.sections.arming import MAX_SNOOZE_MIN
 
 # Home Assistant ignores an empty result, so a late event sounds no siren. `last_fight` tells of it.
 _UNLESS_DELAYED = "{% if not value_json.delayed %}{{ value }}{% endif %}"
@@ -72,7 +72,7 @@ def discovery_message(config: Config) -> dict[str, Any]:
         "Snooze",
         commands,
         min=0,
-        max=LONGEST_SNOOZE_MIN,
+        max=MAX_SNOOZE_MIN,
         mode="box",
         unit_of_measurement="min",
         **snooze,

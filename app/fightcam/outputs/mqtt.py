@@ -14,10 +14,10 @@ from fightcam.errors import OutputError
 from fightcam.events import Alert, Event
 from fightcam.evidence.store import EventStore
 from fightcam.health import Finding
-from fightcam.outputs.broker import Connection, Refusals
+from fightcam.outputs.broker import Connection, RefusedTopics
 from fightcam.outputs.home_assistant import base_topic, discovery_message, discovery_topic
-from fightcam.outputs.outbox import Outbox, Waiting
-from fightcam.outputs.output import Output, Wiring
+from fightcam.outputs.outbox import Outbox, PendingEvent
+from fightcam.outputs.output import Output, OutputContext
 from fightcam.video.pictures import masked_again, snapshot
 from fightcam.worker import Worker
 
@@ -35,23 +35,23 @@ _REJOINING_S = 120.0  # after an outage, Home Assistant may be back this much la
 
 
 class Mqtt(Worker, Output):
-    """An event leaves the outbox when the broker has confirmed it, so it arrives at least once, in order."""
+    """Publishes one camera's events. Each waits until the broker confirms it: at least once, in order."""
 
     key, title, check_name = "mqtt", "MQTT", "broker"
-    mend = "Check the network, that the broker runs, and the mqtt section."
+    remedy = "Check the network, that the broker runs, and the mqtt section."
 
-    def __init__(self, wiring: Wiring) -> None:
-        super().__init__(self.key, wiring.health, wiring.device.clock)
-        self._config = config = wiring.config
-        self._journal = wiring.device.journal
-        self._on_command = wiring.on_command
+    def __init__(self, context: OutputContext) -> None:
+        super().__init__(self.key, context.health, context.device.clock)
+        self._config = config = context.config
+        self._journal = context.device.journal
+        self._on_command = context.on_command
         self._connection: Connection | None = None
-        self._refusals = Refusals(self._clock)
+        self._refusals = RefusedTopics(self._clock)
         self._retry_at = 0.0
         self._retry_s = _FIRST_RETRY_S
         self._outbox = Outbox(config.mqtt.outbox_size, self._clock)
-        self._last_fight: Waiting | None = None
-        self._told_at = 0.0
+        self._last_fight: PendingEvent | None = None
+        self._last_fight_at = 0.0
         self._removed = False
         self._home_assistant_left_at = math.inf
         self._state = {"fight": "OFF"}
@@ -94,11 +94,11 @@ class Mqtt(Worker, Output):
         self.close()
 
     def set_state(self, state: Mapping[str, str]) -> None:
-        """Each is a retained topic."""
+        """Publishes each state as a retained topic."""
         self.submit(lambda: self._state.update(state))
 
     def _send_backlog(self, events: list[Event]) -> None:
-        """Events of an earlier run. New ones wait for this call."""
+        """Queues the unconfirmed events of an earlier run. New events wait for this call."""
         self.submit(lambda: self._outbox.add_backlog(events if self._config.mqtt.host else []))
 
     def _withdraw(self) -> None:
@@ -115,7 +115,7 @@ class Mqtt(Worker, Output):
                 self._withdraw()
             self._disconnect()
             self._outbox.size = config.mqtt.outbox_size
-            self._retry_at, self._refusals = 0.0, Refusals(self._clock)
+            self._retry_at, self._refusals = 0.0, RefusedTopics(self._clock)
             self._fault(None)
         self._config = config
 
@@ -152,8 +152,8 @@ class Mqtt(Worker, Output):
 
     @property
     def _is_refused(self) -> bool:
-        """Events then stay in the outbox, and the other topics go on."""
-        return self._refusals.bar(f"{base_topic(self._config)}/event")
+        """Whether the broker refuses the event topic. Events then wait, and the other topics go on."""
+        return self._refusals.is_blocked(f"{base_topic(self._config)}/event")
 
     def _may_try(self) -> bool:
         # A failing attempt can take seconds, so queued jobs go first.
@@ -163,7 +163,7 @@ class Mqtt(Worker, Output):
         config, base = self._config, base_topic(self._config)
         # Always the same id, so that the broker ends a dead session now and not after we are back online.
         client_id = f"fightcam-{config.name}-{device_id()}"
-        connection = Connection(config.mqtt, client_id, f"{base}/available", self._heard, self._refusals)
+        connection = Connection(config.mqtt, client_id, f"{base}/available", self._on_message, self._refusals)
         self._connection = connection
         topics = [f"{base}/{command}/set" for command in COMMANDS if config.mqtt.allow_commands]
         if config.mqtt.home_assistant:
@@ -186,20 +186,20 @@ class Mqtt(Worker, Output):
         if not connection.publish(topic, event.model_dump_json()):
             return
         if event.event_type == "fight_start":
-            self._tell_of(connection, waiting)
-            self._last_fight, self._told_at = waiting, self._clock.monotonic()
-        self._outbox.cross_off()
+            self._publish_last_fight(connection, waiting)
+            self._last_fight, self._last_fight_at = waiting, self._clock.monotonic()
+        self._outbox.pop_delivered()
         if event.event_type != "pre_fight":
             self._journal.delivered(waiting.alert.event)
         if event.event_type == "fight_end" and not event.delayed:
             self._retain(connection, "fight", "OFF")
 
-    def _marked(self, waiting: Waiting) -> Event:
+    def _marked(self, waiting: PendingEvent) -> Event:
         delayed = self._outbox.age_s(waiting) > self._config.mqtt.delayed_after_s
         return waiting.alert.event.model_copy(update={"delayed": delayed})
 
-    def _tell_of(self, connection: Connection, fight: Waiting) -> None:
-        """What a notification needs, late or not: the picture first."""
+    def _publish_last_fight(self, connection: Connection, fight: PendingEvent) -> None:
+        """Publishes what a Home Assistant notification needs, late or not: the picture, then the event."""
         base, jpeg = base_topic(self._config), self._picture_of(fight)
         try:
             has_snapshot = jpeg is not None and connection.publish(f"{base}/snapshot", jpeg)
@@ -209,7 +209,7 @@ class Mqtt(Worker, Output):
         fields = self._marked(fight).model_dump(mode="json") | {"has_snapshot": has_snapshot}
         connection.publish(f"{base}/last_fight", json.dumps(fields))
 
-    def _picture_of(self, fight: Waiting) -> bytes | None:
+    def _picture_of(self, fight: PendingEvent) -> bytes | None:
         if not self._config.mqtt.send_snapshots or fight.picture_failures >= _PICTURE_TRIES:
             return None
         if not self._marked(fight).delayed:
@@ -237,14 +237,14 @@ class Mqtt(Worker, Output):
         if self._published.get(topic) != payload and connection.publish(topic, payload, retain=True):
             self._published[topic] = payload
 
-    def _heard(self, message: MQTTMessage) -> None:
-        """Runs on paho's thread."""
+    def _on_message(self, message: MQTTMessage) -> None:
+        """Queues a message from the broker. It runs on paho's thread."""
         if 0 < len(message.payload) <= _MAX_COMMAND_BYTES:
-            self.offer(lambda: self._obey(message), _MAX_WAITING_MESSAGES)
+            self.submit_if_room(lambda: self._handle_message(message), _MAX_WAITING_MESSAGES)
         elif message.payload:
             log.warning("mqtt: ignored a command of over %d bytes", _MAX_COMMAND_BYTES)
 
-    def _obey(self, message: MQTTMessage) -> None:
+    def _handle_message(self, message: MQTTMessage) -> None:
         topic, text = message.topic, message.payload.decode(errors="replace").strip()
         if not topic.endswith("/set"):
             if text == "offline":
@@ -260,8 +260,8 @@ class Mqtt(Worker, Output):
     def _greet_home_assistant(self, connection: Connection) -> None:
         self._announce(connection)
         away_since = min(self._home_assistant_left_at, self._clock.monotonic() - _REJOINING_S)
-        if self._last_fight and self._told_at >= away_since:
-            self._tell_of(connection, self._last_fight)
+        if self._last_fight and self._last_fight_at >= away_since:
+            self._publish_last_fight(connection, self._last_fight)
         self._home_assistant_left_at = math.inf
 
     def _drop_connection(self) -> None:
@@ -278,7 +278,7 @@ class Mqtt(Worker, Output):
     def _finish(self) -> None:
         with suppress(OutputError):
             while self._connection is not None and self._outbox and not self._is_refused:
-                self._outbox.wait_until_kept()
+                self._outbox.wait_until_stored()
                 self._deliver_oldest(self._connection)
         if self._removed:
             self._withdraw()

@@ -13,7 +13,7 @@ from fightcam.health import Finding
 from fightcam.outputs.carriers import AppriseCarrier, Carrier, Webhook
 from fightcam.outputs.destination import FOLDER, Destination
 from fightcam.outputs.messages import MESSAGE_VERSION, Message, Notice, about_event, about_notice
-from fightcam.outputs.output import Device, Output, Wiring
+from fightcam.outputs.output import Device, Output, OutputContext
 from fightcam.video.pictures import masked_again, snapshot
 
 log = logging.getLogger(__name__)
@@ -117,11 +117,11 @@ class Notifications(Output):
     """People are told when a fight starts. The webhook gets every event."""
 
     key, title, check_name = "notify", "Notify", "notify"
-    mend = "Check the network and each address in the notify section, then run test-alarm."
+    remedy = "Check the network and each address in the notify section, then run test-alarm."
 
-    def __init__(self, wiring: Wiring) -> None:
-        self._config = wiring.config
-        self._notifier = wiring.device.shared(Notifier)
+    def __init__(self, context: OutputContext) -> None:
+        self._config = context.config
+        self._notifier = context.device.shared(Notifier)
 
     @staticmethod
     def target(config: Config) -> str | None:

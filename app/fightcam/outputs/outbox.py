@@ -11,19 +11,19 @@ from fightcam.events import Alert, Event
 log = logging.getLogger(__name__)
 
 _MAX_PICTURES = 20
-_KEEPING_S = 2.0
+_STORING_S = 2.0
 _BACKLOG_S = 15.0
 
 
 @dataclass(slots=True)
-class Waiting:
+class PendingEvent:
     alert: Alert
     jpeg: bytes | None = None
     picture_failures: int = 0
 
 
 class Outbox:
-    """For one thread.
+    """The events that wait for the broker, oldest first. For one thread.
 
     An event goes once it is kept, or a crash would leave a start without an end, and after those of earlier
     runs. A disk that hangs holds it up for no longer than a few seconds.
@@ -31,7 +31,7 @@ class Outbox:
 
     def __init__(self, size: int, clock: Clock) -> None:
         self.size, self._clock = size, clock
-        self._waiting: deque[Waiting] = deque()
+        self._waiting: deque[PendingEvent] = deque()
         self._sent: deque[str] = deque(maxlen=1000)
         self._backlog_due_at = self._clock.monotonic() + _BACKLOG_S
 
@@ -39,34 +39,36 @@ class Outbox:
         return len(self._waiting)
 
     @property
-    def oldest(self) -> Waiting:
+    def oldest(self) -> PendingEvent:
         return self._waiting[0]
 
     @property
     def is_ready(self) -> bool:
         if not self._waiting or self._clock.monotonic() < self._backlog_due_at:
             return False
-        return self.oldest.alert.kept.is_set() or self.age_s(self.oldest) > _KEEPING_S
+        return self.oldest.alert.is_stored.is_set() or self.age_s(self.oldest) > _STORING_S
 
-    def age_s(self, waiting: Waiting) -> float:
+    def age_s(self, waiting: PendingEvent) -> float:
         return self._clock.monotonic() - waiting.alert.raised_at
 
-    def wait_until_kept(self) -> None:
-        self.oldest.alert.kept.wait(max(_KEEPING_S - self.age_s(self.oldest), 0))
+    def wait_until_stored(self) -> None:
+        self.oldest.alert.is_stored.wait(max(_STORING_S - self.age_s(self.oldest), 0))
 
     def add(self, alert: Alert, jpeg: bytes | None) -> None:
-        self._waiting.append(Waiting(replace(alert, frame=None, trace=None), jpeg))
+        self._waiting.append(PendingEvent(replace(alert, frame=None, trace=None), jpeg))
         self._trim()
 
     def add_backlog(self, events: list[Event]) -> None:
-        """They are late whatever their age: a restart begins with `fight` OFF."""
+        """Puts an earlier run's events first. They count as late, as a restart begins with `fight` OFF."""
         known = {*self._sent, *(str(one.alert.event) for one in self._waiting)}
-        older = {str(event): Waiting(Alert(event, -math.inf)) for event in events if str(event) not in known}
+        older = {
+            str(event): PendingEvent(Alert(event, -math.inf)) for event in events if str(event) not in known
+        }
         self._waiting.extendleft(reversed(older.values()))
         self._backlog_due_at = -math.inf
         self._trim()
 
-    def cross_off(self) -> None:
+    def pop_delivered(self) -> None:
         self._sent.append(str(self._waiting.popleft().alert.event))
 
     def _trim(self) -> None:

@@ -35,7 +35,7 @@ class Device:
         self._started = False
 
     def shared(self, kind: Callable[["Device"], S]) -> S:
-        """The only one of its kind."""
+        """The device's one instance of a shared part, made and started when first asked for."""
         if kind not in self._parts:
             self._parts[kind] = kind(self)
             if self._started:
@@ -57,14 +57,14 @@ class Device:
             part.report_health()
 
     def close(self) -> None:
-        """The journal goes last, as the others may still hand it work."""
+        """Closes all parts. The journal goes last, as the others may still hand it work."""
         for part in reversed(self._parts.values()):
             part.close()
 
 
-class Wiring(NamedTuple):
+class OutputContext(NamedTuple):
     config: Config
-    """The camera's."""
+    """The settings of the output's camera."""
 
     health: Health
     device: Device
@@ -78,15 +78,15 @@ class Output(ABC):
     """
 
     key: ClassVar[str]
-    """Its section of the YAML file, and its code in health."""
+    """The output's section of the YAML file, and its code in health."""
 
     title: ClassVar[str]
     check_name: ClassVar[str]
-    mend: ClassVar[str]
-    """For doctor."""
+    remedy: ClassVar[str]
+    """What doctor advises when the output's check fails."""
 
     @abstractmethod
-    def __init__(self, wiring: Wiring) -> None: ...
+    def __init__(self, context: OutputContext) -> None: ...
 
     @staticmethod
     @abstractmethod
@@ -101,7 +101,7 @@ class Output(ABC):
     @classmethod
     @abstractmethod
     def check(cls, config: Config, in_use: bool) -> Finding:
-        """Tries it without raising an alert, unless a running camera holds it. May raise FightcamError."""
+        """Tries the output without an alert, unless a running camera holds it. May raise FightcamError."""
 
     @abstractmethod
     def start(self) -> None: ...
@@ -114,23 +114,23 @@ class Output(ABC):
 
     @abstractmethod
     def stop(self, removed: bool) -> None:
-        """`removed`: the camera is not coming back."""
+        """Stops the output. `removed` says that its camera is not coming back."""
 
     @property
     def waiting(self) -> int:
-        """Messages that are yet to be confirmed."""
+        """The number of messages that are yet to be confirmed."""
         return 0
 
     @property
     def connected(self) -> bool | None:
-        """None if it keeps no connection."""
+        """Whether the output is connected; None if it keeps no connection."""
         return None
 
     def silence(self) -> None:  # noqa: B027
-        """Whatever makes a noise stops."""
+        """Switches off whatever makes a noise."""
 
     def set_state(self, state: Mapping[str, str]) -> None:  # noqa: B027
-        """Those of the camera's states that have changed, by name."""
+        """Passes on the camera's states that have changed, by name."""
 
     def report_health(self) -> None:  # noqa: B027
-        """For one that has a thread of its own."""
+        """Reports if the output's own thread, where it has one, hangs."""

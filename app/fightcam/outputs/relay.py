@@ -15,7 +15,7 @@ from fightcam.errors import OutputError
 from fightcam.events import Alert
 from fightcam.health import Finding, Health
 from fightcam.outputs.gpio import find_header, header_hazard, open_line
-from fightcam.outputs.output import Device, Output, Wiring
+from fightcam.outputs.output import Device, Output, OutputContext
 from fightcam.worker import Worker
 
 _RETRY_S = 0.5
@@ -23,20 +23,20 @@ _IDLE_S = 60.0
 
 
 @dataclass(eq=False, slots=True)
-class _Claim:
-    """One camera's wish."""
+class _LineUser:
+    """What one camera wants of a GPIO line."""
 
     config: GpioConfig
     health: Health
     off_at: float | None = None
-    """Set while the line should be on, whether or not it is."""
+    """When to switch off. It is set while the line should be on, whether or not it is."""
 
     applied: bool = False
 
 
 class _Line:
     def __init__(self, config: GpioConfig) -> None:
-        self.claims: list[_Claim] = []
+        self.users: list[_LineUser] = []
         self.retry_at = 0.0
         self._config = config
         self._request: gpiod.LineRequest | None = None
@@ -45,23 +45,23 @@ class _Line:
         self._fault: str | None = None
 
     def apply(self, now: float) -> float:
-        """Returns when it next needs attention."""
-        for claim in self.claims:
+        """Sets the line as its users want it. Returns when it next needs attention."""
+        for user in self.users:
             # No run of alerts keeps the line on past its limit.
-            if claim.off_at and now >= min(claim.off_at, self._on_since + claim.config.max_on_s):
-                claim.off_at = None
-        wanting = [claim for claim in self.claims if claim.off_at]
+            if user.off_at and now >= min(user.off_at, self._on_since + user.config.max_on_s):
+                user.off_at = None
+        wanting = [user for user in self.users if user.off_at]
         wanted = Value.ACTIVE if wanting else Value.INACTIVE
         if self._written is not wanted and now >= self.retry_at:
             self._write(wanted, now)
-        for claim in self.claims:
-            claim.health.report(Relay.key, self._fault)
+        for user in self.users:
+            user.health.report(Relay.key, self._fault)
         due = [now + _IDLE_S if self._written is wanted else self.retry_at]
-        for claim in wanting:
-            assert claim.off_at is not None
-            if self._written is wanted and not claim.applied and claim.config.mode == "pulse":
-                claim.off_at, claim.applied = min(claim.off_at, now + claim.config.pulse_s), True
-            due += [claim.off_at, self._on_since + claim.config.max_on_s]
+        for user in wanting:
+            assert user.off_at is not None
+            if self._written is wanted and not user.applied and user.config.mode == "pulse":
+                user.off_at, user.applied = min(user.off_at, now + user.config.pulse_s), True
+            due += [user.off_at, self._on_since + user.config.max_on_s]
         return min(due)
 
     def close(self, now: float) -> None:
@@ -96,33 +96,33 @@ class _Line:
 
 
 class _Lines(Worker):
-    """Its own thread times the lines, so that they switch off even if everything else hangs."""
+    """All GPIO lines. A thread of their own times them, so they switch off even if all else hangs."""
 
     def __init__(self, device: Device) -> None:
         super().__init__("relays", device.health, device.clock)
         self._lines: dict[tuple[Path | None, int | None, bool], _Line] = {}
 
     def configure(self, config: Config) -> None:
-        """Each camera says what it needs."""
+        """Does nothing: each camera's Relay says what it needs."""
 
-    def add(self, claim: _Claim) -> None:
-        if (config := claim.config).pin is not None:
+    def add(self, user: _LineUser) -> None:
+        if (config := user.config).pin is not None:
             key = (config.chip, config.pin, config.active_low)
-            self._lines.setdefault(key, _Line(config)).claims.append(claim)
+            self._lines.setdefault(key, _Line(config)).users.append(user)
 
-    def remove(self, claim: _Claim) -> None:
-        claim.health.report(Relay.key, None)
+    def remove(self, user: _LineUser) -> None:
+        user.health.report(Relay.key, None)
         for key, line in list(self._lines.items()):
-            line.claims = [other for other in line.claims if other is not claim]
-            if not line.claims:
+            line.users = [other for other in line.users if other is not user]
+            if not line.users:
                 self._lines.pop(key).close(self._clock.monotonic())
 
-    def switch(self, claim: _Claim, on: bool) -> None:
-        """A second alert does not prolong the first."""
-        if on and claim.off_at is None:
-            claim.off_at, claim.applied = self._clock.monotonic() + claim.config.max_on_s, False
+    def switch(self, user: _LineUser, on: bool) -> None:
+        """Turns a user's demand on or off. A second alert does not prolong the first."""
+        if on and user.off_at is None:
+            user.off_at, user.applied = self._clock.monotonic() + user.config.max_on_s, False
         elif not on:
-            claim.off_at = None
+            user.off_at = None
         for line in self._lines.values():
             line.retry_at = 0.0
 
@@ -137,11 +137,11 @@ class _Lines(Worker):
 
 class Relay(Output):
     key, title, check_name = "gpio", "GPIO", "gpio"
-    mend = "Check gpio.pin (the BCM number); gpioinfo shows who holds each line."
+    remedy = "Check gpio.pin (the BCM number); gpioinfo shows who holds each line."
 
-    def __init__(self, wiring: Wiring) -> None:
-        self._lines = wiring.device.shared(_Lines)
-        self._claim = _Claim(wiring.config.gpio, wiring.health)
+    def __init__(self, context: OutputContext) -> None:
+        self._lines = context.device.shared(_Lines)
+        self._user = _LineUser(context.config.gpio, context.health)
 
     @staticmethod
     def target(config: Config) -> str | None:
@@ -161,25 +161,23 @@ class Relay(Output):
         return hazard or Finding("ok", f"Line {gpio.pin} can be driven. Try the wiring with test-alarm.")
 
     def start(self) -> None:
-        self._lines.submit(partial(self._lines.add, self._claim))
+        self._lines.submit(partial(self._lines.add, self._user))
 
     def configure(self, config: Config) -> None:
-        if config.gpio != self._claim.config:
+        if config.gpio != self._user.config:
             self.stop(removed=False)
-            self._claim = _Claim(config.gpio, self._claim.health)
+            self._user = _LineUser(config.gpio, self._user.health)
             self.start()
 
     def send(self, alert: Alert) -> None:
         event = alert.event
         if event.event_type == "fight_start":
-            self._lines.submit(partial(self._lines.switch, self._claim, on=True), event)
-        elif event.event_type == "fight_end" and (
-            event.reason != "over" or self._claim.config.mode == "hold"
-        ):
+            self._lines.submit(partial(self._lines.switch, self._user, on=True), event)
+        elif event.event_type == "fight_end" and (event.reason != "over" or self._user.config.mode == "hold"):
             self.silence()  # otherwise a pulse keeps its length
 
     def silence(self) -> None:
-        self._lines.submit(partial(self._lines.switch, self._claim, on=False))
+        self._lines.submit(partial(self._lines.switch, self._user, on=False))
 
     def stop(self, removed: bool) -> None:
-        self._lines.submit(partial(self._lines.remove, self._claim))
+        self._lines.submit(partial(self._lines.remove, self._user))

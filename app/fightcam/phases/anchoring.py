@@ -9,12 +9,12 @@ from fightcam.detection.detector import Detector
 from fightcam.detection.episodes import EpisodeRules, Episodes
 from fightcam.frames import WHOLE, Box, Floats, Frame
 from fightcam.phases.hmm import RULED_OUT
+from fightcam.phases.intervals import FIGHT, NORMAL, PHASES
 from fightcam.phases.observer import STEP_S
-from fightcam.phases.recording import TrackTable
-from fightcam.phases.stretches import FIGHT, NORMAL, PHASES
+from fightcam.phases.track_table import TrackTable
 
 _AROUND_S = 1.0  # the hierarchy may see the fight begin sooner, or end later
-_LEAST_OVERLAP = 0.2  # of the smaller box
+_MIN_OVERLAP = 0.2  # of the smaller box
 _SHARE_OF_LIKELIEST = 0.25
 _CERTAIN = np.where(np.arange(len(PHASES)) == FIGHT, 1, RULED_OUT).astype(np.float32)
 
@@ -41,11 +41,11 @@ def find_anchors(frames: Iterable[Frame], detector: Detector, rules: EpisodeRule
 def anchored(
     table: TrackTable, probabilities: Floats, anchors: Sequence[Anchor]
 ) -> tuple[TrackTable, Floats]:
-    """Nobody fights away from an anchor. If the tracker has nobody in a fight, its box is a new track."""
+    """Corrects phases by the detector: nobody fights away from an anchor, and an empty one is a track."""
     result, possible = probabilities.copy(), np.zeros(len(table), bool)
     unmanned = {anchor.episode for anchor in anchors}
     for anchor in anchors:
-        near = _overlaps(table.boxes, anchor.box) >= _LEAST_OVERLAP
+        near = _overlaps(table.boxes, anchor.box) >= _MIN_OVERLAP
         outside_s = np.maximum(anchor.start_s - table.times_s, table.times_s - anchor.end_s)
         possible |= near & (outside_s <= _AROUND_S)
         during = near & (outside_s <= 0)

@@ -20,7 +20,7 @@ _GREY_BINS = 8
 
 
 class Rect(NamedTuple):
-    """In pixels."""
+    """A rectangle in pixels."""
 
     left: float
     top: float
@@ -63,10 +63,10 @@ class Rect(NamedTuple):
 
 
 class BlobFinder:
-    """A shape is what differs from the background and moved lately.
+    """Background subtraction. A blob is what differs from the background, and has moved lately.
 
-    The first test removes a walker's trail. The second removes the hole that somebody leaves
-    in a background that was learnt with them in it.
+    The first test removes a walker's trail. The second removes the hole that somebody leaves in a background
+    that was learnt with them in it.
     """
 
     def __init__(self, first: Image) -> None:
@@ -112,14 +112,14 @@ class BlobFinder:
         ]
 
     def is_vacated(self, rect: Rect) -> bool:
-        """True where the background shows somebody and the picture is bare."""
+        """Whether the background shows somebody in `rect` who is no longer in the picture."""
         inside = rect.pixels()
         if not self._picture[inside].size:
             return True
         now, before = (cv2.meanStdDev(image[inside])[1].item() for image in (self._picture, self._background))
         return bool(now < 0.6 * before)
 
-    def greys(self, rect: Rect) -> Floats:
+    def gray_histogram(self, rect: Rect) -> Floats:
         """A coarse histogram of the shape's grey levels: enough to tell two people apart as they part."""
         inside = rect.pixels()
         levels = self._picture[inside][self._foreground[inside].view(bool)]
@@ -128,7 +128,7 @@ class BlobFinder:
 
 
 def _join_parts(parts: list[Rect]) -> list[Rect]:
-    """Clothes that match the background cut a body into pieces, which lie one above the other."""
+    """Joins blobs that lie one above the other: clothes like the background cut a body into pieces."""
     bodies: list[Rect] = []
     for part in parts:
         for index, body in enumerate(bodies):

@@ -10,9 +10,9 @@ from xml.etree.ElementTree import Element
 
 from fightcam.errors import DataError
 from fightcam.frames import Box
+from fightcam.phases.intervals import FIGHT, NORMAL, POST_FIGHT, PRE_FIGHT, AnnotatedTracks, PhaseInterval
 from fightcam.phases.observer import BOX_MEASURES, STEP_S, BoxObserver
-from fightcam.phases.recording import TrackTable
-from fightcam.phases.stretches import FIGHT, NORMAL, POST_FIGHT, PRE_FIGHT, AnnotatedTracks, Stretch
+from fightcam.phases.track_table import TrackTable
 
 # The files do not state these. They hold for all of CAVIAR's videos.
 FPS = 25
@@ -30,13 +30,13 @@ class Caviar:
     name: str
     """The video's name. Several files may annotate one video."""
 
-    stretches: list[Stretch]
+    intervals: list[PhaseInterval]
     """One for each person and frame."""
 
-    def recording(self) -> TrackTable:
-        """What the boxes show without the video."""
-        tracks, observer = AnnotatedTracks(self.stretches), BoxObserver(WIDTH, HEIGHT)
-        duration_s = max(stretch.end_s for stretch in self.stretches)
+    def track_table(self) -> TrackTable:
+        """The measurements that the boxes give without the video."""
+        tracks, observer = AnnotatedTracks(self.intervals), BoxObserver(WIDTH, HEIGHT)
+        duration_s = max(interval.end_s for interval in self.intervals)
         steps, before_s = [], -STEP_S
         for step in range(math.ceil(duration_s / STEP_S)):
             now = math.ceil(step * (STEP_S * FPS)) / FPS
@@ -61,18 +61,18 @@ def read_caviar(path: Path) -> Caviar:
     except OSError as error:
         raise DataError(f"{path}: {error.strerror}") from error
 
-    stretches = []
+    intervals = []
     for frame in root.iterfind("frame"):
         try:
-            stretches += _read_frame(frame)
+            intervals += _read_frame(frame)
         except ValueError as error:
             raise DataError(f"{path}, frame {frame.get('number')!r}: {error}") from error
-    if not stretches:
+    if not intervals:
         raise DataError(f"{path}: holds no CAVIAR tracks (dataset > frame > objectlist > object > box)")
-    return Caviar(root.get("name") or path.name, stretches)
+    return Caviar(root.get("name") or path.name, intervals)
 
 
-def _read_frame(frame: Element) -> list[Stretch]:
+def _read_frame(frame: Element) -> list[PhaseInterval]:
     number = int(frame.get("number", ""))
     if not 0 <= number < MAX_FRAMES:
         raise ValueError(f"frame numbers must lie between 0 and {MAX_FRAMES - 1}")
@@ -82,7 +82,7 @@ def _read_frame(frame: Element) -> list[Stretch]:
             phase = _SITUATIONS.get(group.findtext(".//situation", "").strip(), NORMAL)
             phases.update({int(member): phase for member in group.findtext("members", "").split(",")})
 
-    stretches = []
+    intervals = []
     for person in frame.iterfind("objectlist/object"):
         track, element = int(person.get("id", "")), person.find("box")
         if element is None or not 0 <= track < 1 << 31:
@@ -92,5 +92,7 @@ def _read_frame(frame: Element) -> list[Stretch]:
             raise ValueError(f"object {track} lies outside CAVIAR's {WIDTH}x{HEIGHT} picture")
         width, height = max(width, 1), max(height, 1)
         box = Box((x - width / 2) / WIDTH, (y - height / 2) / HEIGHT, width / WIDTH, height / HEIGHT)
-        stretches.append(Stretch(track, phases.get(track, NORMAL), number / FPS, (number + 1) / FPS, box))
-    return stretches
+        intervals.append(
+            PhaseInterval(track, phases.get(track, NORMAL), number / FPS, (number + 1) / FPS, box)
+        )
+    return intervals

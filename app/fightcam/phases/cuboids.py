@@ -50,7 +50,7 @@ def gabor_pair(tau: float = TAU, omega: float = OMEGA) -> Floats:
 
 
 class CuboidFinder:
-    """Takes pictures of one size. It starts as if the first one had always been there."""
+    """Finds interest points in pictures of one size. It starts as if the first had always been there."""
 
     def __init__(self, first: Image) -> None:
         self._ring = np.repeat(_smooth(first)[None], _DEPTH, axis=0)

@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from fightcam.ownership import SIGNATURE
-from fightcam.phases.recording import TrackTable
-from fightcam.phases.stretches import PHASES, Phases, Stretch
+from fightcam.overwriting import SIGNATURE
+from fightcam.phases.intervals import PHASES, PhaseInterval, Phases
+from fightcam.phases.track_table import TrackTable
 from fightcam.sources.file import read_video
 from fightcam.video.writer import VideoWriter
 
@@ -16,9 +16,9 @@ _COLOURS = ((150, 150, 150), (230, 159, 0), (213, 40, 0), (0, 114, 178))  # RGB;
 _HOLD_S = 0.3  # a step's boxes stay until the next step, or this long
 
 
-def write_annotated(video: Path, recording: TrackTable, phases: Phases, target: Path) -> None:
-    order = np.argsort(recording.times_s, kind="stable")
-    times_s = recording.times_s[order]
+def write_annotated(video: Path, track_table: TrackTable, phases: Phases, target: Path) -> None:
+    order = np.argsort(track_table.times_s, kind="stable")
+    times_s = track_table.times_s[order]
     with VideoWriter(target, sound_from=video) as writer:
         for frame in read_video(video):
             picture = frame.bgr()
@@ -28,11 +28,13 @@ def write_annotated(video: Path, recording: TrackTable, phases: Phases, target: 
             stop = np.searchsorted(times_s, frame.time_s, "right")
             if stop and frame.time_s - times_s[stop - 1] < _HOLD_S:
                 for row in order[np.searchsorted(times_s, times_s[stop - 1]) : stop]:
-                    x, y, w, h = (recording.boxes[row] * (width, height, width, height)).astype(int).tolist()
+                    x, y, w, h = (
+                        (track_table.boxes[row] * (width, height, width, height)).astype(int).tolist()
+                    )
                     colour = _COLOURS[phases[row]][::-1]
                     cv2.rectangle(picture, (x, y, w, h), colour, thickness + 1)
                     text, corner = (
-                        f"{recording.tracks[row]} {PHASES[phases[row]]}",
+                        f"{track_table.tracks[row]} {PHASES[phases[row]]}",
                         (x + 3, y + round(30 * scale)),
                     )
                     for ink, weight in (((0, 0, 0), thickness + 2), (colour, thickness)):
@@ -42,21 +44,21 @@ def write_annotated(video: Path, recording: TrackTable, phases: Phases, target: 
             writer.write(picture, frame.time_s)
 
 
-def write_timeline(stretches: Sequence[Stretch], duration_s: float, title: str, target: Path) -> None:
-    """Needs matplotlib. The suffix picks the format."""
+def write_timeline(intervals: Sequence[PhaseInterval], duration_s: float, title: str, target: Path) -> None:
+    """Plots each track's phases over time. It needs matplotlib; the file's suffix picks the format."""
     from matplotlib.figure import Figure
     from matplotlib.patches import Patch
     from matplotlib.ticker import MaxNLocator
 
     colours = np.array(_COLOURS) / 255
-    tracks = {stretch.track for stretch in stretches}
+    tracks = {interval.track for interval in intervals}
     figure = Figure(figsize=(10, min(2 + 0.25 * len(tracks), 16)), layout="constrained")
     axes = figure.subplots()
     axes.barh(
-        [stretch.track or 0 for stretch in stretches],
-        [stretch.end_s - stretch.start_s for stretch in stretches],
-        left=[stretch.start_s for stretch in stretches],
-        color=colours[[stretch.phase for stretch in stretches]],
+        [interval.track or 0 for interval in intervals],
+        [interval.end_s - interval.start_s for interval in intervals],
+        left=[interval.start_s for interval in intervals],
+        color=colours[[interval.phase for interval in intervals]],
     )
     axes.set(xlabel="seconds", ylabel="track", xlim=(0, duration_s))
     axes.set_title(title, parse_math=False)

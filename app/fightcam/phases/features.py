@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fightcam.frames import Floats
 from fightcam.phases.cuboids import nearest_words
-from fightcam.phases.recording import TrackTable
+from fightcam.phases.track_table import TrackTable
 
 Indices = NDArray[np.intp]
 
@@ -85,18 +85,18 @@ def summarise(measures: Floats, counts: Floats, starts: Indices, stops: Indices,
     return np.concatenate(parts, axis=1, dtype=np.float32)
 
 
-def window_features(recording: TrackTable, dictionary: Floats, window: Window, rows: Indices) -> Floats:
-    starts, stops = window.ranges(recording.times_s, recording.track_rows())
-    counts = word_counts(recording.cuboids, recording.owners, len(recording), dictionary)
-    return summarise(recording.measures, counts, starts[rows], stops[rows], rows)
+def window_features(track_table: TrackTable, dictionary: Floats, window: Window, rows: Indices) -> Floats:
+    starts, stops = window.ranges(track_table.times_s, track_table.track_rows())
+    counts = word_counts(track_table.cuboids, track_table.owners, len(track_table), dictionary)
+    return summarise(track_table.measures, counts, starts[rows], stops[rows], rows)
 
 
-def sequence_features(recording: TrackTable, dictionary: Floats, sequences: Sequence[slice]) -> Floats:
+def sequence_features(track_table: TrackTable, dictionary: Floats, sequences: Sequence[slice]) -> Floats:
     starts, stops = np.array([(rows.start, rows.stop) for rows in sequences]).T
-    counts = word_counts(recording.cuboids, recording.owners, len(recording), dictionary)
-    return summarise(recording.measures, counts, starts, stops, stops - 1)
+    counts = word_counts(track_table.cuboids, track_table.owners, len(track_table), dictionary)
+    return summarise(track_table.measures, counts, starts, stops, stops - 1)
 
 
 def _kept(measures: Sequence[str]) -> list[str]:
-    """These three only serve to work out the distance moved and the response's deviation."""
+    """The measures that are summarised. The other three only give the distance and a deviation."""
     return [name for name in measures if name not in ("vx", "vy", "response_squared")]

@@ -50,7 +50,7 @@ def move(before: Body | None, rect: Rect, elapsed_s: float) -> Body:
 
 
 def pair_up(number: int, bodies: Mapping[int, Body]) -> Pairing:
-    """Somebody of a very different size is at another depth, so counts as further away."""
+    """Measures a body against its nearest neighbour. One of a very different size counts as further off."""
     body = bodies[number]
     centre = complex(*body.rect.centre)
     distance, partner = ALONE, None

@@ -11,10 +11,10 @@ Beliefs = NDArray[np.float64]
 
 _FLOOR = 1e-6
 RULED_OUT = -1.0
-"""In place of a probability: no run of other evidence may outweigh it."""
+"""A value in place of a probability, for a phase that no run of other evidence may bring back."""
 
 EVIDENCE_WEIGHT = 0.5
-"""Neighbouring windows overlap, so each one is worth less than an independent observation."""
+"""The weight of one window. Neighbours overlap, so each is worth less than an independent one."""
 
 
 @dataclass(frozen=True, slots=True)

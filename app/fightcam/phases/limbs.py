@@ -27,7 +27,7 @@ _STOP = (cv2.TERM_CRITERIA_COUNT | cv2.TERM_CRITERIA_EPS, 6, 0.1)
 
 
 def contains(rects: Floats, points: Floats, margin: float = 2.0) -> NDArray[np.bool_]:
-    """A row for each rectangle (left, top, right, bottom), a column for each point (x, y)."""
+    """Whether each rectangle (left, top, right, bottom) holds each point (x, y): [rectangle, point]."""
     x, y = points.T
     left, top, right, bottom = rects.T[..., None]
     return (x >= left - margin) & (x <= right + margin) & (y >= top - margin) & (y <= bottom + margin)

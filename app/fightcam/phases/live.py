@@ -13,9 +13,9 @@ from fightcam.errors import ModelError
 from fightcam.frames import Box, Floats, Frame, Polygon
 from fightcam.phases.features import summarise, word_counts
 from fightcam.phases.hmm import Beliefs
+from fightcam.phases.intervals import PRE_FIGHT
 from fightcam.phases.model import load_phase_model
-from fightcam.phases.observer import PIXEL_MEASURES, PeopleObserver, Step
-from fightcam.phases.stretches import PRE_FIGHT
+from fightcam.phases.observer import PIXEL_MEASURES, PeopleObserver, TrackedFrame
 
 COOLDOWN_S = 10.0
 """No warning follows another this soon."""
@@ -44,7 +44,7 @@ class _History:
 
 
 class PreFightWatcher:
-    """Give it every frame, from one thread. With zones, only people who stand in one raise a warning."""
+    """Warns of a coming fight. Give it every frame, from one thread. With zones, only people in one count."""
 
     def __init__(
         self,
@@ -90,7 +90,7 @@ class PreFightWatcher:
                 return PreFightWarning(step.time_s, float(scores[row]), box, zone)
         return None
 
-    def _update(self, step: Step) -> Beliefs:
+    def _update(self, step: TrackedFrame) -> Beliefs:
         model = self._model
         counts = word_counts(step.cuboids, step.owners, len(step.tracks), model.dictionary)
         newest = np.concatenate([step.measures, counts], axis=1)
@@ -118,7 +118,7 @@ class PreFightWatcher:
 
 
 def warning_scores(measures: Floats, beliefs: Beliefs) -> Beliefs:
-    """A fight takes two. Somebody alone who breaks into a run looks much like an attacker."""
+    """Each person's belief in `pre_fight`; 0 if they are alone, as a lone runner looks like an attacker."""
     return beliefs[:, PRE_FIGHT] * (measures[:, _DISTANCE] < _COMPANY)
 
 

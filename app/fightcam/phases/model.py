@@ -11,8 +11,8 @@ from fightcam.frames import Floats
 from fightcam.phases import observer
 from fightcam.phases.features import Window, sequence_features, window_features
 from fightcam.phases.hmm import Beliefs, Hmm
-from fightcam.phases.recording import TrackTable
-from fightcam.phases.stretches import PHASES, Phases
+from fightcam.phases.intervals import PHASES, Phases
+from fightcam.phases.track_table import TrackTable
 
 KIND = "phases"
 
@@ -49,31 +49,31 @@ class PhaseModel:
         batches = (self.model.predict(features[at : at + _BATCH]) for at in range(0, len(features), _BATCH))
         return np.concatenate([np.empty((0, len(PHASES)), np.float32), *batches])
 
-    def probabilities(self, recording: TrackTable) -> Floats:
-        """For each row, before any smoothing."""
-        if not len(recording):
+    def probabilities(self, track_table: TrackTable) -> Floats:
+        """The probability of each phase for each row, before any smoothing."""
+        if not len(track_table):
             return np.empty((0, len(PHASES)), np.float32)
         if self.window:
-            rows = np.arange(len(recording))
-            return self.predict(window_features(recording, self.dictionary, self.window, rows))
-        tracks = recording.track_rows()
-        answers = self.predict(sequence_features(recording, self.dictionary, tracks))
+            rows = np.arange(len(track_table))
+            return self.predict(window_features(track_table, self.dictionary, self.window, rows))
+        tracks = track_table.track_rows()
+        answers = self.predict(sequence_features(track_table, self.dictionary, tracks))
         return np.repeat(answers, [rows.stop - rows.start for rows in tracks], axis=0)
 
-    def smoothed(self, recording: TrackTable, probabilities: Floats) -> Phases:
+    def smoothed(self, track_table: TrackTable, probabilities: Floats) -> Phases:
         """Each row's phase, judged with its whole track in view."""
         phases = probabilities.argmax(axis=1)
         if self.window:
-            for rows in recording.track_rows():
+            for rows in track_table.track_rows():
                 phases[rows] = self.hmm.best_path(probabilities[rows])
         return phases
 
-    def beliefs(self, recording: TrackTable, probabilities: Floats) -> Beliefs:
+    def beliefs(self, track_table: TrackTable, probabilities: Floats) -> Beliefs:
         """What the camera would have believed at each row."""
-        tracks = (self.hmm.filter(probabilities[rows]) for rows in recording.track_rows())
+        tracks = (self.hmm.filter(probabilities[rows]) for rows in track_table.track_rows())
         return np.concatenate([np.empty((0, len(PHASES))), *tracks])
 
 
 def load_phase_model(path: Path | None = None, pixels: bool = True) -> PhaseModel:
-    """With no path, the shipped model for video, or for tracks that come without pictures."""
+    """Loads a phases model; with no path, the shipped one for video or for tracks without pictures."""
     return PhaseModel(load_model(path or shipped_model_path("phases" if pixels else "phases-tracks"), KIND))

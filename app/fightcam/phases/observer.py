@@ -19,7 +19,7 @@ from fightcam.phases.limbs import LIMBS, contains, measure_limbs
 from fightcam.phases.tracker import Tracker
 
 VERSION = 1
-"""Raise it when any measurement or feature changes: older models and caches are then refused."""
+"""The version of the measurements. Raise it when any changes: older models are then refused."""
 
 STEP_S = 0.1
 BOX_MEASURES = ("vx", "vy", *geometry.OWN, *geometry.PAIR)
@@ -35,7 +35,7 @@ GivenTracks = Callable[[float], Mapping[int, Box]]
 
 
 @dataclass(frozen=True, slots=True)
-class Step:
+class TrackedFrame:
     """One analysed moment. Row i of `boxes` and `measures` belongs to `tracks[i]`."""
 
     time_s: float
@@ -64,7 +64,7 @@ class BoxObserver:
             for number, (x, y, w, h) in boxes.items()
         }
 
-    def push(self, time_s: float, rects: Mapping[int, Rect], elapsed_s: float) -> Step:
+    def push(self, time_s: float, rects: Mapping[int, Rect], elapsed_s: float) -> TrackedFrame:
         self.bodies = {n: geometry.move(self.bodies.get(n), rect, elapsed_s) for n, rect in rects.items()}
         self.pairings = [geometry.pair_up(number, self.bodies) for number in rects]
         rows = [
@@ -74,13 +74,13 @@ class BoxObserver:
         boxes = (np.array(list(rects.values()), np.float32).reshape(-1, 4) / self._scale).clip(0, 1)
         boxes[:, 2:] -= boxes[:, :2]
         measures = np.array(rows, np.float32).reshape(-1, len(BOX_MEASURES))
-        return Step(
+        return TrackedFrame(
             time_s, list(rects), boxes, measures, np.empty((0, CUBOID_LENGTH), np.int8), np.empty(0, np.intp)
         )
 
 
 class PeopleObserver:
-    """Takes every frame of a still camera. A cut, a gap or a change of light ends all tracks."""
+    """Tracks and measures people in a still camera's frames. A cut, a gap or new light ends all tracks."""
 
     def __init__(self, ignore: Sequence[Polygon] = (), given: GivenTracks | None = None) -> None:
         self._ignore = ignore
@@ -92,8 +92,8 @@ class PeopleObserver:
     def reset(self) -> None:
         self._cadence.reset()
 
-    def push(self, frame: Frame) -> Step | None:
-        """None for a frame that is not analysed."""
+    def push(self, frame: Frame) -> TrackedFrame | None:
+        """Measures the people in a frame; None if the frame is not analysed."""
         if self._cadence.is_early(now := frame.time_s):
             return None
         shot = self._shot if self._cadence.follows(now) else None
@@ -126,7 +126,7 @@ class _Shot:
         self._busy = False
 
     def is_repeat(self, picture: Image, now: float) -> bool:
-        """A frame shown twice would read as a dead stop, and the next one as a leap."""
+        """Whether a frame repeats the last. It would read as a dead stop, and the next one as a leap."""
         return (
             self._busy
             and now - self.time_s < _MAX_REPEAT_S
@@ -137,7 +137,7 @@ class _Shot:
         changed = np.count_nonzero(cv2.absdiff(picture, self.picture) > _CUT_LEVELS)
         return bool(changed > _CUT_SHARE * self._visible)
 
-    def push(self, picture: Image, now: float) -> Step:
+    def push(self, picture: Image, now: float) -> TrackedFrame:
         before, elapsed_s = self.picture, now - self.time_s
         self.picture, self.time_s = picture, now
         blobs = self._blobs.push(picture, elapsed_s)
@@ -150,7 +150,7 @@ class _Shot:
         self._cuboids.push(picture)
         if not tracks:
             measures = np.empty((0, len(PIXEL_MEASURES)), np.float32)
-            return Step(now, [], step.boxes, measures, step.cuboids, step.owners)
+            return TrackedFrame(now, [], step.boxes, measures, step.cuboids, step.owners)
 
         rects = np.array(list(tracks.values()), np.float32)
         sizes = np.array([body.size for body in self._boxes.bodies.values()], np.float32)
@@ -166,11 +166,11 @@ class _Shot:
             rest.append((partner_limb, count, mean, mean**2 + deviation**2))
         owners, owned = np.nonzero(inside)
         measures = np.concatenate([step.measures, limbs, rest], axis=1, dtype=np.float32)
-        return Step(now, step.tracks, step.boxes, measures, descriptors[owned], owners)
+        return TrackedFrame(now, step.tracks, step.boxes, measures, descriptors[owned], owners)
 
 
 def _shrink(gray: Image) -> Image:
-    """Keeps the picture's shape. Halving last averages the noise, at a cost that no source size changes."""
+    """Shrinks a picture in proportion. Halving last averages the noise, at the same cost for any size."""
     scale = math.sqrt(_PIXELS / gray.size)
     height, width = (max(round(side * scale), _MIN_SIDE) for side in gray.shape)
     double = cv2.resize(gray, (2 * width, 2 * height), interpolation=cv2.INTER_LINEAR)

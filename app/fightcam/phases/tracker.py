@@ -13,7 +13,7 @@ MAX_STILL_S = 3.0
 """A track outlives its last movement by at most this long."""
 
 MAX_AGE_S = 120.0
-"""Then whoever is still there gets a new number."""
+"""A track ends at this age, and whoever is still there gets a new number."""
 
 _CONFIRMATIONS = 2
 _MAX_MERGED_S = 10.0
@@ -25,7 +25,7 @@ _OUTWARDS = (-1, -1, 1, 1)
 @dataclass(slots=True, eq=False)
 class _Track:
     rect: Rect
-    greys: Floats
+    gray_histogram: Floats
     origin: tuple[float, float]
     number: int = 0
     """0 until the track is confirmed."""
@@ -40,7 +40,7 @@ class _Track:
     """How long it has shared a blob with no room for a second person."""
 
     has_walked: bool = False
-    """Until then it may be a head or a hand of somebody who stands."""
+    """Whether it has moved across the picture. Until then it may be the head or hand of somebody standing."""
 
     def is_part_of(self, blob: Rect) -> bool:
         return not self.has_walked and (
@@ -48,19 +48,19 @@ class _Track:
         )
 
     def is_twin_of(self, other: "_Track") -> bool:
-        """Two tracks on one body lie above each other."""
+        """Whether two tracks lie above each other, and so are on one body."""
         apart = abs(self.rect.centre[0] - other.rect.centre[0])
         return not (self.has_walked or self.merged_s) and apart < 0.3 * max(self.rect.width, other.rect.width)
 
-    def cost(self, blob: Rect, greys: Floats) -> float:
+    def cost(self, blob: Rect, gray_histogram: Floats) -> float:
         size = max(self.rect.width, self.rect.height)
         distance = math.dist(self.rect.centre, blob.centre) / size
         if distance > _REACH and self.rect.overlap(blob) < 0.5:
             return math.inf
-        unlike = 1 - float(self.greys @ greys)
+        unlike = 1 - float(self.gray_histogram @ gray_histogram)
         return distance + _GREYS_WEIGHT * unlike + 0.1 * abs(math.log(blob.area / self.rect.area))
 
-    def follow(self, blob: Rect, greys: Floats, elapsed_s: float) -> None:
+    def follow(self, blob: Rect, gray_histogram: Floats, elapsed_s: float) -> None:
         # A blob that is much smaller is a limb of somebody who stands, so the box hardly shrinks to it.
         inwards = 0.1 if blob.height < 0.6 * self.rect.height else 0.5
         rect = Rect(
@@ -74,13 +74,13 @@ class _Track:
             self.vx += 0.4 * (x - old_x) / elapsed_s
             self.vy += 0.2 * (y - old_y) / elapsed_s
         self.rect = rect
-        self.greys = 0.8 * self.greys + 0.2 * greys
+        self.gray_histogram = 0.8 * self.gray_histogram + 0.2 * gray_histogram
         self.sightings += 1
         self.has_walked |= self.sightings > 4 and math.dist(self.origin, (x, y)) > 0.7 * rect.height
         self.still_s = self.merged_s = self.hidden_s = 0.0
 
     def share(self, blob: Rect, group: Rect, elapsed_s: float) -> None:
-        """Keeps its looks and its size. If it forms an edge of the group, it follows the blob's edge."""
+        """Moves a track that shares a blob. It keeps its histogram and size, and follows the blob's edge."""
         pulls = [
             edge - own if own == outermost or (edge - own) * outwards < 0 else 0
             for own, outermost, edge, outwards in zip(self.rect, group, blob, _OUTWARDS, strict=True)
@@ -110,14 +110,14 @@ class Tracker:
             track.rect = track.rect.shifted(track.vx * elapsed_s, track.vy * elapsed_s)
             track.age_s += elapsed_s
         blobs = self._join_limbs(blobs)
-        greys = [finder.greys(blob) for blob in blobs]
-        holders = self._assign(blobs, greys)
+        gray_histogram = [finder.gray_histogram(blob) for blob in blobs]
+        holders = self._assign(blobs, gray_histogram)
 
-        for blob, looks, tracks in zip(blobs, greys, holders, strict=True):
+        for blob, histogram, tracks in zip(blobs, gray_histogram, holders, strict=True):
             if len(tracks) > 1:
                 self._drop_fragments(blob, tracks)
             if len(tracks) == 1:
-                tracks[0].follow(blob, looks, elapsed_s)
+                tracks[0].follow(blob, histogram, elapsed_s)
             elif tracks:
                 group = reduce(Rect.joined, (track.rect for track in tracks))
                 for track in tracks:
@@ -134,9 +134,9 @@ class Tracker:
                 track.vy *= 0.3
 
         self._tracks = [track for track in self._tracks if self._lives(track)]
-        for blob, looks, tracks in zip(blobs, greys, holders, strict=True):
+        for blob, histogram, tracks in zip(blobs, gray_histogram, holders, strict=True):
             if not tracks:
-                self._tracks.append(_Track(blob, looks, blob.centre))
+                self._tracks.append(_Track(blob, histogram, blob.centre))
         # In a crowd, those who move keep their tracks.
         self._tracks = sorted(self._tracks, key=lambda track: track.still_s)[:MAX_TRACKS]
         for track in self._tracks:
@@ -145,7 +145,7 @@ class Tracker:
         return {track.number: track.rect for track in self._tracks if track.number}
 
     def _join_limbs(self, blobs: list[Rect]) -> list[Rect]:
-        """Small blobs within one person's box belong with the largest blob there."""
+        """Joins the small blobs within one person's box to the largest blob there."""
         joined: list[Rect] = []
         owned: dict[int, int] = {}
         for blob in blobs:
@@ -158,13 +158,13 @@ class Tracker:
             joined.append(blob)
         return joined
 
-    def _assign(self, blobs: list[Rect], greys: list[Floats]) -> list[list[_Track]]:
-        """Cheapest pairs first. A track that is left over has merged with whoever holds the blob on it."""
+    def _assign(self, blobs: list[Rect], gray_histogram: list[Floats]) -> list[list[_Track]]:
+        """Assigns tracks to blobs, cheapest first. A track left over shares the blob that lies on it."""
         pairs = sorted(
             (cost + (0 if track.number else 0.5), t, b)
             for t, track in enumerate(self._tracks)
             for b, blob in enumerate(blobs)
-            if (cost := track.cost(blob, greys[b])) < math.inf
+            if (cost := track.cost(blob, gray_histogram[b])) < math.inf
         )
         holders: list[list[_Track]] = [[] for _ in blobs]
         free = dict(enumerate(self._tracks))
@@ -178,7 +178,7 @@ class Tracker:
         return holders
 
     def _drop_fragments(self, blob: Rect, holders: list[_Track]) -> None:
-        """Somebody who starts to move shows first in pieces. Only the largest goes on as their track."""
+        """Keeps only the largest of the tracks on one body: a person who starts to move shows in pieces."""
         holders.sort(key=lambda track: (not track.has_walked, -track.rect.area))
         for track in holders[:0:-1]:
             larger = holders[: holders.index(track)]

@@ -15,7 +15,7 @@ from fightcam.detection.episodes import Episodes
 from fightcam.errors import VideoError
 from fightcam.frames import Frame, Image
 from fightcam.search.results import Fight, NearMiss, ScanResult
-from fightcam.search.searcher import Searcher
+from fightcam.search.scanner import Scanner
 from fightcam.search.settings import ScanSettings
 from fightcam.sources.decoding import MAX_PIXELS, turned
 
@@ -41,7 +41,7 @@ def scan(
     settings = ScanSettings.load(_path(config), camera, _path(model), verifier, threshold, fps)
     if Path(path).is_dir():
         raise VideoError(f"{path}: is a folder; scan each file in it")
-    result = Searcher(settings).scan(Path(path)).result
+    result = Scanner(settings).scan(Path(path)).result
     if result.error and not result.duration_s:
         raise VideoError(result.error)
     return result
@@ -49,14 +49,14 @@ def scan(
 
 class Reading(NamedTuple):
     score: float
-    """The latest, from 0 to 1."""
+    """The latest score, from 0 to 1."""
 
     events: list[Fight]
     """Each fight comes twice: when it is raised, with `end_s` None, and when it has ended."""
 
 
 class FightDetector:
-    """For your own frames, of one camera, from one thread. It goes by your times, and never by the clock.
+    """Detects fights in your own frames, of one camera, from one thread. It goes only by your times.
 
     Raises FightcamError if the model, the settings or the video network cannot be had.
     """
@@ -78,7 +78,7 @@ class FightDetector:
         self._episodes, self._time_s, self._score = Episodes(settings.rules), -math.inf, 0.0
 
     def push(self, picture: Image, time_s: float) -> Reading:
-        """`picture` is uint8: [height, width] gray, or [height, width, 3] BGR as OpenCV gives. It is copied.
+        """Analyses a copy of `picture`, which is uint8: [height, width] gray, or [height, width, 3] BGR.
 
         Give it at least 7 a second, with rising times. It returns once any look that is due has been taken.
         """
@@ -95,10 +95,10 @@ class FightDetector:
                 np.asarray(cv2.cvtColor(picture, cv2.COLOR_BGR2GRAY), np.uint8), time_s, picture.copy
             )
         frame = turned(frame, self._settings.config.camera.rotation)
-        return self._read([*self._detector.bridge(time_s), self._detector.push(frame)])
+        return self._read([*self._detector.finish_before_gap(time_s), self._detector.push(frame)])
 
     def finish(self) -> Reading:
-        """Call it after the last frame: a look or a fight may be under way. The next frame starts afresh."""
+        """Ends any look or fight that is under way, after the last frame. The next frame starts afresh."""
         score, events = self._read(list(self._detector.finish()))
         if episode := self._episodes.close():
             events.append(Fight.of(episode))

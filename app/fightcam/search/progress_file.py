@@ -10,19 +10,19 @@ from pathlib import Path
 from pydantic import TypeAdapter, ValidationError
 
 from fightcam.files import cache_folder
-from fightcam.search.searcher import Scanned, Searcher
+from fightcam.search.scanner import Scanner, ScanWithCurve
 
-_LINE = TypeAdapter(tuple[str, Scanned])
+_LINE = TypeAdapter(tuple[str, ScanWithCurve])
 
 
 class ProgressFile:
-    """Safe from any thread. A file counts as done only while it, and all the settings, are the same."""
+    """The results of finished files. They count only while file and settings are the same. Thread-safe."""
 
-    def __init__(self, searcher: Searcher, outputs: object) -> None:
-        settings, camera = searcher.settings, searcher.settings.config
+    def __init__(self, scanner: Scanner, outputs: object) -> None:
+        settings, camera = scanner.settings, scanner.settings.config
         what = (
             version("fightcam"),
-            searcher.verifier,
+            scanner.verifier,
             settings.rules,
             settings.fps,
             camera.detection,
@@ -33,17 +33,17 @@ class ProgressFile:
         )
         self._path = cache_folder() / "scans" / hashlib.sha256(recipe).hexdigest()[:32]
         self._lock = threading.Lock()
-        self._done: dict[str, Scanned] = {}
+        self._done: dict[str, ScanWithCurve] = {}
         with suppress(OSError):
             for line in self._path.read_bytes().splitlines():
                 with suppress(ValueError, ValidationError):  # it was cut off
                     self._done.update([_LINE.validate_python(json.loads(line))])
 
-    def find(self, file: Path) -> Scanned | None:
+    def find(self, file: Path) -> ScanWithCurve | None:
         return self._done.get(_identity(file))
 
-    def add(self, file: Path, scanned: Scanned) -> None:
-        """Without a cache folder the scan goes on, and only cannot resume."""
+    def add(self, file: Path, scanned: ScanWithCurve) -> None:
+        """Records a finished file. Without a cache folder the scan goes on, but cannot resume."""
         with self._lock, suppress(OSError):
             self._path.parent.mkdir(0o700, parents=True, exist_ok=True)
             with self._path.open("a") as lines:

@@ -14,15 +14,15 @@ from jinja2 import Environment, PackageLoader
 
 from fightcam.errors import VideoError
 from fightcam.files import write_atomically
-from fightcam.ownership import SIGNATURE, refuse_foreign
+from fightcam.overwriting import SIGNATURE, refuse_overwriting
 from fightcam.search.results import ScanResult, totals
-from fightcam.search.searcher import Scanned
+from fightcam.search.scanner import ScanWithCurve
 from fightcam.search.settings import ScanSettings
 from fightcam.sources.file import GUESSED_FPS
 from fightcam.video.pictures import masked_picture, to_jpeg
 from fightcam.video.writer import VideoWriter
 
-_BEFORE_S, _AFTER_S, _LONGEST_CUT_S = 2.0, 2.0, 15.0
+_BEFORE_S, _AFTER_S, _MAX_CUT_S = 2.0, 2.0, 15.0
 _NEAR_MISSES = 3  # of each file
 _CUT_SIDE, _THUMBNAIL_SIDE = 640, 320
 _MEDIA_NAME = re.compile(r"fightcam-[0-9a-f]{16}(-\d+)?\.(jpg|mp4)")
@@ -42,14 +42,14 @@ class Report:
     def __init__(self, folder: Path, settings: ScanSettings) -> None:
         self._page, self._media = folder / "index.html", folder / "media"
         self._settings = replace(settings, fps=settings.fps or GUESSED_FPS)
-        refuse_foreign(self._page)
+        refuse_overwriting(self._page)
         self._media.mkdir(parents=True, exist_ok=True)
 
     def has_media(self, result: ScanResult) -> bool:
         return (self._media / f"{_name(result)}.jpg").exists()
 
     def write_media(self, result: ScanResult) -> None:
-        """It reads the file again, as far as its last moment. The file's own thumbnail comes last."""
+        """Writes a file's cuts and thumbnails, reading it again. Its own thumbnail comes last."""
         waiting, masks = (
             sorted(_moments(result), key=lambda one: one.start_s),
             self._settings.config.privacy.masks,
@@ -69,7 +69,7 @@ class Report:
                     if moment in unpictured and now_s >= moment.start_s:
                         unpictured.remove(moment)
                         write_atomically(self._media / f"{moment.name}.jpg", to_jpeg(picture))
-                    if now_s > min(moment.end_s + _AFTER_S, moment.start_s + _LONGEST_CUT_S):
+                    if now_s > min(moment.end_s + _AFTER_S, moment.start_s + _MAX_CUT_S):
                         cut.close()
                         del cutting[moment]
                     else:
@@ -79,8 +79,8 @@ class Report:
         if thumbnail:
             write_atomically(self._media / f"{_name(result)}.jpg", thumbnail)
 
-    def write_page(self, scanned: Sequence[Scanned]) -> Path:
-        """What an earlier report left goes, as it may lack a mask."""
+    def write_page(self, scanned: Sequence[ScanWithCurve]) -> Path:
+        """Writes index.html. What an earlier report left is deleted, as it may lack a mask."""
         results = [one.result for one in scanned]
         moments = sorted(
             (one for result in results for one in _moments(result)),

@@ -18,7 +18,7 @@ class Fight:
     start_s: float
     alert_s: float
     end_s: float | None
-    """None only while it goes on, in a `FightDetector`."""
+    """When the fight ended. It is None only in a `FightDetector`, while the fight goes on."""
 
     score: float
     box: Box
@@ -65,7 +65,7 @@ class ScanResult:
         return asdict(self, dict_factory=lambda items: {key: one for key, one in items if one is not None})
 
     def as_rows(self) -> Iterator[tuple[object, ...]]:
-        """Of CSV_COLUMNS: one for the file, and then its fights and near misses."""
+        """Rows of CSV_COLUMNS: one for the file, and then its fights and near misses."""
         message = ". ".join(filter(None, (self.error, self.warning)))
         yield (
             self.file,

@@ -29,13 +29,13 @@ class ScanSettings:
     model: Model
     rules: EpisodeRules
     embedder: Embedder | None
-    """None if the motion stage is to decide."""
+    """The verifier's embedder; None if the motion stage is to decide."""
 
     fps: float | None = None
-    """For files that state no rate."""
+    """The frame rate of files that state none."""
 
     threads: int = 1
-    """To decode each file. Its looks get one fewer, as decoding goes on meanwhile."""
+    """The threads that decode each file. Its looks get one fewer, as decoding goes on meanwhile."""
 
     @classmethod
     def load(
@@ -67,13 +67,16 @@ class ScanSettings:
         )
 
     def frames(self, video: Path) -> Iterator[Frame]:
-        """Turned as the camera's are, since zones and masks are drawn on the turned picture."""
+        """A video's frames, turned as the camera's are, since zones and masks are drawn on those."""
         rotation = self.config.camera.rotation
         frames = (turned(frame, rotation) for frame in read_video(video, self.fps, self.threads))
         return read_ahead(frames) if self.threads > 1 else frames
 
     def networks(self) -> NetworkPool | None:
-        """For videos. The first use downloads the weights; a NetworkError says why that failed."""
+        """The networks for videos, or None.
+
+        The first use downloads the weights, and may raise NetworkError.
+        """
         if self.embedder is None:
             return None
         self.embedder.fetch()

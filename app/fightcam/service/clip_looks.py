@@ -8,29 +8,34 @@ from fightcam.camera.camera import Camera
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.verifier.candidates import Look
 from fightcam.detection.verifier.client import OfflineClient
-from fightcam.detection.zones import Site
+from fightcam.detection.zones import WatchedArea
 from fightcam.errors import DataError, NetworkError, VideoError
 from fightcam.frames import Floats, Frame
 from fightcam.learning.peaks import Peak, peaks_of
 from fightcam.sources.file import read_video, video_duration_s, with_lead_in
 
-LONGEST_S = 60.0
+MAX_CLIP_S = 60.0
 
 
-def strongest_peak(camera: Camera, frames: Iterable[Frame], site: Site, handicap: float = 0.0) -> Peak | None:
-    """None if nothing gets a look. Raises NetworkError if the verifier stops."""
-    client = camera.setup.client.queue.client(handicap)
+def strongest_peak(
+    camera: Camera, frames: Iterable[Frame], watched_area: WatchedArea, priority_penalty: float = 0.0
+) -> Peak | None:
+    """The highest peak in the frames; None if nothing gets a look.
+
+    Raises NetworkError if the verifier stops.
+    """
+    client = camera.setup.client.queue.client(priority_penalty)
 
     def embed(look: Look) -> Floats:
         client.ask(look)
         while not (answer := client.answer(0)):
-            if not (client.open and client.busy):
+            if not (client.is_available and client.busy):
                 raise NetworkError("The verifier does not answer.")
             camera.clock.sleep(0.02)
         return answer.embedding
 
     model = load_fight_model(camera.config.detection.model)
-    detector = Detector(model, site.zones, site.ignore, OfflineClient(embed))
+    detector = Detector(model, watched_area.zones, watched_area.ignore, OfflineClient(embed))
     if detector.embedder != camera.embedder:
         raise NetworkError("The verifier or the model has just changed. Try again.")
     peaks = peaks_of((one for one in detector.assess(frames) if one.look), camera.status().rules, lowest=0)
@@ -38,14 +43,14 @@ def strongest_peak(camera: Camera, frames: Iterable[Frame], site: Site, handicap
 
 
 def uploaded_peak(camera: Camera, clip: Path) -> Peak:
-    """Of a missed fight that the owner sends. Raises FightcamError in words for the page."""
+    """The highest peak of a missed fight that the owner uploads. Raises FightcamError for the page."""
     if camera.embedder is None:
         raise DataError("Nothing can be learnt while the verifier is not running.")
     try:
-        if (video_duration_s(clip) or 0) > LONGEST_S:
-            raise DataError(f"The clip is over {LONGEST_S:g} s long. Cut it to the fight.")
-        frames = takewhile(lambda frame: frame.time_s <= LONGEST_S, with_lead_in(read_video(clip)))
-        peak = strongest_peak(camera, frames, Site())
+        if (video_duration_s(clip) or 0) > MAX_CLIP_S:
+            raise DataError(f"The clip is over {MAX_CLIP_S:g} s long. Cut it to the fight.")
+        frames = takewhile(lambda frame: frame.time_s <= MAX_CLIP_S, with_lead_in(read_video(clip)))
+        peak = strongest_peak(camera, frames, WatchedArea())
     except VideoError as error:
         raise DataError(str(error).replace(str(clip), "The clip")) from error
     if peak is None:

@@ -8,9 +8,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from fightcam.camera.setup import Setup, model_checksum
+from fightcam.camera.setup import CameraSetup, model_checksum
 from fightcam.clock import Clock
-from fightcam.config.cut_off import Version, why_cut_off
+from fightcam.config.cut_off import ConfigRevision, why_cut_off
 from fightcam.config.loader import MAX_BYTES, parse_config, read_config_text
 from fightcam.config.schema import Config
 from fightcam.config.sections.camera import CameraConfig
@@ -22,8 +22,8 @@ from fightcam.health import Health
 
 log = logging.getLogger(__name__)
 
-Assemble = Callable[[Config, Setup | None], Setup]
-Glimpse = dict[Path, object]
+Assemble = Callable[[Config, CameraSetup | None], CameraSetup]
+Fingerprints = dict[Path, object]
 
 _PROVEN_SECTIONS = ("camera", "mqtt", "gpio")
 _PROVING_S = 2.0
@@ -32,7 +32,7 @@ _RETRY_S = 30.0  # a refused file may only have been waiting for another, such a
 
 class DeviceSetup(NamedTuple):
     config: Config
-    cameras: dict[str, Setup]
+    cameras: dict[str, CameraSetup]
 
     @property
     def embedders(self) -> list[Embedder]:
@@ -40,7 +40,7 @@ class DeviceSetup(NamedTuple):
 
 
 def last_good_path(path: Path) -> Path:
-    """Beside the file: a broken file cannot say where storage.path is."""
+    """Where the last good copy of a YAML file lies: beside it, as a broken file names no storage.path."""
     return path.with_name(f".{path.name}.last-good")
 
 
@@ -67,7 +67,7 @@ def lines_in_use(path: Path | None) -> list[GpioConfig]:
 
 
 class ConfigFile:
-    """Safe from any thread. With no path, the defaults hold and nothing is written."""
+    """Loads and follows the YAML file. With no path the defaults hold. Safe from any thread."""
 
     def __init__(
         self, path: Path | None, assemble: Assemble, health: Health, clock: Clock, source: str | None = None
@@ -78,12 +78,12 @@ class ConfigFile:
         self._health, self._clock = health, clock
         self._source = source
         self._lock = threading.Lock()
-        self._tried: Glimpse = {}
-        self._glimpsed: Glimpse = {}
+        self._tried: Fingerprints = {}
+        self._polled: Fingerprints = {}
         self._retry_at = math.inf
         self._setup: DeviceSetup | None = None
-        self._in_force: Version | None = None
-        self._last_good: Version | None = None
+        self._in_force: ConfigRevision | None = None
+        self._last_good: ConfigRevision | None = None
         self._working_since = math.inf
         self._watched: set[Path] = set()
         if path is None:
@@ -109,11 +109,11 @@ class ConfigFile:
         return self._setup
 
     def reload(self, is_whole: bool = False) -> None:
-        """After a FightcamError the old settings stay. `is_whole` is for a file that fightcam has saved."""
+        """Applies the file, or raises FightcamError. `is_whole` is for a file that fightcam has saved."""
         if (path := self.path) is None:
             return
         with self._lock:
-            self._tried, self._retry_at = self._glimpse(path), math.inf
+            self._tried, self._retry_at = self._fingerprints(path), math.inf
             try:
                 new = _read(path, path)
                 self._tried = self._watch(new, self._tried)
@@ -134,9 +134,9 @@ class ConfigFile:
         """Reloads an edit once it has stayed the same for two polls, as editors write in steps."""
         if self.path is None:
             return
-        before, self._glimpsed = self._glimpsed, self._glimpse(self.path)
-        if before == self._glimpsed and (
-            self._glimpsed != self._tried or self._clock.monotonic() >= self._retry_at
+        before, self._polled = self._polled, self._fingerprints(self.path)
+        if before == self._polled and (
+            self._polled != self._tried or self._clock.monotonic() >= self._retry_at
         ):
             try:
                 self.reload()
@@ -157,22 +157,22 @@ class ConfigFile:
             with _best_effort(self.path):
                 _write_if_changed(self.path.with_name(name), text, 0o644)
 
-    def _take(self, version: Version) -> None:
+    def _take(self, version: ConfigRevision) -> None:
         self._setup, self._in_force = self._assemble(version.config), version
         self._working_since = math.inf
 
     def _renew(self, path: Path) -> None:
-        """A mistake in the file must not keep an old password or model in force."""
+        """Rereads the files that the settings in force name, so a bad edit keeps no old password or model."""
         if self._in_force and self._setup:
             with suppress(FightcamError):
                 config = parse_config(self._in_force.text, path, strict=False)
                 setups = self._setup.cameras.values()
                 new_model = any(model_checksum(one.config.detection) != one.model_sha256 for one in setups)
                 if config != self._in_force.config or new_model:
-                    self._take(Version(self._in_force.text, config))
+                    self._take(ConfigRevision(self._in_force.text, config))
 
     def _keep_if_proven(self, path: Path, working: Mapping[str, Collection[str]]) -> None:
-        """The first version replaces nothing, so it needs no proof."""
+        """Saves the version in force as the last good one, if it has worked or is the first."""
         old, new = self._last_good, self._in_force
         if new is None or new is old or (old and not _is_proven(old.config, new.config, working)):
             return
@@ -191,11 +191,11 @@ class ConfigFile:
             config, {name: self._make_setup(one, old.get(name)) for name, one in config.all_cameras.items()}
         )
 
-    def _glimpse(self, path: Path) -> Glimpse:
+    def _fingerprints(self, path: Path) -> Fingerprints:
         return {file: _fingerprint(file) for file in (path, *self._watched)}
 
-    def _watch(self, version: Version, seen: Glimpse) -> Glimpse:
-        """Also follows the files that `version` names, from now on."""
+    def _watch(self, version: ConfigRevision, seen: Fingerprints) -> Fingerprints:
+        """Starts to watch the files that `version` names, and adds their fingerprints to `seen`."""
         self._watched |= _named_files(version.config)
         return {file: _fingerprint(file) for file in self._watched} | seen
 
@@ -207,13 +207,13 @@ class ConfigFile:
             self.write_beside(error_path(path).name, f"{path.name} cannot be used. {outcome}\n\n{error}\n")
 
 
-def _read(version: Path, path: Path, strict: bool = True) -> Version:
+def _read(version: Path, path: Path, strict: bool = True) -> ConfigRevision:
     text = read_config_text(version)
-    return Version(text, parse_config(text, path, strict))
+    return ConfigRevision(text, parse_config(text, path, strict))
 
 
 def _is_proven(old: Config, new: Config, working: Mapping[str, Collection[str]]) -> bool:
-    """Each section is one that worked before, for some camera, or works now."""
+    """Whether each of the new camera, broker and GPIO sections worked before or works now."""
     return all(
         section in working.get(name, ())
         or any(getattr(camera, section) == getattr(before, section) for before in old.all_cameras.values())
@@ -237,7 +237,7 @@ def _named_files(config: Config) -> set[Path]:
 
 
 def _fingerprint(file: Path) -> object:
-    """The content where it is small, as FAT's modification times are too coarse to show every edit."""
+    """What shows that a file has changed: if it is small, its content, as FAT's times are too coarse."""
     try:
         status = file.stat()
         if file.is_file() and status.st_size <= MAX_BYTES:

@@ -37,7 +37,7 @@ def identity(config: Config) -> str:
     return f"{config.name}:{config.storage.path.resolve()}"
 
 
-def digest(status: Status) -> dict[str, Any]:
+def status_fields(status: Status) -> dict[str, Any]:
     names = (
         "problems",
         "armed",
@@ -53,7 +53,7 @@ def digest(status: Status) -> dict[str, Any]:
 
 
 def claim(key: str, what: str) -> socket.socket:
-    """For as long as the result is open, no other process on this computer can claim `key`."""
+    """Takes a lock on `key` against all processes on this computer, until the result is closed."""
     holder = socket.socket(socket.AF_UNIX)
     try:
         holder.bind(_hashed(f"claim:{key}"))
@@ -99,7 +99,7 @@ def listen(config: Config, answer: Callable[[str], dict[str, Any]]) -> Iterator[
 
 
 def ask(config: Config, request: str) -> dict[str, Any] | None:
-    """`status`, or `test-alarm` and names. Gives each camera's digest; None if no fightcam runs."""
+    """Sends `status`, or `test-alarm` and names. Returns each camera's status; None if no fightcam runs."""
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(_ANSWER_S)
         try:

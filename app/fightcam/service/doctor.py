@@ -14,10 +14,10 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-from fightcam.camera.picture_checks import MESSAGES, judge
-from fightcam.camera.reader import FightDetector
+from fightcam.camera.picture_checks import MESSAGES, picture_problem
+from fightcam.camera.reader import LiveDetector
 from fightcam.camera.setup import make_detector, model_checksum, why_unverified
-from fightcam.camera.status import BLINDING
+from fightcam.camera.status import BLINDING_PROBLEMS
 from fightcam.clock import Clock
 from fightcam.config.loader import ConfigError, load_config
 from fightcam.config.schema import Config
@@ -39,10 +39,10 @@ from fightcam.sources.live import Source, open_source
 
 CAMERA_LIMIT_S = 30.0
 
-Digest = dict[str, Any]
+StatusFields = dict[str, Any]
 """What a running camera says of itself."""
 
-_LOOK_S = 2.0  # long enough for the exposure to settle
+_PROBE_S = 2.0  # long enough for the exposure to settle
 _TIMED_S = 6
 _LOW_SPACE_MB = 50
 
@@ -71,31 +71,38 @@ def examine(config_path: Path | None) -> Iterator[tuple[str, Finding]]:
     for name, camera in config.all_cameras.items():
         for check, finding in _CameraDoctor(camera, running.get(name), load).examine():
             yield f"{name}: {check}" if config.cameras else check, finding
-    mend = "Mount the disk or free some space, and let this user write there."
-    yield _checked("storage", partial(_storage, config, next(iter(running.values()), None)), mend)
+    remedy = "Mount the disk or free some space, and let this user write there."
+    yield _checked("storage", partial(_storage, config, next(iter(running.values()), None)), remedy)
     yield "clock", _clock()
 
 
-def _checked(name: str, check: Callable[[], Finding], mend: str) -> tuple[str, Finding]:
-    """A check that fails raises FightcamError."""
+def _checked(name: str, check: Callable[[], Finding], remedy: str) -> tuple[str, Finding]:
+    """Runs a check, and turns its FightcamError into a failed finding."""
     try:
         return name, check()
     except FightcamError as error:
-        return name, Finding("FAIL", str(error), mend)
+        return name, Finding("FAIL", str(error), remedy)
 
 
-def _raise_reported(running: Digest | None, *codes: str) -> None:
+def _raise_reported(running: StatusFields | None, *codes: str) -> None:
     problems = running["problems"] if running else {}
     if found := [problems[code] for code in codes if code in problems]:
         raise FightcamError(" ".join(found))
 
 
-def _service(config: Config, running: dict[str, Digest]) -> Finding:
-    """Fills in `running`."""
+def _service(config: Config, running: dict[str, StatusFields]) -> Finding:
+    """Checks the running service, and puts each camera's status into `running`."""
     running |= control.ask(config, "status") or {}
     if not running:
         return Finding("off", "No camera is running with these settings, so each part is opened here.")
-    covered = {*BLINDING, "verifier", "storage", "evidence", "clock", *(output.key for output in OUTPUTS)}
+    covered = {
+        *BLINDING_PROBLEMS,
+        "verifier",
+        "storage",
+        "evidence",
+        "clock",
+        *(output.key for output in OUTPUTS),
+    }
     if others := {
         text for one in running.values() for code, text in one["problems"].items() if code not in covered
     }:
@@ -107,7 +114,7 @@ def _service(config: Config, running: dict[str, Digest]) -> Finding:
     return Finding("ok", "Running and armed.")
 
 
-def _storage(config: Config, running: Digest | None) -> Finding:
+def _storage(config: Config, running: StatusFields | None) -> Finding:
     _raise_reported(running, "storage", "evidence")
     needs = {"storage.path": (config.storage.path, float(_LOW_SPACE_MB))}
     if config.records:
@@ -143,14 +150,14 @@ def _timed_network(embedder: Embedder) -> Finding:
 
 class _CameraDoctor:
     def __init__(
-        self, config: Config, running: Digest | None, try_network: Callable[[Embedder], Finding]
+        self, config: Config, running: StatusFields | None, try_network: Callable[[Embedder], Finding]
     ) -> None:
         self._config, self._running, self._try_network = config, running, try_network
         self._raise_reported = partial(_raise_reported, running)
-        self._detector: FightDetector | None = None
+        self._detector: LiveDetector | None = None
 
     def examine(self) -> Iterator[tuple[str, Finding]]:
-        """`model` comes before its users."""
+        """Runs this camera's checks. `model` comes before those that use it."""
         yield _checked("camera", self.camera, "Check the camera, its cable and camera.source.")
         yield _checked(
             "model", self.model, "Remove detection.model to use the shipped one, or install fightcam again."
@@ -162,7 +169,7 @@ class _CameraDoctor:
             "speed", self.speed, "Check the power supply and the cooling, and lower camera.width and height."
         )
         for output in OUTPUTS:
-            yield _checked(output.check_name, partial(self.output, output), output.mend)
+            yield _checked(output.check_name, partial(self.output, output), output.remedy)
 
     def camera(self) -> Finding:
         if self._running:
@@ -171,8 +178,8 @@ class _CameraDoctor:
                 return Finding("warn", "No picture has arrived yet.", "Run this again in a minute.")
             return Finding("ok", f"{self._running['source']}, {self._running['frame_rate_hz']:.0f} fps.")
         source = open_source(self._config.camera)
-        frame, rate_hz = _look_with_limit(source)
-        if problem := judge(frame.gray):
+        frame, rate_hz = _probe_with_limit(source)
+        if problem := picture_problem(frame.gray):
             raise VideoError(MESSAGES[problem])
         detail = f"{source.name}, {frame.gray.shape[1]}x{frame.gray.shape[0]}, {rate_hz:.0f} fps."
         if round(rate_hz) < MIN_USABLE_HZ:
@@ -226,30 +233,30 @@ class _CameraDoctor:
         return output.check(self._config, in_use=bool(state and state["connected"] is not False))
 
 
-def _look_with_limit(source: Source) -> tuple[Frame, float]:
-    """On a thread that can be left behind, as a broken camera may hang on reading or on closing."""
+def _probe_with_limit(source: Source) -> tuple[Frame, float]:
+    """Runs `_probe` on a thread that can be left behind, as a broken camera may hang."""
     answer: Future[tuple[Frame, float]] = Future()
 
-    def look() -> None:
+    def probe() -> None:
         try:
-            answer.set_result(_look(source))
+            answer.set_result(_probe(source))
         except Exception as error:
             answer.set_exception(error)
 
-    threading.Thread(target=look, name="doctor-camera", daemon=True).start()
+    threading.Thread(target=probe, name="doctor-camera", daemon=True).start()
     try:
         return answer.result(CAMERA_LIMIT_S)
     except TimeoutError:
         raise VideoError(f"Reading {source.name} hangs.") from None
 
 
-def _look(source: Source) -> tuple[Frame, float]:
+def _probe(source: Source) -> tuple[Frame, float]:
     """The last of a few seconds' pictures, and their rate."""
     times_s: list[float] = []
     with closing(source.frames()) as frames:
         for frame in frames:
             times_s.append(frame.time_s)
-            if times_s[-1] - times_s[0] >= _LOOK_S:
+            if times_s[-1] - times_s[0] >= _PROBE_S:
                 break
     if not times_s or times_s[-1] <= times_s[0]:
         raise VideoError(f"Too few pictures came from {source.name}.")

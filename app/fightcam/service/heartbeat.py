@@ -23,10 +23,10 @@ class Heartbeat(Worker):
             self.submit(partial(self._fault, None))
 
     def beat(self) -> None:
-        """For the supervisor, so that the beats stop if it does."""
+        """Sends the heartbeat if it is due. The supervisor calls it, so the beats stop if that does."""
         if self._address and self._clock.monotonic() >= self._due_at:
             self._due_at = self._clock.monotonic() + _EVERY_S
-            self.offer(partial(self._fetch, self._address.get_secret_value()), 2)
+            self.submit_if_room(partial(self._fetch, self._address.get_secret_value()), 2)
 
     def _fetch(self, address: str) -> None:
         try:

@@ -21,7 +21,7 @@ _AGAIN_S = 3600.0  # by then a marked event may have been pruned, or a week may 
 
 
 class Learner(Worker):
-    """A lesson is fitted anew from its marks whenever they, the model or the threshold have changed."""
+    """Refits each camera's lesson whenever its marks, its model or its threshold have changed."""
 
     def __init__(self, device: Device, cameras: Callable[[], Mapping[str, Camera]]) -> None:
         super().__init__("learning", device.health, device.clock)
@@ -43,11 +43,11 @@ class Learner(Worker):
 
     def _tick(self) -> float:
         with suppress(OutputError):  # the journal reports a failed store; the lessons in force stay
-            self._follow(self._cameras().values())
+            self._apply_all(self._cameras().values())
         self._fault(None)
         return _CHECK_S
 
-    def _follow(self, cameras: Collection[Camera]) -> None:
+    def _apply_all(self, cameras: Collection[Camera]) -> None:
         owns_store = self._device.journal.owns_store  # until then, the store may have an older format
         if owns_store and self._clock.monotonic() >= self._again_at:
             self._again_at = self._clock.monotonic() + _AGAIN_S
@@ -55,7 +55,7 @@ class Learner(Worker):
             for camera in cameras:
                 self._end_week(camera)
         for camera in cameras:
-            state = (camera.setup.detector, camera.mode, camera.threshold, owns_store)
+            state = (camera.setup.detector, camera.scorer_id, camera.threshold, owns_store)
             if self._applied.get(camera) != state:
                 self._apply(camera)
                 self._applied[camera] = state
@@ -71,16 +71,16 @@ class Learner(Worker):
 
     def _end_week(self, camera: Camera) -> None:
         store, config = self._store(camera), camera.config
-        passed_s, spell, alerts = store.week()
+        passed_s, uptime, alerts = store.week()
         if passed_s < WEEK_S:
             return
         if config.notify.weekly_digest:
-            near = sum(peak.has_picture and peak.label is None for peak in store.peaks(camera.mode))
+            near = sum(peak.has_picture and peak.label is None for peak in store.peaks(camera.scorer_id))
             lines = (
                 f"Alerts in {passed_s / 86400:.0f} days: {sum(alerts.values())}.",
                 f"Marked as fights: {alerts['fight']}. As false alarms: {alerts['false_alarm']}.",
-                f"Hours blind: {spell.blind_s / 3600:.1f}. Disarmed: {spell.disarmed_s / 3600:.1f}. "
-                f"Not running: {max(passed_s - sum(spell), 0) / 3600:.1f}.",
+                f"Hours blind: {uptime.blind_s / 3600:.1f}. Disarmed: {uptime.disarmed_s / 3600:.1f}. "
+                f"Not running: {max(passed_s - sum(uptime), 0) / 3600:.1f}.",
                 f"Awaiting review: {alerts[None]} of these alerts, and {near} near misses.",
             )
             notice = Notice("digest", config.name, f"The week at {config.name}", "\n".join(lines))

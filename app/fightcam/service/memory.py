@@ -8,7 +8,7 @@ _LARGE_BYTES = 128 * 1024
 
 
 def limit_heaps() -> None:
-    """Call it before any thread starts.
+    """Makes glibc use one heap and free large blocks. Call it before any thread starts.
 
     Left alone, glibc gives each of our twenty threads a heap of its own, and each heap keeps the room of all
     the pictures that ever passed through it at once.

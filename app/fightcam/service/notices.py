@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel, ValidationError
 
-from fightcam.camera.status import BLINDING, LEFT_DISARMED, Status
+from fightcam.camera.status import BLINDING_PROBLEMS, LEFT_DISARMED, Status
 from fightcam.outputs.messages import Notice, NoticeKind
 from fightcam.outputs.notifications import Notifier
 from fightcam.outputs.output import Device
@@ -26,35 +26,35 @@ _STORAGE = " storage"  # no camera has such a name
 _STORAGE_CODES = ("storage", "storage_stuck", "evidence", "evidence_stuck")
 
 
-class _Told(BaseModel):
-    """Of one camera, or of the storage. Times are on the wall clock, to outlast a restart."""
+class _NoticeState(BaseModel):
+    """What was last sent about a camera or the storage. Times are by the wall clock, to outlast a restart."""
 
     is_open: bool = False
     at_s: float = 0.0
     pause_s: float = 0.0
-    """Until its next fault may be told. It doubles with each within a day."""
+    """The wait before its next fault may be sent. It doubles with each fault within a day."""
 
     reminded_at_s: float | None = None
 
 
 class _File(BaseModel):
     version: int = NOTICES_VERSION
-    told: dict[str, _Told] = {}
+    told: dict[str, _NoticeState] = {}
 
 
 @dataclass(slots=True)
-class _Spell:
+class _FaultTimer:
     bad_s: float = 0.0
     good_s: float = 0.0
 
 
 class Notices:
-    """For the supervisor's thread."""
+    """Decides when a fault or a reminder is sent. For the supervisor's thread."""
 
     def __init__(self, device: Device) -> None:
         self._device, self._notifier = device, device.shared(Notifier)
-        self._told: dict[str, _Told] = {}
-        self._spells: dict[str, _Spell] = {}
+        self._told: dict[str, _NoticeState] = {}
+        self._timers: dict[str, _FaultTimer] = {}
         self._loaded: queue.SimpleQueue[dict[str, bytes]] = queue.SimpleQueue()
         self._may_save = False
         self._updated_at = self._device.clock.monotonic()
@@ -67,45 +67,48 @@ class Notices:
             self._load(self._loaded.get().get(NOTICES_FILE, b"{}"))
         now = self._device.clock.monotonic()
         step_s, self._updated_at = min(now - self._updated_at, 5), now
-        self._follow(_STORAGE, _texts(self._device.health.problems, _STORAGE_CODES), True, step_s)
+        self._track(_STORAGE, _texts(self._device.health.problems, _STORAGE_CODES), True, step_s)
         for status in statuses:
             # A closed bar is dark, so a disarmed camera is only missed once it delivers nothing.
-            fault = _texts(status.problems, BLINDING if status.armed else ("camera", "loop"))
-            self._follow(
-                status.name, fault, status.has_picture and not _texts(status.problems, BLINDING), step_s
+            fault = _texts(status.problems, BLINDING_PROBLEMS if status.armed else ("camera", "loop"))
+            self._track(
+                status.name,
+                fault,
+                status.has_picture and not _texts(status.problems, BLINDING_PROBLEMS),
+                step_s,
             )
             self._remind(status)
 
     def tell_at_once(self, camera: str, fault: str) -> None:
-        self._follow(camera, fault, False, _FAULT_S)
+        self._track(camera, fault, False, _FAULT_S)
 
-    def _follow(self, subject: str, fault: str, is_well: bool, step_s: float) -> None:
-        spell, told = self._spells.setdefault(subject, _Spell()), self._told.get(subject, _Told())
-        spell.bad_s += step_s if fault else 0
-        spell.good_s = spell.good_s + step_s if is_well and not fault else 0
+    def _track(self, subject: str, fault: str, is_well: bool, step_s: float) -> None:
+        timer, told = self._timers.setdefault(subject, _FaultTimer()), self._told.get(subject, _NoticeState())
+        timer.bad_s += step_s if fault else 0
+        timer.good_s = timer.good_s + step_s if is_well and not fault else 0
         now_s = self._device.clock.now().timestamp()
         since_s = abs(now_s - told.at_s)  # the clock may have been set back
-        if spell.good_s >= _OVER_S:
-            spell.bad_s = 0
+        if timer.good_s >= _OVER_S:
+            timer.bad_s = 0
             if told.is_open:
-                self._tell(subject, "recovered", "works again", "The fault is over.")
+                self._send(subject, "recovered", "works again", "The fault is over.")
                 self._note(subject, is_open=False)
-        elif fault and spell.bad_s >= _FAULT_S and not told.is_open and since_s >= told.pause_s:
-            self._tell(subject, "fault", "has failed" if subject == _STORAGE else "is blind", fault)
+        elif fault and timer.bad_s >= _FAULT_S and not told.is_open and since_s >= told.pause_s:
+            self._send(subject, "fault", "has failed" if subject == _STORAGE else "is blind", fault)
             pause_s = min(max(2 * told.pause_s * (since_s < _DAY_S), _FIRST_PAUSE_S), _LAST_PAUSE_S)
             self._note(subject, is_open=True, at_s=now_s, pause_s=pause_s)
 
     def _remind(self, status: Status) -> None:
-        last_s = self._told.get(status.name, _Told()).reminded_at_s
+        last_s = self._told.get(status.name, _NoticeState()).reminded_at_s
         now_s = self._device.clock.now().timestamp()
         if not status.left_disarmed:
             self._note(status.name, reminded_at_s=None)
         elif last_s is None or abs(now_s - last_s) >= _DAY_S:
             if last_s is not None:
-                self._tell(status.name, "reminder", "is still disarmed", LEFT_DISARMED)
+                self._send(status.name, "reminder", "is still disarmed", LEFT_DISARMED)
             self._note(status.name, reminded_at_s=now_s)
 
-    def _tell(self, subject: str, kind: NoticeKind, news: str, detail: str) -> None:
+    def _send(self, subject: str, kind: NoticeKind, news: str, detail: str) -> None:
         config = self._device.config
         if subject == _STORAGE:
             notice = Notice(kind, config.name, f"The storage of {config.name} {news}", detail)
@@ -114,7 +117,7 @@ class Notices:
             self._notifier.tell(Notice(kind, subject, f"{subject} {news}", detail), [camera])
 
     def _note(self, subject: str, **changes: object) -> None:
-        old = self._told.get(subject, _Told())
+        old = self._told.get(subject, _NoticeState())
         if any(getattr(old, name) != value for name, value in changes.items()):
             self._told[subject] = old.model_copy(update=changes)
             self._save()

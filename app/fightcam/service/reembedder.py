@@ -7,35 +7,35 @@ from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from fightcam.camera.camera import Camera
-from fightcam.detection.zones import Site
+from fightcam.detection.zones import WatchedArea
 from fightcam.errors import NetworkError, OutputError, VideoError
-from fightcam.evidence.copies import Copies
+from fightcam.evidence.event_media import EventMedia
 from fightcam.evidence.peak_store import PeakStore
 from fightcam.evidence.store import EventStore, StoredEvent
 from fightcam.learning.peaks import Peak
 from fightcam.outputs.output import Device
-from fightcam.service.clip_looks import LONGEST_S, strongest_peak
+from fightcam.service.clip_looks import MAX_CLIP_S, strongest_peak
 from fightcam.worker import Worker
 
 log = logging.getLogger(__name__)
 
 _CHECK_S = 10.0
 _LEAD_S = 3.0  # for the motion stage to warm up
-_HANDICAP = 5.0  # a camera with a suspicion gets about ten turns for each of these looks
+_PRIORITY_PENALTY = 5.0  # a camera that wants a look gets about ten turns for each of these looks
 
 
 class OlderMarks(NamedTuple):
     """Marks that have no embeddings of the embedder in use."""
 
     waiting: dict[int, StoredEvent]
-    """By the number of the peak: the events whose clips are still to be looked at."""
+    """The events whose clips are still to be looked at, by the number of their peak."""
 
     unusable: int
     """How many have no clip, or one that gave no look. They are kept, but cannot teach."""
 
 
 class Reembedder(Worker):
-    """One clip at a time. It may take minutes on a small board, so nothing watches whether it is stuck."""
+    """Embeds marked clips again, one at a time. That may take minutes, so it has no watchdog."""
 
     def __init__(
         self, device: Device, cameras: Callable[[], Mapping[str, Camera]], on_change: Callable[[], object]
@@ -46,7 +46,7 @@ class Reembedder(Worker):
         """Embedder ids and peaks that are not tried again before a restart."""
 
     def older_marks(self, camera: Camera) -> OlderMarks:
-        """Safe from any thread."""
+        """The camera's marks from another embedder. Safe from any thread."""
         if (embedder := camera.embedder) is None:
             return OlderMarks({}, 0)
         store = EventStore.of(self._device.config)
@@ -71,24 +71,28 @@ class Reembedder(Worker):
         return _CHECK_S
 
     def _embed_again(self, camera: Camera, number: int, event: StoredEvent) -> None:
-        mode = camera.mode
+        scorer_id = camera.scorer_id
         try:
             peak = self._strongest_peak(camera, event)
         except VideoError as error:
             log.warning("the mark of %s cannot teach: %s", event.id, error)
             peak = None
-        if self._closing.is_set() or camera.mode != mode:
+        if self._closing.is_set() or camera.scorer_id != scorer_id:
             return
         if peak is None:
-            self._in_vain.add((mode, number))
+            self._in_vain.add((scorer_id, number))
         else:
             store = PeakStore(EventStore.of(self._device.config), camera.config.name)
-            store.replace_looks(number, mode, peak.score, peak.looks)
+            store.replace_looks(number, scorer_id, peak.score, peak.looks)
             self._on_change()
 
     def _strongest_peak(self, camera: Camera, event: StoredEvent) -> Peak | None:
         first_s, detection = (event.clip_start_s or 0) - _LEAD_S, camera.config.detection
-        last_s = first_s + 2 * _LEAD_S + min(event.latest.duration_s or LONGEST_S, LONGEST_S)
-        frames = dropwhile(lambda frame: frame.time_s < first_s, Copies(event, self._device.config).frames())
+        last_s = first_s + 2 * _LEAD_S + min(event.latest.duration_s or MAX_CLIP_S, MAX_CLIP_S)
+        frames = dropwhile(
+            lambda frame: frame.time_s < first_s, EventMedia(event, self._device.config).frames()
+        )
         wanted = takewhile(lambda frame: frame.time_s < last_s and not self._closing.is_set(), frames)
-        return strongest_peak(camera, wanted, Site(detection.zones, detection.ignore), _HANDICAP)
+        return strongest_peak(
+            camera, wanted, WatchedArea(detection.zones, detection.ignore), _PRIORITY_PENALTY
+        )

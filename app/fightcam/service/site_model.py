@@ -8,34 +8,34 @@ from fightcam.camera.camera import Camera
 from fightcam.detection.detector import load_fight_model
 from fightcam.detection.scorer import score_of
 from fightcam.detection.verifier.head import Head, Lesson, read_head
-from fightcam.detection.zones import Site
-from fightcam.evidence.peak_store import MOST_PEAKS, PeakStore, StoredPeak
+from fightcam.detection.zones import WatchedArea
+from fightcam.evidence.peak_store import MAX_PEAKS, PeakStore, StoredPeak
 from fightcam.evidence.store import Label
 from fightcam.learning.lessons import Marks, fit_lesson
 from fightcam.learning.peaks import LOWEST_PEAK
 from fightcam.learning.proposal import Proposal, propose
-from fightcam.learning.references import References, read_references
+from fightcam.learning.references import ReferenceFights, read_references
 
 WEEK_S = 7 * 86400
 
 
-class Figures(NamedTuple):
+class SiteCounts(NamedTuple):
     """Counts at the threshold in force."""
 
     false_alarms: int
     fights: int
     references: int
     alarms: int
-    """In the time watched, apart from fights."""
+    """All alarms in the time watched, apart from marked fights."""
 
 
 @dataclass(frozen=True, slots=True)
 class SiteModel:
     head: Head | None
-    """None while motion alone decides. Nothing can then be learnt."""
+    """The verifier's head; None while motion alone decides, when nothing can be learnt."""
 
-    references: References
-    own: float
+    references: ReferenceFights
+    model_threshold: float
     threshold: float
     peaks: list[StoredPeak]
     watched_s: float
@@ -44,16 +44,16 @@ class SiteModel:
 
     @classmethod
     def load(cls, camera: Camera, store: PeakStore) -> "SiteModel":
-        """Before any lesson."""
-        config, mode = camera.config.detection, camera.mode
-        model, site = load_fight_model(config.model), Site(config.zones, config.ignore)
-        head, peaks = read_head(model), store.peaks(mode)
-        if head and head.embedder.id != mode:
+        """Reads a camera's model and peaks, without any lesson."""
+        config, scorer_id = camera.config.detection, camera.scorer_id
+        model, watched_area = load_fight_model(config.model), WatchedArea(config.zones, config.ignore)
+        head, peaks = read_head(model), store.peaks(scorer_id)
+        if head and head.embedder.id != scorer_id:
             head = None
         plain = [peak.score for peak in peaks if peak.counts and not (peak.event_id or peak.label)]
-        lowest = round(min(plain), 3) if len(plain) >= MOST_PEAKS else LOWEST_PEAK
-        peaks = [peak if site.watches(peak.box) else replace(peak, counts=False) for peak in peaks]
-        references, watched_s = read_references(model, head), store.watched_s(mode)
+        lowest = round(min(plain), 3) if len(plain) >= MAX_PEAKS else LOWEST_PEAK
+        peaks = [peak if watched_area.watches(peak.box) else replace(peak, counts=False) for peak in peaks]
+        references, watched_s = read_references(model, head), store.watched_s(scorer_id)
         untaught = cls(head, references, model.threshold, camera.threshold, peaks, watched_s, lowest)
         return untaught._with(None)
 
@@ -62,7 +62,7 @@ class SiteModel:
         return {peak.number: peak.label for peak in self.peaks if peak.label and len(peak.looks)}
 
     def taught(self, marks: Mapping[int, Label]) -> "SiteModel":
-        """A mark that has since been changed, or deleted with its event, no longer teaches."""
+        """This model with a lesson from `marks`. Those since changed or deleted no longer teach."""
         if self.head is None:
             return self
         looked = [peak for peak in self.peaks if len(peak.looks)]
@@ -72,11 +72,13 @@ class SiteModel:
         )
         others = [peak.looks for peak in looked if peak.label is None]
         wanted = Marks(false_alarms, fights, others)
-        return self._with(fit_lesson(self.head, self.references, wanted, self.threshold, self.own))
+        return self._with(
+            fit_lesson(self.head, self.references, wanted, self.threshold, self.model_threshold)
+        )
 
-    def figures(self) -> Figures:
+    def figures(self) -> SiteCounts:
         raised = self.alarms(self.peaks)
-        return Figures(
+        return SiteCounts(
             sum(peak.label == "false_alarm" for peak in raised),
             sum(peak.label == "fight" for peak in raised),
             self.references.caught(self.threshold),
@@ -88,7 +90,9 @@ class SiteModel:
 
     def proposal(self, per_week: float) -> Proposal[StoredPeak]:
         peaks, weeks = [peak for peak in self.peaks if peak.counts], max(self.watched_s, 1) / WEEK_S
-        return propose(peaks, weeks, per_week, self.threshold, self.own, self.references, self.lowest)
+        return propose(
+            peaks, weeks, per_week, self.threshold, self.model_threshold, self.references, self.lowest
+        )
 
     def _with(self, lesson: Lesson | None) -> "SiteModel":
         if self.head is None:
@@ -98,4 +102,4 @@ class SiteModel:
             replace(peak, score=score_of(head.evidence(peak.looks).max())) if len(peak.looks) else peak
             for peak in self.peaks
         ]
-        return replace(self, references=self.references.under(head), peaks=peaks, lesson=lesson)
+        return replace(self, references=self.references.with_lessons_of(head), peaks=peaks, lesson=lesson)

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 
-from fightcam.camera.status import BLINDING, Status
+from fightcam.camera.status import BLINDING_PROBLEMS, Status
 from fightcam.clock import Clock
 from fightcam.config.addresses import own_addresses, page_url
 from fightcam.config.schema import Config
@@ -56,7 +56,7 @@ def _device(web: WebConfig) -> list[str]:
 
 
 def _text(device: Sequence[str], config: Config, statuses: Sequence[Status]) -> str:
-    """It holds no time and no counter, so that it changes only when there is news."""
+    """The file's text. It holds no time and no counter, so that it changes only when there is news."""
     lines = ["fightcam writes this file. Editing it changes nothing.", "", *device]
     for status in statuses:
         lines += ["", *_rows(_camera(status, config.all_cameras[status.name]))]
@@ -66,7 +66,7 @@ def _text(device: Sequence[str], config: Config, statuses: Sequence[Status]) -> 
 
 
 def _camera(status: Status, config: Config) -> dict[str, str]:
-    if any(code in status.problems for code in BLINDING):
+    if any(code in status.problems for code in BLINDING_PROBLEMS):
         state = "NOT WORKING, see below"
     else:
         state = "working" if status.frames else "starting"

@@ -12,8 +12,8 @@ from typing import Any
 
 from fightcam.camera.camera import Camera
 from fightcam.camera.reader import CameraHangs
-from fightcam.camera.saved_commands import Commanded, SavedCommands
-from fightcam.camera.setup import Factories, Setup
+from fightcam.camera.saved_commands import Overrides, SavedCommands
+from fightcam.camera.setup import CameraSetup, Factories
 from fightcam.camera.status import Status
 from fightcam.clock import Clock
 from fightcam.config.schema import Config
@@ -31,18 +31,18 @@ from fightcam.service.reembedder import Reembedder
 from fightcam.service.status_file import StatusFile
 from fightcam.service.systemd import notify
 from fightcam.service.verifier import Verifier
-from fightcam.worker import Worker, guarded
+from fightcam.worker import Worker, run_reporting_errors
 
 log = logging.getLogger(__name__)
 
 _TICK_S = 0.5
 _LOADING_S = 60.0
-_FOLLOWING_S = 2.0
+_APPLYING_S = 2.0
 _STOPPING_S = 18.0
 
 
 class Service:
-    """`run` is the supervisor's loop. Every other public member is safe from any thread."""
+    """The whole running device. `run` is its main loop; all other public members are safe from any thread."""
 
     def __init__(
         self,
@@ -70,7 +70,7 @@ class Service:
         self.reembedder = Reembedder(self._device, lambda: self.cameras, self.learner.refresh)
         self._label_logs()
         self._changing = threading.Lock()
-        """Over changes to the cameras, which the page's thread makes too."""
+        """Guards changes to the cameras, which the page's thread makes too."""
 
         self._running = False
         self._stopping = threading.Event()
@@ -93,22 +93,22 @@ class Service:
         return EventStore.of(self.config)
 
     def camera(self, name: str | None = None) -> Camera:
-        """By default, the first."""
+        """The camera of this name; by default, the first."""
         cameras = self.cameras
         if (camera := cameras.get(name or next(iter(cameras)))) is None:
             raise FightcamError(f"There is no such camera. There are: {', '.join(cameras)}.")
         return camera
 
     def reload(self) -> None:
-        """For a file that fightcam has saved. After a FightcamError the old settings stay."""
+        """Applies a file that fightcam has just saved. After a FightcamError the old settings stay."""
         self.config_file.reload(is_whole=True)
-        self._follow_file()
+        self._apply_file()
 
     def stop(self) -> None:
         self._stopping.set()
 
-    def run(self, chores: Sequence[Callable[[], object]] = ()) -> None:
-        """Until `stop`, or until every camera has ended, as files do. `chores` run at every tick."""
+    def run(self, tasks: Sequence[Callable[[], object]] = ()) -> None:
+        """Runs until `stop`, or until every camera has ended, as files do. `tasks` run twice a second."""
         self._device.start()
         self._console.start()
         self._notices.start()
@@ -124,7 +124,7 @@ class Service:
         try:
             while not (self._stopping.is_set() or all(one.has_ended for one in self.cameras.values())):
                 self._feed_watchdog()
-                guarded("supervisor", self.health, partial(self._tick, chores), clears=True)
+                run_reporting_errors("supervisor", self.health, partial(self._tick, tasks), clears=True)
                 self.clock.wait(self._stopping, _TICK_S)
         finally:
             notify("STOPPING=1")
@@ -132,9 +132,9 @@ class Service:
         if error := next((one.error for one in self.cameras.values() if one.error), None):
             raise error
 
-    def _tick(self, chores: Sequence[Callable[[], object]]) -> None:
+    def _tick(self, tasks: Sequence[Callable[[], object]]) -> None:
         self.config_file.poll()
-        self._follow_file()
+        self._apply_file()
         for part in (self._device, self._console, self._verifier, self.learner):
             part.report_health()
         with self._changing:
@@ -150,8 +150,8 @@ class Service:
             self._control.enter_context(control.listen(setup.config, self._answer))
         self._status_file.update(setup.config, statuses)
         self.config_file.note_working(setup, {status.name: status.working_sections for status in statuses})
-        for chore in chores:
-            chore()
+        for task in tasks:
+            task()
 
     def _report(self, camera: Camera) -> Status:
         if camera.has_ended and len(self.cameras) > 1:
@@ -159,12 +159,12 @@ class Service:
         return camera.report()
 
     def _feed_watchdog(self) -> None:
-        """Only while some loop goes on, so that a device that stands still is restarted."""
+        """Feeds systemd's watchdog while any camera's loop goes on, so that a stalled device is restarted."""
         if (stepped_at := max(camera.stepped_at for camera in self.cameras.values())) > self._fed_at:
             self._fed_at = stepped_at
             notify("WATCHDOG=1")
 
-    def _new_camera(self, setup: Setup) -> Camera:
+    def _new_camera(self, setup: CameraSetup) -> Camera:
         def tell(event: Event) -> None:
             self._console.submit(partial(self._on_event, event), event)
 
@@ -175,7 +175,10 @@ class Service:
             camera.health.log_prefix = f"{name}: " if self._device.config.cameras else ""
 
     def _start_verifier(self) -> None:
-        """Loading holds the GIL, so it comes before the first frame. Only files wait for a download."""
+        """Loads the verifier before the first frame, as that holds the GIL.
+
+        Only files wait for a download.
+        """
         for name, setup in self._setup.cameras.items():
             if setup.unverified:
                 log.info("%s runs without the verifier: %s", name, setup.unverified)
@@ -187,8 +190,8 @@ class Service:
             if self.clock.wait(self._stopping, 0.1):
                 return
 
-    def _follow_file(self) -> None:
-        """Cameras that stay go on running. One that goes is stopped first, as another may take its source."""
+    def _apply_file(self) -> None:
+        """Applies new settings. A removed camera is stopped first, as another may take its source."""
         with self._changing:
             new = self.config_file.setup
             if new is self._setup or not self._running:
@@ -197,14 +200,14 @@ class Service:
             self._stop_cameras(list(gone.values()), removed=True)
             for name in gone:
                 log.info("%s was removed", name)
-                self._saved.put(name, Commanded())
+                self._saved.put(name, Overrides())
             self._device.configure(new.config)
             self._verifier.configure(new.embedders)
             self._take_cameras(new)
             self._setup = new
 
     def _take_cameras(self, new: DeviceSetup) -> None:
-        cameras, following = {}, []
+        cameras, applying = {}, []
         for name, setup in new.cameras.items():
             old = self.cameras.get(name)
             if old is None or (old.has_ended and old.setup.source is not setup.source):
@@ -212,10 +215,10 @@ class Service:
                 cameras[name].start()
             else:
                 cameras[name] = old
-                following += [] if old.has_ended else [old.follow(setup)]
+                applying += [] if old.has_ended else [old.apply_setup(setup)]
         self.cameras = cameras
         self._label_logs()
-        wait(following, _FOLLOWING_S)
+        wait(applying, _APPLYING_S)
 
     def _stop_cameras(self, cameras: Sequence[Camera], removed: bool = False) -> None:
         for camera in cameras:
@@ -233,7 +236,7 @@ class Service:
             if isinstance(camera.error, CameraHangs):  # each restart would end before the minute is over
                 self._notices.tell_at_once(camera.config.name, str(camera.error))
         self._control.close()
-        self.reembedder.close(_FOLLOWING_S)
+        self.reembedder.close(_APPLYING_S)
         self.learner.close()
         self._device.close()
         self._console.close()
@@ -245,7 +248,9 @@ class Service:
             raise FightcamError("unknown request")
         for name in names if verb == "test-alarm" else ():
             self.camera(name).test_alarm()
-        return {"cameras": {name: control.digest(camera.status()) for name, camera in self.cameras.items()}}
+        return {
+            "cameras": {name: control.status_fields(camera.status()) for name, camera in self.cameras.items()}
+        }
 
 
 def _summary(statuses: Sequence[Status]) -> str:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 
 def notify(message: str) -> None:
-    """Does nothing outside systemd, and never waits."""
+    """Sends a message to systemd without waiting. Outside systemd it does nothing."""
     address = os.environ.get("NOTIFY_SOCKET")
     if address:
         with suppress(OSError), socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as channel:

@@ -11,11 +11,11 @@ from fightcam.config.schema import Config
 from fightcam.config.sections.storage import EvidenceConfig, StorageConfig
 from fightcam.errors import FightcamError
 from fightcam.health import Health
-from fightcam.outputs.output import Device, Wiring
+from fightcam.outputs.output import Device, OutputContext
 from fightcam.outputs.registry import outputs_set
 from fightcam.service import control
 
-Digests = dict[str, Any]
+StatusByCamera = dict[str, Any]
 Failures = dict[str, dict[str, str]]
 """For each camera, what went wrong with which output."""
 
@@ -38,7 +38,7 @@ def outcome_in_words(camera: Config, failures: dict[str, str]) -> list[tuple[str
     ]
 
 
-def await_outcome(ask: Callable[[], Digests | None], names: Sequence[str], clock: Clock) -> Failures:
+def await_outcome(ask: Callable[[], StatusByCamera | None], names: Sequence[str], clock: Clock) -> Failures:
     """Waits until each output has either failed or had everything confirmed."""
     deadline = clock.monotonic() + _CONFIRMATION_S
     while True:
@@ -63,21 +63,22 @@ def _alone(config: Config, names: Sequence[str], clock: Clock) -> Failures:
         apart = {"storage": StorageConfig(path=Path(folder)), "evidence": EvidenceConfig()}
         cameras = {name: config.all_cameras[name].model_copy(update=apart) for name in names}
         device = Device(config.model_copy(update=apart | {"cameras": cameras}), Health(), clock)
-        wirings = [
-            Wiring(camera, Health(device.health), device, lambda *_: None) for camera in cameras.values()
+        contexts = [
+            OutputContext(camera, Health(device.health), device, lambda *_: None)
+            for camera in cameras.values()
         ]
-        alerts = [Alerts(wiring, lambda event: None) for wiring in wirings]
+        alerts = [Alerts(context, lambda event: None) for context in contexts]
 
-        def digests() -> Digests:
+        def all_fields() -> StatusByCamera:
             device.report_health()
             return {
-                wiring.config.name: {
-                    "problems": wiring.health.problems,
+                context.config.name: {
+                    "problems": context.health.problems,
                     "outputs": {
-                        out.key: {"waiting": out.waiting} for out in one.outputs if out.target(wiring.config)
+                        out.key: {"waiting": out.waiting} for out in one.outputs if out.target(context.config)
                     },
                 }
-                for wiring, one in zip(wirings, alerts, strict=True)
+                for context, one in zip(contexts, alerts, strict=True)
             }
 
         device.start()
@@ -88,7 +89,7 @@ def _alone(config: Config, names: Sequence[str], clock: Clock) -> Failures:
             clock.sleep(TEST_ALARM_S)
             for one in alerts:
                 one.end("over")
-            return await_outcome(digests, names, clock)
+            return await_outcome(all_fields, names, clock)
         finally:
             for one in alerts:
                 one.close()

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable
 
 from fightcam.clock import Clock
 from fightcam.detection.verifier.candidates import Look
-from fightcam.detection.verifier.client import LONGEST_WAIT_S
+from fightcam.detection.verifier.client import MAX_WAIT_S
 from fightcam.detection.verifier.embedder import MOTION_DECIDES, Embedder, Network, load_live
 from fightcam.detection.verifier.queue import LookQueue
 from fightcam.errors import NetworkError
@@ -25,14 +25,14 @@ after this time."""
 
 FIRST_RETRY_S = 60.0
 FETCH = (sys.executable, "-m", "fightcam", "fetch")
-"""A process of its own, as converting the weights would hold up the cameras' threads."""
+"""The command that fetches weights. Converting them in this process would hold up the cameras."""
 
 _LAST_RETRY_S = 3600.0
 _STALE_S = 300.0  # an alert this late helps nobody, and motion has long been deciding
 
 
 def time_look(embedder: Embedder, rounds: int = 1) -> float:
-    """The least of some rounds, on as many threads as a camera gives it. Raises NetworkError."""
+    """The shortest of some looks, in seconds, on a camera's number of threads. Raises NetworkError."""
     network, look, times_s = load_live(embedder), Look.blank(embedder), []
     for _ in range(rounds):
         started_s = time.perf_counter()
@@ -42,7 +42,7 @@ def time_look(embedder: Embedder, rounds: int = 1) -> float:
 
 
 class Verifier:
-    """Safe from any thread. While it has no working network, its clients are not open and health says why."""
+    """Answers all cameras' looks on one thread. While it has no working network, health says why."""
 
     def __init__(self, health: Health, clock: Clock, load: Callable[[Embedder], Network] = load_live) -> None:
         self._health, self._clock, self._load = health, clock, load
@@ -67,7 +67,7 @@ class Verifier:
 
     @property
     def is_serving(self) -> bool:
-        """False while the motion stage must decide."""
+        """Whether looks are being answered. If not, the motion stage must decide."""
         wanted = self._wanted.keys()
         return bool(wanted) and wanted == self._networks.keys() and self._clock.monotonic() < self._hangs_at
 
@@ -76,7 +76,7 @@ class Verifier:
         return self._tried.keys() == self._wanted.keys() and not (after_download and self._fetching)
 
     def report_health(self) -> None:
-        """For a thread that goes on when the verifier's hangs."""
+        """Reports a missing, slow or hanging verifier. Call it from another thread than the verifier's."""
         fault = "The verifier does not respond." if self._clock.monotonic() >= self._hangs_at else self._fault
         problem = fault and f"{fault} {MOTION_DECIDES}"
         if not problem and (self._queue.look_s or 0) > HANG_S:
@@ -87,7 +87,7 @@ class Verifier:
         self._health.report("verifier", problem if self._wanted else None)
 
     def close(self, timeout_s: float = 2.0) -> bool:
-        """False if a look is still under way."""
+        """Stops the thread. Returns False if a look is still under way."""
         self._closing = True
         self._wake.set()
         self._thread.join(timeout_s)
@@ -153,7 +153,7 @@ class Verifier:
 
     def _embed(self, look: Look) -> Floats:
         started_at = self._clock.monotonic()
-        self._hangs_at = started_at + min(max(HANG_S, 4 * (self._queue.look_s or 0)), LONGEST_WAIT_S)
+        self._hangs_at = started_at + min(max(HANG_S, 4 * (self._queue.look_s or 0)), MAX_WAIT_S)
         try:
             return look.embedder.embed(self._networks[look.embedder.network], look.pictures())
         finally:

@@ -38,7 +38,7 @@ def _taper(length: int) -> Floats:
 
 @lru_cache(maxsize=4)
 def _squared_gains(rows: int, columns: int) -> Floats:
-    """Gaussians in the frequency plane, so wide that neighbouring filters meet at half their peak."""
+    """The Gabor filters' squared gains: Gaussians in the frequency plane that meet at half their peak."""
     down, across = np.meshgrid(np.fft.fftfreq(rows), np.fft.fftfreq(columns), indexing="ij")
     gains = []
     for centre in GABOR_CYCLES_PER_PIXEL:

@@ -4,7 +4,7 @@ from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from html import escape
 
-from fightcam.ownership import SIGNATURE
+from fightcam.overwriting import SIGNATURE
 from fightcam.shots.listing import clock, clock_range
 from fightcam.shots.ranking import Shot, Span, ranked
 
@@ -30,7 +30,7 @@ _AXIS_STEPS = 4
 
 
 def contact_sheet(films: Mapping[str, Sequence[Shot]], threshold: float) -> str:
-    """By title. Each one's shots are in time order and have thumbnails."""
+    """The page for films, by title. Each one's shots must be in time order and have thumbnails."""
     parts = (
         _film(title, shots, threshold, f"{index}-" * bool(index))
         for index, (title, shots) in enumerate(films.items())
@@ -47,7 +47,7 @@ def contact_sheet(films: Mapping[str, Sequence[Shot]], threshold: float) -> str:
 
 
 def _film(title: str, shots: Sequence[Shot], threshold: float, prefix: str) -> str:
-    """`prefix` keeps its ids apart from the other films'."""
+    """The HTML for one film. `prefix` keeps its ids apart from the other films'."""
     violent = [shot for shot in ranked(shots) if shot.violent]
     others = [shot for shot in shots if not shot.violent]
     return f"""<h1>{escape(title)}</h1>

@@ -22,30 +22,30 @@ for plain cuts, and for faint ones, which a subtitle must not mimic."""
 _NEIGHBOURS = 3  # each side; enough that the two cuts of a one-frame shot do not hide each other
 _ROUNDING = 0.01
 _REPEAT_CHANGE = 2.0
-_LONGEST_REPEAT_S = 0.25
+_MAX_REPEAT_S = 0.25
 _BLANK_RANGE, _NO_LONGER_BLANK_RANGE = 12, 18  # two levels, so that noise cannot flip between them
 
 
 @dataclass(slots=True)
-class Still:
+class SmallFrame:
     """A small copy of a frame."""
 
     time_s: float
     gray: Image
     bgr: Image | None
-    """Colour costs time, so only a few frames a second have it. The first of each shot does."""
+    """The colour picture. It costs time, so only a few frames a second have one, and each shot's first."""
 
     blank: bool
-    """One flat tone, such as the black in the middle of a fade."""
+    """Whether it is one flat tone, such as the black in the middle of a fade."""
 
     starts_shot: bool
 
 
-def mark_cuts(frames: Iterable[Frame]) -> Iterator[Still]:
-    """A shot starts at a hard cut, and where the picture turns blank or comes back."""
+def mark_cuts(frames: Iterable[Frame]) -> Iterator[SmallFrame]:
+    """Marks where shots start: at a hard cut, and where the picture turns blank or comes back."""
     cuts = _HardCuts(blank=False)
-    waiting: deque[Still] = deque()
-    previous: Still | None = None
+    waiting: deque[SmallFrame] = deque()
+    previous: SmallFrame | None = None
     coloured_s = -np.inf
     for frame in frames:
         gray = _shrunk(frame.gray)
@@ -57,7 +57,7 @@ def mark_cuts(frames: Iterable[Frame]) -> Iterator[Still]:
         if starts:  # so that this change cannot hide a smaller cut just after it
             cuts.finish()
             cuts = _HardCuts(blank)
-        previous = Still(frame.time_s, gray, None, blank, starts)
+        previous = SmallFrame(frame.time_s, gray, None, blank, starts)
         if cuts.push(previous, thumbnail) or starts or frame.time_s - coloured_s >= _COLOUR_EVERY_S:
             previous.bgr, coloured_s = _shrunk(frame.bgr()), frame.time_s
         waiting.append(previous)
@@ -68,7 +68,7 @@ def mark_cuts(frames: Iterable[Frame]) -> Iterator[Still]:
 
 
 def _shrunk(picture: Image) -> Image:
-    """By halves, which is several times faster than by any other factor."""
+    """Shrinks a picture by halves, which is several times faster than by any other factor."""
     while picture.shape[0] * picture.shape[1] > _MAX_PIXELS:
         rows, columns = picture.shape[0] // 2, picture.shape[1] // 2
         even = picture[: 2 * rows, : 2 * columns]
@@ -77,14 +77,14 @@ def _shrunk(picture: Image) -> Image:
 
 
 class _Rule:
-    def __init__(self, least_change: float, ratio: float, rows: slice) -> None:
-        self._least_change, self._ratio, self.rows = least_change, ratio, rows
-        self.detector = AdaptiveDetector(ratio, 0, _NEIGHBOURS, least_change, luma_only=True)
+    def __init__(self, min_change: float, ratio: float, rows: slice) -> None:
+        self._min_change, self._ratio, self.rows = min_change, ratio, rows
+        self.detector = AdaptiveDetector(ratio, 0, _NEIGHBOURS, min_change, luma_only=True)
         self.changes: deque[float] = deque(maxlen=_NEIGHBOURS)
 
     def may_be_cut(self, change: np.ndarray) -> bool:
-        """Whatever the frames after it do."""
-        least = max(self._least_change, self._ratio * sum(self.changes) / (2 * _NEIGHBOURS))
+        """Whether this change could be a cut, whatever the frames after it do."""
+        least = max(self._min_change, self._ratio * sum(self.changes) / (2 * _NEIGHBOURS))
         return bool(change[self.rows].mean() >= least - _ROUNDING)
 
 
@@ -96,36 +96,36 @@ class _HardCuts:
     """
 
     def __init__(self, blank: bool) -> None:
-        self.undecided: deque[Still] = deque(maxlen=_NEIGHBOURS)
+        self.undecided: deque[SmallFrame] = deque(maxlen=_NEIGHBOURS)
         self._rules = [_Rule(*numbers) for numbers in _CUTS[: 1 if blank else None]]
         self._thumbnail: Image = np.empty(0, np.uint8)
         self._count = 0
 
-    def push(self, still: Still, thumbnail: Image) -> bool:
-        """Sets `starts_shot` on an earlier still if need be. Returns whether this one may yet be a cut."""
+    def push(self, small_frame: SmallFrame, thumbnail: Image) -> bool:
+        """Takes a frame, and may mark an earlier one as a cut. Returns whether this one may yet be a cut."""
         if not self.undecided:
             self._thumbnail = thumbnail
             for _ in range(_NEIGHBOURS):
-                self._feed(still)
+                self._feed(small_frame)
             return False
         change = cv2.absdiff(thumbnail, self._thumbnail)
         may_be_cut = any(rule.may_be_cut(change) for rule in self._rules)
-        if change.mean() >= _REPEAT_CHANGE or still.time_s - self.undecided[-1].time_s >= _LONGEST_REPEAT_S:
+        if change.mean() >= _REPEAT_CHANGE or small_frame.time_s - self.undecided[-1].time_s >= _MAX_REPEAT_S:
             self._thumbnail = thumbnail
             for rule in self._rules:
                 rule.changes.append(float(change[rule.rows].mean()))
-            self._feed(still)
+            self._feed(small_frame)
         return may_be_cut
 
     def finish(self) -> None:
         for _ in range(len(self.undecided)):
             self._feed(self.undecided[-1])
 
-    def _feed(self, still: Still) -> None:
+    def _feed(self, small_frame: SmallFrame) -> None:
         picture = cv2.cvtColor(self._thumbnail, cv2.COLOR_GRAY2BGR)
         time = FrameTimecode(self._count, fps=25.0)
         found = [rule.detector.process_frame(time, picture[rule.rows]) for rule in self._rules]
         if any(found):
             self.undecided[0].starts_shot = True
         self._count += 1
-        self.undecided.append(still)
+        self.undecided.append(small_frame)

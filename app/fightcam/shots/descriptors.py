@@ -1,4 +1,4 @@
-"""The members of the fusion, and the vector that each one takes from a passage."""
+"""The members of the fusion, and the vector that each one takes from a segment."""
 
 from collections.abc import Callable, Iterable, Mapping
 from typing import Any
@@ -8,9 +8,9 @@ import numpy as np
 
 from fightcam.frames import Floats, Image
 from fightcam.shots.appearance import colour_histogram, gabor_energies
-from fightcam.shots.embedding import EMBEDDING_DEFINITION, embed, look_at, prompt_odds
+from fightcam.shots.embedding import EMBEDDING_DEFINITION, embed, network_input, prompt_odds
 from fightcam.shots.motion import MOTION_DEFINITION, describe_motion
-from fightcam.shots.passages import KEY_FRAME_PIXELS, Passage
+from fightcam.shots.segments import KEY_FRAME_PIXELS, Segment
 from fightcam.shots.sift import bags_of_words, dense_sift, harris_sift
 
 MOTION, EMBEDDING, PROMPTS = "motion", "embedding", "prompts"
@@ -43,29 +43,29 @@ def definition(members: Iterable[str]) -> dict[str, Any]:
     return {member: own.get(SOURCE_OF[member], _APPEARANCE_DEFINITION) for member in members}
 
 
-def _grays(passage: Passage) -> list[Image]:
-    return [np.asarray(cv2.cvtColor(key, cv2.COLOR_BGR2GRAY), np.uint8) for key in passage.key_frames]
+def _grays(segment: Segment) -> list[Image]:
+    return [np.asarray(cv2.cvtColor(key, cv2.COLOR_BGR2GRAY), np.uint8) for key in segment.key_frames]
 
 
-_MEASURE: dict[str, Callable[[Passage], np.ndarray]] = {
-    "colour": lambda passage: np.mean([colour_histogram(key) for key in passage.key_frames], axis=0),
-    "texture": lambda passage: np.mean([gabor_energies(gray) for gray in _grays(passage)], axis=0),
-    "harris": lambda passage: np.concatenate([harris_sift(gray) for gray in _grays(passage)]),
-    "dense": lambda passage: np.concatenate([dense_sift(gray) for gray in _grays(passage)]),
-    MOTION: lambda passage: describe_motion(passage.frames),
+_MEASURE: dict[str, Callable[[Segment], np.ndarray]] = {
+    "colour": lambda segment: np.mean([colour_histogram(key) for key in segment.key_frames], axis=0),
+    "texture": lambda segment: np.mean([gabor_energies(gray) for gray in _grays(segment)], axis=0),
+    "harris": lambda segment: np.concatenate([harris_sift(gray) for gray in _grays(segment)]),
+    "dense": lambda segment: np.concatenate([dense_sift(gray) for gray in _grays(segment)]),
+    MOTION: lambda segment: describe_motion(segment.frames),
 }
 
 
 def measure(
-    passage: Passage, members: Iterable[str], network: Callable[[Image], Floats] = embed
+    segment: Segment, members: Iterable[str], network: Callable[[Image], Floats] = embed
 ) -> Measurements:
-    """The part of the work that needs no training, for these members alone."""
-    ways = _MEASURE | {EMBEDDING: lambda passage: network(look_at(passage.colour))}
-    return {source: ways[source](passage) for source in {SOURCE_OF[member] for member in members}}
+    """Takes from a segment what these members need and what needs no training."""
+    ways = _MEASURE | {EMBEDDING: lambda segment: network(network_input(segment.colour))}
+    return {source: ways[source](segment) for source in {SOURCE_OF[member] for member in members}}
 
 
 def describe(measurements: Measurements, vocabularies: Mapping[str, np.ndarray]) -> dict[str, Floats]:
-    """By member. SIFT descriptors that have a vocabulary become its two bags."""
+    """Each member's descriptor. SIFT descriptors that have a vocabulary become its two bags of words."""
     described = {source: values for source, values in measurements.items() if source not in SIFT_SOURCES}
     if EMBEDDING in described:
         described[PROMPTS] = prompt_odds(described[EMBEDDING])

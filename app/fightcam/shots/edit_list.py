@@ -6,7 +6,7 @@ from pathlib import Path
 
 import av
 
-from fightcam.ownership import SIGNATURE
+from fightcam.overwriting import SIGNATURE
 from fightcam.shots.listing import clock_range
 from fightcam.shots.ranking import Span
 
@@ -28,7 +28,7 @@ def edit_list(video: Path, parts: Sequence[Span], saved_as: Path) -> bytes:
 
 
 def _first_timestamp_s(video: Path) -> float:
-    """Our times count from the first picture, but an EDL's are the file's own, which may start anywhere."""
+    """The timestamp of the first picture. Our times count from it, but an EDL's are the file's own."""
     with av.open(f"file:{video}", metadata_errors="replace") as container:
         stream = container.streams.best("video")
         return float((stream.start_time or 0) * (stream.time_base or 0)) if stream else 0.0

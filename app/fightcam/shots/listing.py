@@ -17,7 +17,7 @@ Row = dict[str, Any]
 
 
 def rows(films: Mapping[str, Sequence[Shot]], with_files: bool) -> list[Row]:
-    """Highest score first."""
+    """One row for each shot of all films, highest score first."""
     shots = sorted(
         ((name, shot) for name, film in films.items() for shot in film), key=lambda one: -one[1].score
     )
@@ -37,7 +37,7 @@ def rows(films: Mapping[str, Sequence[Shot]], with_files: bool) -> list[Row]:
 
 
 def clock(time_s: float) -> str:
-    """Such as 1:02:03.45."""
+    """A time as text, such as 1:02:03.45."""
     minutes, hundredths = divmod(round(time_s * 100), 6000)
     return f"{minutes // 60}:{minutes % 60:02}:{hundredths / 100:05.2f}"
 

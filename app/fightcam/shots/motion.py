@@ -1,4 +1,4 @@
-"""The motion descriptor: the camera detector's tile measures, pooled over a whole passage.
+"""The motion descriptor: the camera detector's tile measures, pooled over a whole segment.
 
 The camera's own score is not used, as it is tuned for a fixed camera and needs a full window.
 """
@@ -33,7 +33,7 @@ _OF_TWO_STEPS = (
 _EXTENT = ("moving", "moving_spread", "followed")
 NAMES = (*_OF_ONE_STEP, *_OF_TWO_STEPS, *_EXTENT) * lib.FC_LEVELS
 KINEMATIC = frozenset(_OF_ONE_STEP[-4:] + _OF_TWO_STEPS[-5:])
-"""How things move, as against how the picture changes, which also depends on lens, light and codec."""
+"""The measures of how things move. The others also depend on lens, light and codec."""
 
 MOTION_DEFINITION = {"version": 1, "length": len(NAMES)}
 
@@ -41,13 +41,13 @@ _NOISE_WEIGHT = 50.0  # for each step; as motion fades to a few noisy tiles, the
 
 
 def describe_motion(frames: Iterable[Frame]) -> Floats:
-    """One value for each of NAMES. All are 0 if nothing moves, or if the passage is too short to tell."""
+    """One value for each of NAMES. All are 0 if nothing moves, or if the segment is too short to tell."""
     sampler = Sampler()
     steps = []
     for frame in frames:
-        if (sample := sampler.push(frame)) and sample.measures is not None:
-            steps.append(sample.measures.copy())
-            grids = tile_grids((sample.picture.shape[0], sample.picture.shape[1]))
+        if (measured := sampler.push(frame)) and measured.measures is not None:
+            steps.append(measured.measures.copy())
+            grids = tile_grids((measured.picture.shape[0], measured.picture.shape[1]))
     if not steps:
         return np.zeros(len(NAMES), np.float32)
     measures = np.ascontiguousarray(np.moveaxis(np.array(steps), -1, 0))
@@ -59,7 +59,7 @@ def describe_motion(frames: Iterable[Frame]) -> Floats:
 
 
 def _pool(measures: Floats) -> list[float]:
-    """From [measure, step, row, column]. A tile counts by the energy of its change."""
+    """Pools [measure, step, row, column] over steps and tiles, weighted by each tile's change energy."""
     change, texture, ratio_low, ratio_high, ellipse = measures[
         [lib.FC_CHANGE, lib.FC_TEXTURE, lib.FC_RATIO_LOW, lib.FC_RATIO_HIGH, lib.FC_ELLIPSE]
     ]

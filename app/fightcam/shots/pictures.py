@@ -29,7 +29,7 @@ def inside_bars(grays: Sequence[Image]) -> tuple[slice, slice]:
 
 
 def _between_bars(lit_share: np.ndarray) -> slice:
-    """Bars come in equal pairs, unlike a night sky. One of the two may hold subtitles or a logo."""
+    """The span between two black bars. Unlike a night sky they come in pairs; one may hold subtitles."""
     length = len(lit_share)
     black = max(int(np.argmax(side > 0)) for side in (lit_share, lit_share[::-1]))
     mostly_black = min(int(np.argmax(side > 0.75 * lit_share.max())) for side in (lit_share, lit_share[::-1]))

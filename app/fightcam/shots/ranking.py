@@ -7,7 +7,7 @@ from typing import NamedTuple
 import cv2
 
 from fightcam.frames import Frame
-from fightcam.shots.passages import Passage, passages
+from fightcam.shots.segments import Segment, segments
 
 _BRIDGED_GAP_S = 1.0
 _THUMBNAIL_QUALITY = 60
@@ -26,13 +26,13 @@ class Shot:
     start_s: float
     end_s: float
     score: float = -1.0
-    """That of its highest passage."""
+    """The score of the shot's highest segment."""
 
     violent_spans: list[Span] = field(default_factory=list)
-    """Its passages at or above the threshold. In a short shot that is all of it or nothing."""
+    """Its segments at or above the threshold. In a short shot that is all of it or nothing."""
 
     thumbnail: bytes = b""
-    """A JPEG of a key frame of its highest passage, if asked for."""
+    """A JPEG of a key frame of its highest segment, if asked for."""
 
     @property
     def violent(self) -> bool:
@@ -40,21 +40,21 @@ class Shot:
 
 
 def find_shots(
-    frames: Iterable[Frame], score: Callable[[Passage], float], threshold: float, *, thumbnails: bool = False
+    frames: Iterable[Frame], score: Callable[[Segment], float], threshold: float, *, thumbnails: bool = False
 ) -> list[Shot]:
-    """In time order, without gaps. Only a few seconds of pictures are held at any moment."""
+    """A video's scored shots, in time order, without gaps. Only a few seconds of pictures are held."""
     shots: list[Shot] = []
-    for passage in passages(frames):
-        if passage.starts_shot:
-            shots.append(Shot(len(shots) + 1, passage.start_s, passage.end_s))
-        shot, value = shots[-1], round(score(passage), 4)
-        shot.end_s = passage.end_s
+    for segment in segments(frames):
+        if segment.starts_shot:
+            shots.append(Shot(len(shots) + 1, segment.start_s, segment.end_s))
+        shot, value = shots[-1], round(score(segment), 4)
+        shot.end_s = segment.end_s
         if value >= threshold:
-            _extend(shot.violent_spans, Span(passage.start_s, passage.end_s))
+            _extend(shot.violent_spans, Span(segment.start_s, segment.end_s))
         if value > shot.score:
             shot.score = value
             if thumbnails:
-                key = passage.key_frames[len(passage.key_frames) // 2]
+                key = segment.key_frames[len(segment.key_frames) // 2]
                 shot.thumbnail = cv2.imencode(".jpg", key, [cv2.IMWRITE_JPEG_QUALITY, _THUMBNAIL_QUALITY])[
                     1
                 ].tobytes()
@@ -66,7 +66,7 @@ def ranked(shots: Iterable[Shot]) -> list[Shot]:
 
 
 def violent_parts(shots: Iterable[Shot]) -> list[Span]:
-    """Joined across cuts, and across gaps too short to be worth watching, such as a flash."""
+    """The violent spans, joined across cuts and across gaps too short to watch, such as a flash."""
     parts: list[Span] = []
     for shot in shots:
         for span in shot.violent_spans:

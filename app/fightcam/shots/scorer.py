@@ -1,4 +1,4 @@
-"""Scores passages with a trained model."""
+"""Scores segments with a trained model."""
 
 import logging
 from pathlib import Path
@@ -18,7 +18,7 @@ from fightcam.shots.descriptors import (
     describe,
     measure,
 )
-from fightcam.shots.passages import Passage
+from fightcam.shots.segments import Segment
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +35,7 @@ def usual_name(member: str) -> str:
 
 
 class ShotScorer:
-    """The model's graph takes its members' descriptors side by side, in the order of MEMBERS.
+    """Scores segments. The graph takes its members' descriptors side by side, in the order of MEMBERS.
 
     A member that earned no weight is absent from the model, so it is never computed.
     """
@@ -61,16 +61,16 @@ class ShotScorer:
             source: model.array(vocabulary_name(source)).astype(np.float32) for source in sources
         }
 
-    def score(self, passage: Passage) -> float:
-        """From 0 to 1."""
-        if passage.blank:
+    def score(self, segment: Segment) -> float:
+        """How violent a segment is, from 0 to 1."""
+        if segment.blank:
             return 0.0
         members = [member for member in self.members if member not in self._stand_ins]
-        described = self._stand_ins | describe(measure(passage, members), self._vocabularies)
+        described = self._stand_ins | describe(measure(segment, members), self._vocabularies)
         row = np.concatenate([described[member] for member in self.members])
         return float(self.model.predict(row[None])[0, 0])
 
 
 def load_scorer(path: Path | None = None) -> ShotScorer:
-    """With the shipped model unless `path` is given."""
+    """A scorer with the model at `path`, or else the shipped one."""
     return ShotScorer(load_model(path or shipped_model_path(KIND), KIND))

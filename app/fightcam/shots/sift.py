@@ -71,7 +71,7 @@ def _describe(gray: Image, points: Sequence[Sequence[float]]) -> Image:
 
 
 def _squared_distances(points: np.ndarray, others: np.ndarray) -> Floats:
-    """Between each row of `points` and each row of `others`."""
+    """The squared distance between each row of `points` and each row of `others`."""
     points, others = np.asarray(points, np.float32), np.asarray(others, np.float32)
     distances = points @ (-2 * others.T)
     distances += np.einsum("ij,ij->i", others, others)

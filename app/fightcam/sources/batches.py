@@ -1,4 +1,4 @@
-"""Gathers a live stream's packets while nobody waits for their pictures."""
+"""Batches a live stream's packets while nothing needs their pictures at once."""
 
 import math
 import time
@@ -8,36 +8,38 @@ from typing import NamedTuple
 import av
 
 from fightcam.sources.stream_clock import StreamClock
-from fightcam.sources.taps import Rest
+from fightcam.sources.taps import BatchWindow
 
-_MOST_UNREAD_BYTES = 80_000  # with a key frame on top, a UDP socket's buffer still holds them
+_MAX_UNREAD_BYTES = 80_000  # with a key frame on top, a UDP socket's buffer still holds them
 
 
 class Arrival(NamedTuple):
     packet: av.Packet
     read_at: float
-    """On the monotonic clock."""
+    """When the packet was read, on the monotonic clock."""
 
     unread_s: float
-    """It may have lain in the socket for this long."""
+    """How long it may have lain in the socket before that."""
 
 
-def in_batches(packets: Iterable[av.Packet], rest: Rest, clock: StreamClock) -> Iterator[list[Arrival]]:
-    """The caller moves `clock` on with each batch. Outside a rest, a batch is one packet, at once."""
+def in_batches(
+    packets: Iterable[av.Packet], batch_window: BatchWindow, clock: StreamClock
+) -> Iterator[list[Arrival]]:
+    """Groups packets. Outside the batch window each comes alone, at once. The caller moves `clock` on."""
     batch: list[Arrival] = []
     asked_at, slept_s = time.monotonic(), 0.0
     for packet in packets:
         batch.append(Arrival(packet, now := time.monotonic(), slept_s))
         has_no_backlog = now - asked_at > clock.step_s / 3  # as it was waited for
         time_s = clock.time_s + len(batch) * clock.step_s
-        if not (packet.size and clock.step_s and rest.covers(time_s, len(batch))):
+        if not (packet.size and clock.step_s and batch_window.covers(time_s, len(batch))):
             yield batch
             batch, slept_s = [], 0.0
         elif has_no_backlog and clock.follows_stamps and not slept_s:
             to_come = min(
-                math.ceil((rest.span_s[1] - time_s) / clock.step_s),
-                rest.most_frames + 1 - len(batch),
-                _MOST_UNREAD_BYTES // packet.size,
+                math.ceil((batch_window.span_s[1] - time_s) / clock.step_s),
+                batch_window.max_frames + 1 - len(batch),
+                _MAX_UNREAD_BYTES // packet.size,
             )
             if to_come > 1:
                 time.sleep(slept_s := to_come * clock.step_s)

@@ -12,12 +12,12 @@ from fightcam.frames import Frame, Image
 
 MAX_PIXELS = 8192 * 4320
 SIZE_LIMIT = {"max_pixels": str(MAX_PIXELS + 8192 * 64)}
-"""For `av.open`, which hands it to the decoders. They count padding."""
+"""The limit on picture size, as an option of `av.open` for the decoders. They count padding."""
 
 _ALLOCATE_FIRST = ("h264", "hevc")  # these decoders fill their tables before they look at that limit
 _HEADER_BYTES = 8192
 _NEARLY_SQUARE = 1.15
-_MOST_STRETCH = 3.0
+_MAX_STRETCH = 3.0
 _SQUEEZED = {
     **dict.fromkeys(
         [(640, 720), (944, 1080), (960, 1080), (1280, 1440), (1280, 1944), (352, 480), (352, 576)], 2.0
@@ -37,7 +37,7 @@ def check_size(codec: av.VideoCodecContext, name: object) -> None:
 
 
 def decode(stream: av.VideoStream, packet: av.Packet, name: object) -> list[av.VideoFrame] | None:
-    """None for a damaged packet. Cameras drop data now and then; the next key frame mends the picture."""
+    """A packet's pictures; None if it is damaged, which the next key frame mends."""
     check_headers(stream, packet, name)
     try:
         return stream.decode(packet)
@@ -62,7 +62,7 @@ def check_headers(stream: av.VideoStream, packet: av.Packet, name: object) -> No
 
 
 def to_frame(picture: av.VideoFrame, time_s: float, source: av.VideoStream | av.VideoCodecContext) -> Frame:
-    """Upright, with square pixels. Usually `gray` is the decoder's own luma plane, uncopied."""
+    """An upright Frame with square pixels. Usually `gray` is the decoder's own luma plane, uncopied."""
     turns = round(picture.rotation / 90) % 4
     planar = picture if picture.format.name in _LUMA_FIRST else picture.reformat(format="yuv420p", threads=1)
     plane = planar.planes[0]
@@ -84,18 +84,18 @@ def to_frame(picture: av.VideoFrame, time_s: float, source: av.VideoStream | av.
 
 
 def _square_size(width: int, height: int, tagged: Fraction | None) -> tuple[int, int] | None:
-    """None if the pixels are square enough."""
+    """The size at which a picture has square pixels; None if they are square enough."""
     ratio = tagged.numerator / tagged.denominator if tagged else 1.0
     if ratio == 1:
         ratio = _SQUEEZED.get((width, height), 1.0)
     stretch = max(ratio, 1 / ratio)
-    if not _NEARLY_SQUARE < stretch <= _MOST_STRETCH or stretch * width * height > MAX_PIXELS:
+    if not _NEARLY_SQUARE < stretch <= _MAX_STRETCH or stretch * width * height > MAX_PIXELS:
         return None
     return (round(width * stretch), height) if ratio > 1 else (width, round(height * stretch))
 
 
 def turned(frame: Frame, degrees: int) -> Frame:
-    """Clockwise."""
+    """A frame turned clockwise by a multiple of 90 degrees."""
     if not (turns := -degrees // 90 % 4):
         return frame
     gray, sharper = np.rot90(frame.gray, turns), frame.sharper and turned(frame.sharper, degrees)

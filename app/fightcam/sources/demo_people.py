@@ -17,7 +17,7 @@ _SUBPIXEL_BITS = 4
 
 
 class Pose(NamedTuple):
-    """Metres and radians. Hands are measured from the shoulders, and feet from the ground below the hips."""
+    """A drawn person, in metres and radians. Hands count from the shoulders, feet from below the hips."""
 
     x: float
     depth: float

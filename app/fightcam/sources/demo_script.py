@@ -56,7 +56,7 @@ class _Part:
 
 
 def _walk(standing: Pose, since_s: float) -> Pose:
-    """Straight ahead, `since_s` after standing still; before it, if that is negative."""
+    """The pose of somebody who walks ahead, `since_s` after standing still, or before if negative."""
     pace = math.tanh(abs(since_s) / _SETTLE_S)
     walked_m = math.copysign(_WALK_M_PER_S * _SETTLE_S * math.log(math.cosh(since_s / _SETTLE_S)), since_s)
     phase = 2 * math.pi * walked_m / _STRIDE_M
@@ -81,7 +81,7 @@ def _blows(random: np.random.Generator) -> Iterator[tuple[float, str]]:
 
 
 def _trade_blows(random: np.random.Generator) -> tuple[Keys, Keys]:
-    """One goes for the other, who reels back, and the pair staggers and wheels about."""
+    """Key poses of the pair: one attacks, the other reels back, and both stagger and wheel about."""
     pair: tuple[Keys, Keys] = ([], [])
     x, turn, attacker = 0.0, 0.0, 0
     for time_s, move in _blows(random):
@@ -98,7 +98,7 @@ def _trade_blows(random: np.random.Generator) -> tuple[Keys, Keys]:
 
 
 def _wade_in(random: np.random.Generator) -> Keys:
-    """The third lunges at the pair from behind, and is thrown back."""
+    """Key poses of the third person, who lunges at the pair from behind and is thrown back."""
     keys = []
     for time_s, move in _blows(random):
         place = Pose(random.normal(0.15, 0.12), random.uniform(1.0, 1.3), math.pi + random.normal(0.6, 0.35))

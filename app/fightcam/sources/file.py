@@ -47,7 +47,7 @@ def find_videos(folder: Path) -> list[Path]:
 
 
 def expand_folders(paths: Iterable[Path], without: Iterable[Path | None] = ()) -> list[Path]:
-    """Each folder gives way to its videos. One without any stays, so that reading it reports that.
+    """Replaces each folder with its videos. One without any stays, so that reading it reports that.
 
     `without` are outputs that may lie inside those folders.
     """
@@ -63,7 +63,7 @@ def expand_folders(paths: Iterable[Path], without: Iterable[Path | None] = ()) -
 
 
 def is_untimed(path: Path) -> bool:
-    """A raw stream that states no rate takes on whichever one FFmpeg is given."""
+    """Whether a file is a raw stream that states no rate. Such a one takes on any that FFmpeg is given."""
     with _open(path) as (container, _):
         if container.format.name not in _RAW:
             return False
@@ -102,7 +102,7 @@ def read_video(path: Path, fps: float | None = None, threads: int = 1) -> Genera
 
 
 def with_lead_in(frames: Iterable[Frame]) -> Iterator[Frame]:
-    """For a labelled clip: its first frame is held for half a second, which covers the detector's warm-up."""
+    """Holds a clip's first frame for half a second before it starts, to cover the detector's warm-up."""
     frames = iter(frames)
     first = next(frames)
     return chain((replace(first, time_s=first.time_s + step / 10) for step in range(-5, 0)), [first], frames)
@@ -173,7 +173,7 @@ def _decode(path: Path, container: InputContainer, stream: av.VideoStream) -> It
 
 
 def _only_an_index_follows(path: Path, position: int) -> bool:
-    """IP cameras end the files on their SD cards with one, which FFmpeg takes for damage."""
+    """Whether only an IP camera's SD card index is left in the file, which FFmpeg takes for damage."""
     with path.open("rb") as file:
         is_theirs = file.read(3) == b"HXV"
         file.seek(position)

@@ -16,7 +16,7 @@ from fightcam.sources.file import check_video, read_video
 from fightcam.sources.pi_encoder import PiEncoder
 from fightcam.sources.picamera import picamera_frames
 from fightcam.sources.rtsp import Packets, public_name, rtsp_frames, rtsp_packets
-from fightcam.sources.taps import Rest, Tap
+from fightcam.sources.taps import BatchWindow, PacketTap
 from fightcam.sources.usb import usb_frames
 
 Frames = Generator[Frame, None, None]
@@ -25,45 +25,45 @@ Frames = Generator[Frame, None, None]
 @dataclass(frozen=True, slots=True)
 class Source:
     name: str
-    """For people. It holds no secret."""
+    """The source's name for people. It holds no secret."""
 
     frames: Callable[[], Frames]
     """Each call opens the camera anew, and closing the generator closes it. A failure is a VideoError."""
 
     finite: bool = False
-    """Its end is the end of the run, not a fault."""
+    """Whether its end is the end of the run, not a fault."""
 
     simulated: bool = False
     can_wait: bool = False
-    """Footage that is not played in real time waits for the detector, so no frame is dropped."""
+    """Whether the source waits for the detector, as footage that is not live does, so no frame is dropped."""
 
-    tap: Tap | None = None
+    tap: PacketTap | None = None
     """Gives out the same pictures as packets."""
 
     main_stream: Callable[[], Packets] | None = None
     """A better stream of the same view, only for recording."""
 
-    rest: Rest = field(default_factory=Rest)
+    batch_window: BatchWindow = field(default_factory=BatchWindow)
     is_compressed: bool = False
-    """Its frames can wait through a long rest as packets, which take little room."""
+    """Whether its frames can wait through a long batch window as packets, which take little room."""
 
 
 def open_source(camera: CameraConfig) -> Source:
-    """No device is touched until the first frame is asked for."""
-    name, rotation, tap = camera.source, camera.rotation, Tap()
+    """The source that the settings name. No device is touched until the first frame is asked for."""
+    name, rotation, tap = camera.source, camera.rotation, PacketTap()
     if name == "demo":
         return Source("the simulated scene", lambda: in_real_time(_endless_demo()), simulated=True)
     if name == "picamera":  # the sensor itself can turn by 180 degrees
         frames = partial(picamera_frames, camera, PiEncoder(camera, tap))
         return Source("the Pi camera", _turned(frames, rotation % 180), tap=tap)
     if name.startswith(RTSP):
-        rest, main = Rest(), camera.main_stream
+        batch_window, main = BatchWindow(), camera.main_stream
         return Source(
             public_name(name),
-            _turned(partial(rtsp_frames, camera, tap, rest), rotation),
+            _turned(partial(rtsp_frames, camera, tap, batch_window), rotation),
             tap=None if main else tap,
             main_stream=partial(rtsp_packets, camera, main) if main else None,
-            rest=rest,
+            batch_window=batch_window,
             is_compressed=True,
         )
     if name.startswith("/dev/"):

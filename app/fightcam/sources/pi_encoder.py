@@ -6,7 +6,7 @@ from typing import Any
 
 from fightcam.config.sections.camera import CameraConfig
 from fightcam.frames import Packet
-from fightcam.sources.taps import Tap
+from fightcam.sources.taps import PacketTap
 
 log = logging.getLogger(__name__)
 
@@ -14,13 +14,13 @@ _BITS_PER_PIXEL = 0.2
 
 
 class PiEncoder:
-    """Runs while the tap has a listener. Once it has failed it stays off, and the recorder takes frames."""
+    """Encodes while the tap has a listener. After a failure it stays off, and the recorder takes frames."""
 
-    def __init__(self, config: CameraConfig, tap: Tap) -> None:
+    def __init__(self, config: CameraConfig, tap: PacketTap) -> None:
         self._config, self._tap = config, tap
         self._running = self._has_delivered = self._unusable = False
 
-    def follow(self, picamera2: Any, camera: Any) -> None:
+    def update(self, picamera2: Any, camera: Any) -> None:
         if self._tap.listener is None:
             self.stop(camera)
         elif not (self._running or self._unusable):
@@ -30,7 +30,7 @@ class PiEncoder:
                 self._give_up(repr(error))
 
     def note_stall(self) -> None:
-        """An encoder that hangs keeps the camera's buffers, and so stalls it."""
+        """Gives up an encoder that has delivered nothing: if it hangs, it keeps the camera's buffers."""
         if self._running and not self._has_delivered:
             self._give_up("the camera stalled as it started")
 

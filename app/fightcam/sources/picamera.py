@@ -16,7 +16,7 @@ from fightcam.sources.pi_encoder import PiEncoder
 _FIRST_FRAME_S = 10.0
 _BUFFERS = 6  # the encoder holds some
 _SHARPEST = (1920, 1440)
-_LEAST_HD = (1280, 720)
+_MIN_HD = (1280, 720)
 
 
 def picamera_frames(config: CameraConfig, encoder: PiEncoder) -> Generator[Frame, None, None]:
@@ -35,7 +35,7 @@ def picamera_frames(config: CameraConfig, encoder: PiEncoder) -> Generator[Frame
             camera.start()
             for frame in _capture(camera, libcamera, config.timeout_s):
                 yield frame
-                encoder.follow(picamera2, camera)
+                encoder.update(picamera2, camera)
         except TimeoutError:
             encoder.note_stall()
             raise
@@ -52,7 +52,7 @@ def picamera_frames(config: CameraConfig, encoder: PiEncoder) -> Generator[Frame
 
 
 def _pi_camera_among(found: list[dict[str, Any]]) -> int:
-    """libcamera lists webcams too, which have no low-resolution stream."""
+    """The index of the first Pi camera. libcamera lists webcams too, which have no second stream."""
     for index, camera in enumerate(found):
         if "/usb" not in camera["Id"]:
             return index
@@ -78,7 +78,7 @@ def _configuration(camera: Any, libcamera: Any, config: CameraConfig) -> dict[st
     binned = tuple(side // 4 * 2 for side in camera.sensor_resolution)
     size = (config.width, config.height)
     is_doubled = all(2 * side <= min(limits) for side, *limits in zip(size, binned, _SHARPEST, strict=True))
-    is_hd = all(side >= least for side, least in zip(size, _LEAST_HD, strict=True))
+    is_hd = all(side >= least for side, least in zip(size, _MIN_HD, strict=True))
     return camera.create_video_configuration(
         main={"format": "YUV420", "size": (2 * size[0], 2 * size[1]) if is_doubled else size},
         lores={"format": "YUV420", "size": size},

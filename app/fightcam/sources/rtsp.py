@@ -17,12 +17,12 @@ from fightcam.frames import Frame, Packet
 from fightcam.sources.batches import in_batches
 from fightcam.sources.decoding import SIZE_LIMIT, check_headers, decode, to_frame
 from fightcam.sources.stream_clock import StreamClock
-from fightcam.sources.taps import Rest, Tap
+from fightcam.sources.taps import BatchWindow, PacketTap
 
 _OPEN_S = 8.0
 _FIRST_FRAME_S = 15.0  # decoding starts at a key frame
 _BACKLOG_S = 10.0
-_LONGEST_PAUSE_S = 0.05
+_MAX_PAUSE_S = 0.05
 _OPTIONS = SIZE_LIMIT | {
     "rtsp_transport": "tcp+udp",
     "rtsp_flags": "prefer_tcp",
@@ -36,13 +36,13 @@ Packets = Generator[Packet, None, None]
 
 
 def public_name(url: str) -> str:
-    """Without the path too: some cameras take their password or a token there."""
+    """A stream's scheme and host, for messages. Some cameras take a password or token in the path."""
     match = re.fullmatch(r"(\w+://)(?:[^/?]*@)?([^/?@]*)[^@]*", url)
     return match[1] + match[2] if match else "The RTSP camera"
 
 
 def _with_login(config: CameraConfig, address: str) -> str:
-    """People paste passwords that hold / # ? or @ without escaping them."""
+    """The address with its login escaped, as people paste passwords that hold / # ? or @."""
     scheme, _, tail = address.partition("://")
     login, _, rest = tail.rpartition("@")
     if re.match(r"[^:/]*(:\d+)?/", login):  # a host comes first, so the @ belongs to the path
@@ -55,13 +55,15 @@ def _with_login(config: CameraConfig, address: str) -> str:
     return f"{scheme}://{user}:{password}@{rest}" if user or password else f"{scheme}://{rest}"
 
 
-def rtsp_frames(config: CameraConfig, tap: Tap, rest: Rest) -> Generator[Frame, None, None]:
+def rtsp_frames(
+    config: CameraConfig, tap: PacketTap, batch_window: BatchWindow
+) -> Generator[Frame, None, None]:
     with _open(config, config.source) as (container, stream):
-        yield from _decode(container, stream, config, tap, rest)
+        yield from _decode(container, stream, config, tap, batch_window)
 
 
 def rtsp_packets(config: CameraConfig, address: str) -> Packets:
-    """Nothing is decoded."""
+    """A stream's packets, without decoding them."""
     name, clock = public_name(address), StreamClock()
     with _open(config, address) as (container, stream):
         packer, due_at = _Packer(stream, config.rotation), time.monotonic() + _FIRST_FRAME_S
@@ -76,7 +78,7 @@ def rtsp_packets(config: CameraConfig, address: str) -> Packets:
 
 @contextmanager
 def _open(config: CameraConfig, address: str) -> Iterator[tuple[InputContainer, av.VideoStream]]:
-    """A stream never ends well."""
+    """Opens a stream. It always ends in a VideoError, as a live stream should not end."""
     name, url = public_name(address), _with_login(config, address)
     timeout = (_OPEN_S, config.timeout_s)
     # FFmpeg's errors quote the address, so they are never chained.
@@ -95,7 +97,7 @@ def _open(config: CameraConfig, address: str) -> Iterator[tuple[InputContainer, 
 
 
 class _Packer:
-    """Starts at a key frame, and gives each the headers, which some cameras send only once."""
+    """Converts packets from the first key frame on, and gives each key frame the stream's headers."""
 
     def __init__(self, stream: av.VideoStream, rotation: int) -> None:
         self._codec, self._rotation = stream.codec_context.name, rotation
@@ -115,7 +117,10 @@ def _stamp_s(packet: av.Packet) -> float | None:
 
 
 def _why_refused(url: str) -> str:
-    """Asks without a login, which counts as no attempt. FFmpeg answers the last digest that is offered."""
+    """Why a login failed.
+
+    It asks without one, which is no attempt. FFmpeg answers the last digest offered.
+    """
     with suppress(OSError, ValueError, HTTPException):
         address = urlsplit(url)
         public = address._replace(netloc=address.netloc.rpartition("@")[2]).geturl()
@@ -131,13 +136,17 @@ def _why_refused(url: str) -> str:
 
 
 def _decode(
-    container: InputContainer, stream: av.VideoStream, config: CameraConfig, tap: Tap, rest: Rest
+    container: InputContainer,
+    stream: av.VideoStream,
+    config: CameraConfig,
+    tap: PacketTap,
+    batch_window: BatchWindow,
 ) -> Generator[Frame, None, None]:
     name, timeout_s, packer = public_name(config.source), config.timeout_s, _Packer(stream, config.rotation)
     stream.codec_context.thread_count = 1  # for a small stream, waking threads costs more than it saves
     since = next_at = time.monotonic()
     picture_due, busy_s, clock = since + _FIRST_FRAME_S, 0.0, StreamClock()
-    for batch in in_batches(container.demux(stream), rest, clock):
+    for batch in in_batches(container.demux(stream), batch_window, clock):
         arrived, frames = batch[-1].read_at, []
         if arrived > picture_due:  # also after FFmpeg's own timeout, which first flushes out a stale packet
             raise VideoError(f"{name} has stalled.")
@@ -153,7 +162,7 @@ def _decode(
             if (pause_s := next_at - time.monotonic()) > 0:
                 time.sleep(pause_s)
                 busy_s -= pause_s
-            next_at = time.monotonic() + min(clock.step_s / 2, _LONGEST_PAUSE_S)
+            next_at = time.monotonic() + min(clock.step_s / 2, _MAX_PAUSE_S)
             picture_due = time.monotonic() + timeout_s
             yield from frames
         # Never having to wait for the network means that a backlog is growing. Reconnecting drops it.

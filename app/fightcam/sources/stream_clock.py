@@ -4,7 +4,7 @@ from collections import deque
 from statistics import median
 
 _WINDOW_S = 5.0
-_MOST_FRAMES = 300
+_MAX_FRAMES = 300
 _SETTLED_S = 2.0  # a stream opens with a burst, so at first the arrivals show no rate
 _POSSIBLE_STEPS_S = (1 / 125, 0.5)
 _FIRST_GUESS_S = 0.05
@@ -18,11 +18,11 @@ class StreamClock:
         self.time_s = self.step_s = 0.0
         self.follows_stamps = False
         self._stamp_s: float | None = None
-        self._arrivals: deque[float] = deque(maxlen=_MOST_FRAMES)
-        self._steps_s: deque[float] = deque(maxlen=_MOST_FRAMES)
+        self._arrivals: deque[float] = deque(maxlen=_MAX_FRAMES)
+        self._steps_s: deque[float] = deque(maxlen=_MAX_FRAMES)
 
     def push(self, stamp_s: float | None, arrived: float, unread_s: float = 0.0) -> float:
-        """`arrived` is monotonic, and up to `unread_s` late. The result starts at 0, and always rises."""
+        """A frame's time, which starts at 0 and always rises. `arrived` is up to `unread_s` late."""
         before_s, self._stamp_s = self._stamp_s, stamp_s
         self._arrivals.append(arrived)
         if len(self._arrivals) > 1:
@@ -37,12 +37,12 @@ class StreamClock:
 
     def _step(self, waited_s: float) -> float:
         steps_s, span_s = self._steps_s, self._arrivals[-1] - self._arrivals[0]
-        if span_s >= _SETTLED_S or len(self._arrivals) == _MOST_FRAMES:
+        if span_s >= _SETTLED_S or len(self._arrivals) == _MAX_FRAMES:
             usual_s = max(span_s / len(steps_s), 1e-3)
-            least_s, most_s = usual_s / 2.5, usual_s * 1.8
+            min_s, max_s = usual_s / 2.5, usual_s * 1.8
         else:
-            usual_s, (least_s, most_s) = _FIRST_GUESS_S, _POSSIBLE_STEPS_S
-        credible = [step_s for step_s in steps_s if least_s <= step_s <= most_s]
+            usual_s, (min_s, max_s) = _FIRST_GUESS_S, _POSSIBLE_STEPS_S
+        credible = [step_s for step_s in steps_s if min_s <= step_s <= max_s]
         self.follows_stamps = len(credible) >= _CREDIBLE_SHARE * len(steps_s)
         if not self.follows_stamps:
             return usual_s

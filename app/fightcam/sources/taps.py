@@ -1,4 +1,4 @@
-"""What passes between a live source and its camera, beside the frames."""
+"""A live source's side channels: its compressed packets, and how long its frames may wait."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -7,28 +7,28 @@ from fightcam.frames import Packet
 
 
 @dataclass(slots=True)
-class Tap:
-    """The listener gets each packet and its age in seconds. It must not wait."""
+class PacketTap:
+    """Passes a source's packets, each with its age in seconds, to a listener that must not wait."""
 
     listener: Callable[[Packet, float], None] | None = None
 
 
 @dataclass(slots=True)
-class Rest:
+class BatchWindow:
     """A span of the source's time whose frames can wait for the first one after it. None of them is lost.
 
     Frames that are decoded and analysed in one go find the CPU's caches warm, and cost much less.
     """
 
     span_s: tuple[float, float] = (0.0, 0.0)
-    most_frames: int = 0
-    """No more than this may wait."""
+    max_frames: int = 0
+    """The most frames that may wait."""
 
     @property
     def length_s(self) -> float:
         return self.span_s[1] - self.span_s[0]
 
     def covers(self, time_s: float, waiting: int) -> bool:
-        """`waiting` counts the frame at this time too."""
+        """Whether the frame at this time may wait. `waiting` counts it too."""
         after_s, before_s = self.span_s
-        return after_s < time_s < before_s and waiting <= self.most_frames
+        return after_s < time_s < before_s and waiting <= self.max_frames

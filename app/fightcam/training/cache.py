@@ -49,7 +49,7 @@ def cached_features(
 
 
 def cached_embedding(embedder_id: str, embed: Callable[[Image], Floats], pictures: Image) -> Floats:
-    """Keyed by the pixels that the network is shown, so no change to what leads to them can make it stale."""
+    """An embedding from the cache. It is keyed by the network's input pixels, so it cannot go stale."""
     entry = cache_folder() / f"embeddings-{embedder_id}" / hashlib.sha256(pictures.tobytes()).hexdigest()[:32]
     if not entry.exists():
         entry.parent.mkdir(parents=True, exist_ok=True)
@@ -59,7 +59,7 @@ def cached_embedding(embedder_id: str, embed: Callable[[Image], Floats], picture
 
 @cache
 def code_digest(module: str) -> str:
-    """It changes with this module, and with all of fightcam that it imports, the compiled kernels too."""
+    """A hash of a module's code and of all that it imports from fightcam, the compiled kernels too."""
     return hashlib.sha256(
         b"".join(path.read_bytes() for _, path in sorted(code_behind(module).items()))
     ).hexdigest()

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from fightcam.detection.detector import LABELS
 from fightcam.errors import DataError
-from fightcam.ownership import camera_of
+from fightcam.overwriting import camera_of
 from fightcam.sources.file import find_videos
 
 
@@ -29,7 +29,7 @@ class Clip:
 
 
 def load_clips(source: Path, sets: Collection[str] = ()) -> list[Clip]:
-    """`source` is a CSV file, a folder that holds clips.csv, a folder with fight/ and normal/, or a ZIP."""
+    """Lists the clips of a CSV file, a folder with clips.csv, a folder with fight/ and normal/, or a ZIP."""
     if not source.exists():
         raise DataError(f"{source}: no such file or folder")
     if source.suffix.lower() == ".zip" and source.is_file():
@@ -47,7 +47,7 @@ def load_clips(source: Path, sets: Collection[str] = ()) -> list[Clip]:
 
 
 def _unpacked(archive: Path) -> Path:
-    """The folder lasts as long as the process."""
+    """Unpacks a ZIP file into a folder that lasts as long as the process."""
     folder = Path(tempfile.mkdtemp(), archive.stem)
     atexit.register(shutil.rmtree, folder.parent)
     try:
@@ -64,7 +64,7 @@ def _unpacked(archive: Path) -> Path:
 
 
 def _from_folders(root: Path) -> list[Clip]:
-    """A subfolder of fight/ or normal/ is a scene. So is the camera of exported clips, or else each clip."""
+    """Clips in fight/ and normal/. A scene is a subfolder, an export's camera, or else a single clip."""
     clips = []
     for folder in sorted(root.iterdir()):
         if (label := folder.name.lower()) in LABELS:
@@ -119,7 +119,7 @@ def read_rows(table: Path, required: Collection[str]) -> Iterator[tuple[int, dic
 
 
 def _find_header(table: Path, lines: list[str], required: Collection[str]) -> tuple[int, str, list[str]]:
-    """Title rows may stand above the header, which also shows what the delimiter is."""
+    """The header's line number, delimiter and column names. Title rows may stand above it."""
     for number, line in enumerate(lines[:20], 1):
         for delimiter in ",;\t|":
             cells = next(csv.reader([line], delimiter=delimiter, skipinitialspace=True), [])

@@ -30,13 +30,13 @@ def rbf_kernel(graph: Graph, x: int, centres: NDArray[Any], gamma: ArrayLike) ->
 
 
 def svm_margin(graph: Graph, x: int, svm: Any) -> int:
-    """For an SVC with an RBF kernel and a numeric `gamma`."""
+    """Adds an SVC with an RBF kernel and a numeric `gamma` to a graph."""
     kernel = rbf_kernel(graph, x, svm.support_vectors_, svm.gamma)
     return graph.dense(kernel, graph.constant(svm.dual_coef_), svm.intercept_)
 
 
 def adaboost_margin(graph: Graph, x: int, boost: Any) -> int:
-    """For an AdaBoostClassifier over decision trees."""
+    """Adds an AdaBoostClassifier over decision trees to a graph."""
     trees = [estimator.tree_ for estimator in boost.estimators_]
     weights = 2 * boost.estimator_weights_ / boost.estimator_weights_.sum()
     votes = [
@@ -96,7 +96,7 @@ def build_model(
     known: tuple[ArrayLike, ArrayLike],
     arrays: Mapping[str, ArrayLike] | None = None,
 ) -> Model:
-    """`known` holds a few input rows and their outputs, worked out by the estimator and not by the graph."""
+    """Packs a graph as a model. `known` has a few inputs, and the estimator's own outputs for them."""
     stored = {
         **(arrays or {}),
         KNOWN_INPUTS: np.asarray(known[0], np.float32),

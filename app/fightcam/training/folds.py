@@ -13,10 +13,10 @@ Indices = NDArray[np.intp]
 
 
 def scene_folds(clips: Sequence[Clip], count: int, seed: int = 0) -> list[tuple[Indices, Indices]]:
-    """(train, test) indices. With no more scenes than `count`, each scene is left out in turn.
+    """Each fold's (train, test) indices. With no more scenes than `count`, each is left out in turn.
 
-    Scenes are dealt out largest first, each to the fold that has least of its sets and labels. Two
-    large scenes of one set, such as VioPeru's towns, therefore land in different folds.
+    Scenes are dealt out largest first, each to the fold that has least of its sets and labels. Two large
+    scenes of one set, such as VioPeru's towns, therefore land in different folds.
     """
     scenes: dict[str, Counter[tuple[str, bool]]] = defaultdict(Counter)
     for clip in clips:

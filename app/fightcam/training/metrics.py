@@ -9,12 +9,12 @@ from sklearn.metrics import roc_auc_score
 
 
 @dataclass(frozen=True, slots=True)
-class Share:
+class Proportion:
     count: int
     total: int
 
     @classmethod
-    def of(cls, flags: ArrayLike) -> "Share":
+    def of(cls, flags: ArrayLike) -> "Proportion":
         return cls(int(np.count_nonzero(flags)), int(np.size(flags)))
 
     @property
@@ -27,19 +27,21 @@ class Share:
 
 @dataclass(frozen=True, slots=True)
 class Classification:
-    accuracy: Share
-    detection_rate: Share
-    false_positive_rate: Share
+    accuracy: Proportion
+    detection_rate: Proportion
+    false_positive_rate: Proportion
     auc: float | None
-    """None unless both classes are present."""
+    """The area under the ROC curve; None unless both classes are present."""
 
 
 def classification(is_fight: ArrayLike, scores: ArrayLike, threshold: ArrayLike) -> Classification:
-    """`threshold` is one number, or one per score where each fold chose its own."""
+    """Accuracy, rates and AUC. `threshold` is one number, or one per score where each fold chose its own."""
     truth = np.asarray(is_fight, bool)
     said = np.asarray(scores) >= np.asarray(threshold)
     auc = float(roc_auc_score(truth, scores)) if 0 < truth.sum() < truth.size else None
-    return Classification(Share.of(said == truth), Share.of(said[truth]), Share.of(said[~truth]), auc)
+    return Classification(
+        Proportion.of(said == truth), Proportion.of(said[truth]), Proportion.of(said[~truth]), auc
+    )
 
 
 @dataclass(frozen=True, slots=True)

@@ -15,7 +15,7 @@ _LONE_FRAME_TICKS = 9_000
 
 
 class Encoder:
-    """The video starts at the first picture's time and has its size, padded to even numbers.
+    """Encodes pictures to H.264, from the first one's time and at its size, padded to even numbers.
 
     It holds no picture back, so memory stays small, and there is nothing to flush.
     """

@@ -46,7 +46,7 @@ def with_caption(bgr: Image, text: str) -> Image:
 
 
 def _draw_heat(bgr: Image, heat: Floats) -> None:
-    """The blend is worked out on the small grid, which leaves one multiplication and one sum a pixel."""
+    """Blends heat in. Opacity is worked out on the small grid, leaving a product and a sum a pixel."""
     size = (bgr.shape[1], bgr.shape[0])
     levels = heat.clip(0, 1)[..., None]
     opacity = _HEAT_OPACITY * levels

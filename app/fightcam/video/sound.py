@@ -15,7 +15,7 @@ _JOIN_S = 1.0
 
 
 class Sound:
-    """It is encoded anew, as recorders use kinds that an MP4 cannot hold. Sound that is damaged just ends."""
+    """Re-encodes sound to AAC, as recorders use kinds that an MP4 cannot hold. Damaged sound just ends."""
 
     def __init__(self, source: Path, container: OutputContainer) -> None:
         self._container, self._samples = container, 0
@@ -37,7 +37,7 @@ class Sound:
             self._container.mux(self._stream.encode(None))
 
     def _read(self, source: Path) -> Iterator[av.AudioFrame]:
-        """From the first picture on, with silence in any gap."""
+        """The sound from the first picture on, with silence in any gap."""
         with (
             suppress(av.FFmpegError, OSError, ValueError),
             av.open(f"file:{source}", metadata_errors="replace") as file,

@@ -12,13 +12,13 @@ import av
 
 from fightcam.errors import VideoError
 from fightcam.frames import Image
-from fightcam.ownership import SIGNATURE
+from fightcam.overwriting import SIGNATURE
 from fightcam.video.h264 import Encoder
 from fightcam.video.sound import Sound
 
 
 class VideoWriter:
-    """H.264 at the frames' own times. `path` is replaced only when the `with` block ends without an error."""
+    """Writes H.264 at the frames' own times. `path` is replaced only if the `with` block ends well."""
 
     def __init__(
         self,

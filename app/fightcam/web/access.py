@@ -34,7 +34,7 @@ class Session:
 
 
 def same_secret(given: str, wanted: str) -> bool:
-    """Takes a time that tells nothing about the secret, not even its length."""
+    """Compares in a time that tells nothing about the secret, not even its length."""
     first, second = (hashlib.sha256(text.encode()).digest() for text in (given, wanted))
     return secrets.compare_digest(first, second)
 
@@ -48,7 +48,7 @@ class Access:
         self._sessions: OrderedDict[str, Session] = OrderedDict()
 
     def check_password(self, password: str, address: str) -> bool:
-        """Past the limit even the right password is refused, or the refusals would tell it apart."""
+        """Checks a password. Past the limit even the right one is refused, or the refusals would show it."""
         with self._lock:
             now = self._clock()
             self._failures = [failure for failure in self._failures if failure[0] > now - FAILURE_WINDOW_S]

@@ -11,7 +11,7 @@ from flask import Blueprint, Response, abort, send_file
 
 from fightcam.errors import FightcamError
 from fightcam.evidence.bundle import bundle_files
-from fightcam.evidence.copies import Copies
+from fightcam.evidence.event_media import EventMedia
 from fightcam.evidence.export import export_marked
 from fightcam.evidence.store import StoredEvent
 from fightcam.service.supervisor import Service
@@ -25,11 +25,11 @@ def download_routes(service: Service) -> Blueprint:
     routes = Blueprint("downloads", __name__, url_prefix="/api")
     exporting = threading.Lock()
 
-    def copies_of(event_id: str, needs: str | None = None) -> Copies:
+    def media_of(event_id: str, needs: str | None = None) -> EventMedia:
         event = asked_event(service, event_id)
         if needs and getattr(event, needs) is None:
             abort(404, f"This event has no {needs}.")
-        return Copies(event, service.config)
+        return EventMedia(event, service.config)
 
     def exportable() -> list[StoredEvent]:
         events = [event for event in service.store.marked() if event.clip]
@@ -41,33 +41,31 @@ def download_routes(service: Service) -> Blueprint:
 
     @routes.get("/events/<event_id>/snapshot")
     def snapshot(event_id: str) -> Response:
-        return Response(copies_of(event_id, "snapshot").snapshot(), mimetype="image/jpeg")
+        return Response(media_of(event_id, "snapshot").snapshot(), mimetype="image/jpeg")
 
     @routes.get("/events/<event_id>/clip")
     def clip(event_id: str) -> Response:
-        copies = copies_of(event_id, "clip")
-        return send_file(copies.playable().absolute(), download_name=f"{copies.name}.mp4")
+        media = media_of(event_id, "clip")
+        return send_file(media.playable().absolute(), download_name=f"{media.name}.mp4")
 
     @routes.get("/events/<event_id>/download")
     def download(event_id: str) -> Response:
-        copies = copies_of(event_id, "clip")
-        copies.check_clip()
-        return send_file(
-            copies.captioned().absolute(), as_attachment=True, download_name=f"{copies.name}.mp4"
-        )
+        media = media_of(event_id, "clip")
+        media.check_clip()
+        return send_file(media.captioned().absolute(), as_attachment=True, download_name=f"{media.name}.mp4")
 
     @routes.get("/events/<event_id>/bundle")
     def bundle(event_id: str) -> Response:
-        copies = copies_of(event_id)
+        media = media_of(event_id)
         files: list[tuple[str, BinaryIO]] = [
             (name, content.open("rb") if isinstance(content, Path) else io.BytesIO(content))
-            for name, content in bundle_files(copies).items()
+            for name, content in bundle_files(media).items()
         ]
-        return _zip_response(files, copies.name)
+        return _zip_response(files, media.name)
 
     @routes.get("/export/check")
     def check_export() -> dict[str, Any]:
-        """A browser shows nothing when a download is refused, so the page asks first."""
+        """Says whether an export can start, as a browser shows nothing when a download is refused."""
         events = exportable()
         if exporting.locked():
             abort(409, _BUSY)
@@ -75,7 +73,7 @@ def download_routes(service: Service) -> Blueprint:
 
     @routes.get("/export")
     def export() -> Response:
-        files = _training_files(Copies(event, service.config) for event in exportable())
+        files = _training_files(EventMedia(event, service.config) for event in exportable())
         response = _zip_response(files, f"{service.config.name}-marked")
         if not exporting.acquire(blocking=False):  # each one encodes video beside the detector
             abort(409, _BUSY)
@@ -91,15 +89,15 @@ def _zip_response(files: Iterable[tuple[str, BinaryIO]], name: str) -> Response:
     return response
 
 
-def _training_files(events: Iterable[Copies]) -> Iterator[tuple[str, BinaryIO]]:
-    """fight/ and normal/. Clips that are damaged, or cannot be read, are named in skipped.txt."""
+def _training_files(events: Iterable[EventMedia]) -> Iterator[tuple[str, BinaryIO]]:
+    """The exported clips, in fight/ and normal/. Those that cannot be read are named in skipped.txt."""
     skipped = []
-    for copies in events:
+    for media in events:
         with tempfile.TemporaryDirectory() as folder:
             try:
-                path = export_marked(copies, Path(folder))
+                path = export_marked(media, Path(folder))
             except (FightcamError, OSError) as error:
-                skipped.append(f"{copies.event.id}: {error}\n")
+                skipped.append(f"{media.event.id}: {error}\n")
             else:
                 yield str(path.relative_to(folder)), path.open("rb")
     if skipped:

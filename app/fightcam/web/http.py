@@ -30,7 +30,7 @@ class Server(wsgi.Server):
         log.log(level if level >= logging.ERROR else logging.DEBUG, "web: %s", msg, exc_info=traceback)
 
     def close(self) -> None:
-        """The port closes at once, but `stop` then waits for any slow request."""
+        """Closes the port at once, and waits only briefly for slow requests."""
         self.access.close_all()
         stopping = threading.Thread(target=self.stop, daemon=True)
         stopping.start()
@@ -38,7 +38,7 @@ class Server(wsgi.Server):
 
 
 def start_server(service: Service, config: WebConfig, password: str) -> Server:
-    """For a daemon thread: the server's threads take after it, so none of them can delay the exit."""
+    """Starts the page. Call it from a daemon thread: its threads inherit that, and cannot delay the exit."""
     access = Access(password, service.clock.monotonic)
     server = Server(
         (config.host, config.port),

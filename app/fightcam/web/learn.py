@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from fightcam.camera.camera import Camera
 from fightcam.detection.calibration import ENOUGH_ALARMS
 from fightcam.evidence.disks import MEGABYTE
-from fightcam.evidence.peak_store import MOST_PICTURES, PeakStore, Spell, StoredPeak
+from fightcam.evidence.peak_store import MAX_PICTURES, PeakStore, StoredPeak, Uptime
 from fightcam.evidence.store import Label
 from fightcam.learning.proposal import cluster, corners_of
 from fightcam.service.clip_looks import uploaded_peak
@@ -21,7 +21,7 @@ from fightcam.service.supervisor import Service
 from fightcam.video.pictures import contact_masked_again
 from fightcam.web.bodies import asked_camera, read_body, read_query
 
-_LARGEST_UPLOAD = 50 * MEGABYTE
+_MAX_UPLOAD = 50 * MEGABYTE
 
 
 class _Budget(BaseModel):
@@ -33,7 +33,7 @@ class _Mark(BaseModel):
 
 
 class _Piece(BaseModel):
-    """An upload comes in pieces, so that no request is large."""
+    """Where one piece of an upload belongs. Uploads come in pieces, so that no request is large."""
 
     at: int = Field(ge=0)
     size: int = Field(ge=1)
@@ -97,8 +97,8 @@ def learn_routes(service: Service) -> Blueprint:
     @routes.put("/upload/<name>")
     def upload(name: str) -> dict[str, Any]:
         (camera, store), piece = asked(), read_query(_Piece)
-        if piece.size > _LARGEST_UPLOAD:
-            abort(413, f"The clip is over {_LARGEST_UPLOAD // MEGABYTE} MB. Cut it to the fight.")
+        if piece.size > _MAX_UPLOAD:
+            abort(413, f"The clip is over {_MAX_UPLOAD // MEGABYTE} MB. Cut it to the fight.")
         with uploading:
             if piece.at == 0:
                 uploads.clear()  # the file has no name, so nothing is left of one that was given up
@@ -111,11 +111,14 @@ def learn_routes(service: Service) -> Blueprint:
                 return {}
             with uploads.pop(name):
                 file.flush()
-                mode, peak = camera.mode, uploaded_peak(camera, Path(f"/proc/self/fd/{file.fileno()}"))
+                scorer_id, peak = (
+                    camera.scorer_id,
+                    uploaded_peak(camera, Path(f"/proc/self/fd/{file.fileno()}")),
+                )
         stored = StoredPeak(
             service.clock.now().timestamp(), peak.score, peak.looks, label="fight", counts=False
         )
-        store.add(mode, [(stored, None)], Spell())
+        store.add(scorer_id, [(stored, None)], Uptime())
         return changed()
 
     @routes.errorhandler(OSError)
@@ -134,10 +137,12 @@ def _lesson(
 ) -> dict[str, Any]:
     path, used = camera.config.detection.model, lessons[0][1] if lessons else {}
     in_force = [label for number, label in now.marks.items() if used.get(number) == label]
-    uncured = [peak for peak in now.alarms(now.peaks) if used.get(peak.number) == "false_alarm" == peak.label]
-    place = cluster([peak.box for peak in uncured])
+    remaining = [
+        peak for peak in now.alarms(now.peaks) if used.get(peak.number) == "false_alarm" == peak.label
+    ]
+    place = cluster([peak.box for peak in remaining])
     own = sorted((peak for peak in now.peaks if not peak.event_id), key=lambda peak: -peak.score)
-    near = [peak for peak in own if peak.has_picture and peak.label is None][:MOST_PICTURES]
+    near = [peak for peak in own if peak.has_picture and peak.label is None][:MAX_PICTURES]
     return {
         "model": path.name if path else "the shipped model",
         "verifier": camera.status().verifier_text,
@@ -152,7 +157,7 @@ def _lesson(
             "fights": sum(peak.label == "fight" for peak in now.peaks),
             "references": now.references.total,
         },
-        "uncured_marks": [_peak(camera, peak) for peak in uncured],
+        "uncured_marks": [_peak(camera, peak) for peak in remaining],
         "uncured_place": place and corners_of(place),
         "near_misses": [_peak(camera, peak) for peak in near + [peak for peak in own if peak.label]],
         "recording": camera.config.evidence.enabled,
@@ -168,8 +173,8 @@ def _calibration(camera: Camera, model: SiteModel, per_week: float) -> dict[str,
         "too_short": proposal.too_short,
         "proposed": proposal.threshold,
         "trades": [trade._asdict() for trade in proposal.trades],
-        "outliers": [_peak(camera, peak) for peak in proposal.outliers[:MOST_PICTURES]],
-        "uncured": len(proposal.uncured),
+        "outliers": [_peak(camera, peak) for peak in proposal.outliers[:MAX_PICTURES]],
+        "uncured": len(proposal.remaining),
         "place": proposal.ignore and corners_of(proposal.ignore),
     }
 

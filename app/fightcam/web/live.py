@@ -11,12 +11,12 @@ from flask import Blueprint, Response, abort, request
 from pydantic import BaseModel, Field
 
 from fightcam.camera.alerts import TEST_ALARM_S
-from fightcam.camera.camera import Camera, View
+from fightcam.camera.camera import Camera, LivePicture
 from fightcam.camera.status import Status
-from fightcam.config.sections.arming import LONGEST_SNOOZE_MIN
+from fightcam.config.sections.arming import MAX_SNOOZE_MIN
 from fightcam.frames import Image, Polygon
 from fightcam.outputs.registry import NO_OUTPUT
-from fightcam.service.control import digest
+from fightcam.service.control import status_fields
 from fightcam.service.supervisor import Service
 from fightcam.service.test_alarm import await_outcome, outcome_in_words
 from fightcam.video.overlay import draw_overlay
@@ -36,7 +36,7 @@ class _Arming(BaseModel):
 
 
 class _Snooze(BaseModel):
-    minutes: float = Field(ge=0, le=LONGEST_SNOOZE_MIN)
+    minutes: float = Field(ge=0, le=MAX_SNOOZE_MIN)
 
 
 class _Picture(NamedTuple):
@@ -45,44 +45,44 @@ class _Picture(NamedTuple):
 
 
 class _Pictures:
-    """Draws on a viewer's thread, and only when asked. However many are watching, they share each picture."""
+    """One camera's live JPEG, which all viewers share. It is drawn on a viewer's thread, when asked for."""
 
     def __init__(self) -> None:
         self.step_s = _MIN_PICTURE_STEP_S
-        """Between pictures. It grows on a slow or busy computer, so that viewers give way to the detector."""
+        """The time between pictures. It grows on a busy computer, so viewers give way to the detector."""
 
         self._lock = threading.Lock()
         self._picture: _Picture | None = None
-        self._looked_at = -math.inf
+        self._drawn_at = -math.inf
         self._masks: Sequence[Polygon] = ()
 
     def latest(self, camera: Camera) -> _Picture | None:
         with self._lock:
             now, masks = time.monotonic(), camera.config.privacy.masks
             if masks != self._masks:
-                self._picture, self._masks, self._looked_at = None, masks, -math.inf
-            if now - self._looked_at >= 0.9 * self.step_s:  # a viewer's timer may fire a little early
-                self._looked_at = now
-                self._look(camera)
+                self._picture, self._masks, self._drawn_at = None, masks, -math.inf
+            if now - self._drawn_at >= 0.9 * self.step_s:  # a viewer's timer may fire a little early
+                self._drawn_at = now
+                self._redraw(camera)
             return self._picture
 
-    def _look(self, camera: Camera) -> None:
-        view = camera.view(_PICTURE_SIDE)
-        if view is None:
+    def _redraw(self, camera: Camera) -> None:
+        live = camera.live_picture(_PICTURE_SIDE)
+        if live is None:
             self._picture = None
-        elif self._picture is None or self._picture.tag != _tag(view):
-            self._picture = _Picture(_tag(view), to_jpeg(_draw(view, self._masks)))
-            affordable_s = (time.monotonic() - self._looked_at) / _DRAWING_SHARE
+        elif self._picture is None or self._picture.tag != _tag(live):
+            self._picture = _Picture(_tag(live), to_jpeg(_draw(live, self._masks)))
+            affordable_s = (time.monotonic() - self._drawn_at) / _DRAWING_SHARE
             wanted_s = min(max(affordable_s, _MIN_PICTURE_STEP_S), _MAX_PICTURE_STEP_S)
             self.step_s += (wanted_s - self.step_s) / 4
 
 
-def _tag(view: View) -> str:
-    return f"{view.time_s:.3f}"
+def _tag(live: LivePicture) -> str:
+    return f"{live.time_s:.3f}"
 
 
-def _draw(view: View, masks: Sequence[Polygon]) -> Image:
-    return draw_overlay(view.picture, view.heat, view.assessment, view.threshold, view.alerting, masks)
+def _draw(live: LivePicture, masks: Sequence[Polygon]) -> Image:
+    return draw_overlay(live.picture, live.heat, live.assessment, live.threshold, live.alerting, masks)
 
 
 def live_routes(service: Service) -> Blueprint:
@@ -103,10 +103,10 @@ def live_routes(service: Service) -> Blueprint:
 
     @routes.get("/thumbnail")
     def thumbnail() -> Response:
-        view = asked_camera(service).view(_THUMBNAIL_SIDE, with_heat=False)
-        if view is None:
+        live = asked_camera(service).live_picture(_THUMBNAIL_SIDE, with_heat=False)
+        if live is None:
             abort(503, "There is no picture from the camera.")
-        return Response(to_jpeg(view.picture), mimetype="image/jpeg", headers={"X-Picture": _tag(view)})
+        return Response(to_jpeg(live.picture), mimetype="image/jpeg", headers={"X-Picture": _tag(live)})
 
     @routes.get("/cameras")
     def cameras() -> dict[str, Any]:
@@ -144,11 +144,11 @@ def live_routes(service: Service) -> Blueprint:
 
     @routes.post("/test-alarm")
     def test_alarm() -> dict[str, Any]:
-        """It answers once each output has confirmed the alert, or has failed."""
+        """Raises a test alarm, and answers once each output has confirmed it or has failed."""
         camera = asked_camera(service)
         name, event = camera.config.name, camera.test_alarm()
         service.clock.sleep(TEST_ALARM_S)
-        failures = await_outcome(lambda: {name: digest(camera.status())}, [name], service.clock)
+        failures = await_outcome(lambda: {name: status_fields(camera.status())}, [name], service.clock)
         return {"id": event.id, "outputs": outcome_in_words(camera.config, failures[name])}
 
     return routes

@@ -42,7 +42,7 @@ def login_routes(access: Access, cookie_name: str) -> Blueprint:
 
     @routes.after_app_request
     def tie_to_session(response: Response) -> Response:
-        """A long download ends with the session: at logout, or when the password is changed."""
+        """Ends a long download with its session: at logout, or when the password is changed."""
         if response.is_streamed and (session := g.get("session")):
             chunks = response.response
             closers = [chunks.close] if hasattr(chunks, "close") else []
@@ -108,7 +108,7 @@ def _with_camera(path: str) -> str:
 
 
 def _scrapers_password() -> str | None:
-    """Werkzeug takes a token with = for a list of parameters, and WSGI gives a header's bytes as Latin-1."""
+    """The bearer or basic password. Werkzeug misreads a token with =, and WSGI decodes headers as Latin-1."""
     scheme, _, token = request.headers.get("Authorization", "").partition(" ")
     if scheme.lower() == "bearer":
         return token.encode("latin-1").decode(errors="replace")
@@ -116,14 +116,17 @@ def _scrapers_password() -> str | None:
 
 
 def _is_cross_site() -> bool:
-    """Browsers send Sec-Fetch-Site only over TLS or to localhost, but Origin with every change."""
+    """Whether another site sent the request.
+
+    Sec-Fetch-Site comes only over TLS or to localhost; Origin always.
+    """
     if site := request.headers.get("Sec-Fetch-Site"):
         return site != "same-origin"
     return request.origin is not None and request.origin.partition("://")[2] != request.host
 
 
 def _client_address() -> str:
-    """Only a proxy on this machine is believed about who is calling."""
+    """The caller's address. Only a proxy on this machine is believed about who is calling."""
     peer = request.remote_addr or ""
     return (
         request.access_route[-1][:64]

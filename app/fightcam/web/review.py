@@ -8,29 +8,29 @@ from flask import Blueprint, abort, request
 from pydantic import BaseModel, Field
 
 from fightcam.config.schema import Config
-from fightcam.evidence.copies import Copies
+from fightcam.evidence.event_media import EventMedia
 from fightcam.evidence.retention import goes_if_marked
-from fightcam.evidence.selection import Mark, Selection, span_of
+from fightcam.evidence.selection import MarkFilter, Selection, span_of
 from fightcam.evidence.store import Label, StoredEvent
 from fightcam.service.supervisor import Service
 from fightcam.web.bodies import asked_event, read_body, read_query
 
 _PAGE = 24
-_MOST_LISTED = 240
+_MAX_LISTED = 240
 
 _Number = Annotated[int, Field(ge=0, lt=2**63)]
 
 
 class _Query(BaseModel):
     source: str | None = None
-    """The camera. `camera` is the one that Live and Tune show."""
+    """The camera whose events are listed. The query's `camera` is the one that Live and Tune show."""
 
     zone: str | None = None
-    mark: Mark | None = None
+    mark: MarkFilter | None = None
     until: str | None = None
     before: _Number | None = None
     down_to: _Number | None = None
-    """The oldest that the page lists already. It gets all from there on, so its list has no gap."""
+    """The oldest event that the page lists already. It gets all from there on, so its list has no gap."""
 
     def selection(self, config: Config) -> Selection:
         until_s = span_of(self.until, self.time_zone(config))[1] if self.until else None
@@ -54,9 +54,7 @@ def review_routes(service: Service) -> Blueprint:
         store.require_folder()
         selection = query.selection(config)
         found = (
-            store.recent(_MOST_LISTED, replace(selection, first_number=query.down_to))
-            if query.down_to
-            else []
+            store.recent(_MAX_LISTED, replace(selection, first_number=query.down_to)) if query.down_to else []
         )
         if len(found) < _PAGE:
             found = store.recent(_PAGE, selection)
@@ -64,7 +62,7 @@ def review_routes(service: Service) -> Blueprint:
         return {
             "events": [_summary(event, config) for event in found],
             "more": bool(found and store.recent(1, replace(selection, before_number=found[-1].number))),
-            "most": _MOST_LISTED,
+            "most": _MAX_LISTED,
             "marked_clips": sum(store.has_clip(event_id) for event_id in marked),
             "recording": config.records,
         }
@@ -73,17 +71,19 @@ def review_routes(service: Service) -> Blueprint:
     def calendar() -> dict[str, Any]:
         store, config, query = service.store, service.config, read_query(_Query)
         days = store.days(replace(query.selection(config), until_s=None), query.time_zone(config))
-        places = store.places()
+        cameras_and_zones = store.cameras_and_zones()
         return {
             "days": [(day.isoformat(), count) for day, count in sorted(days.items(), reverse=True)],
-            "cameras": sorted({camera for camera, _ in places}),
-            "zones": sorted({zone for camera, zone in places if zone and query.source in (None, camera)}),
+            "cameras": sorted({camera for camera, _ in cameras_and_zones}),
+            "zones": sorted(
+                {zone for camera, zone in cameras_and_zones if zone and query.source in (None, camera)}
+            ),
         }
 
     @routes.get("/events/<event_id>")
     def event(event_id: str) -> dict[str, Any]:
         found = asked_event(service, event_id)
-        begins = Copies(found, service.config).begins.isoformat()
+        begins = EventMedia(found, service.config).begins.isoformat()
         return _summary(found, service.config) | {"trace": service.store.trace(event_id), "begins": begins}
 
     @routes.put("/events/<event_id>/label")
@@ -111,18 +111,18 @@ def review_routes(service: Service) -> Blueprint:
 
 
 def _summary(event: StoredEvent, config: Config) -> dict[str, Any]:
-    """Times are the site's, wherever the phone is."""
-    copies = Copies(event, config)
+    """What the page lists of an event. Times are the site's, wherever the phone is."""
+    media = EventMedia(event, config)
     return {
         "id": event.id,
         "number": event.number,
-        "time": copies.alerted.isoformat(),
+        "time": media.alerted.isoformat(),
         **event.start.model_dump(include={"camera", "threshold", "test", "simulated", "clock_synced"}),
         **event.latest.model_dump(include={"score", "zone", "duration_s"}),
         "ended": event.end is not None,
         "label": event.label,
         "acknowledged": event.acknowledged
-        and event.acknowledged.astimezone(copies.alerted.tzinfo).isoformat(),
+        and event.acknowledged.astimezone(media.alerted.tzinfo).isoformat(),
         "snapshot": event.snapshot is not None,
         "clip": event.clip_state,
     }

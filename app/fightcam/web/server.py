@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 from fightcam.config.sections.web import WebConfig
 from fightcam.service.supervisor import Service
-from fightcam.worker import guarded
+from fightcam.worker import run_reporting_errors
 
 if TYPE_CHECKING:
     from fightcam.web.http import Server
@@ -17,12 +17,15 @@ class PageServer:
         self._server: Server | None = None
         self._config: WebConfig | None = None
 
-    def follow(self) -> None:
-        """A chore for the supervisor. A port that cannot be opened shows in health, and is tried again."""
+    def update(self) -> None:
+        """Starts, restarts or stops the page as the settings say.
+
+        A failure shows in health, and is retried.
+        """
         if (config := self._service.config.web) != self._config:
             self.close()
             arguments = ("web_page", self._service.health, lambda: self._start(config), True)
-            starting = threading.Thread(target=guarded, args=arguments, daemon=True)
+            starting = threading.Thread(target=run_reporting_errors, args=arguments, daemon=True)
             starting.start()
             starting.join()
 

@@ -10,7 +10,7 @@ _CHUNK_BYTES = 65_536
 
 
 class _Pipe(io.RawIOBase):
-    """It cannot seek, which makes zipfile write strictly forwards."""
+    """A file whose bytes are taken as they are written. It cannot seek, so zipfile writes forwards."""
 
     def __init__(self) -> None:
         self._waiting = bytearray()
@@ -25,7 +25,7 @@ class _Pipe(io.RawIOBase):
 
 
 def zipped(files: Iterable[tuple[str, BinaryIO]]) -> Iterator[bytes]:
-    """It closes each file."""
+    """The bytes of a ZIP file of these files, each of which is closed once it has been read."""
     pipe, now = _Pipe(), max(time.localtime()[:6], (1980, 1, 1, 0, 0, 0))
     with zipfile.ZipFile(pipe, "w") as archive:
         for name, source in files:

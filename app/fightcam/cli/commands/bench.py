@@ -57,7 +57,7 @@ def command(video: Path | None, rounds: int, as_json: bool) -> None:
 
 
 def _look_s(rounds: int) -> float | None:
-    """None without the weights."""
+    """The seconds that a look takes; None if the network's weights are missing."""
     try:
         return round(time_look(make_embedder(), min(rounds, 3)), 3)
     except NetworkError:

@@ -51,7 +51,7 @@ class _Footage:
     skipped: list[str] = field(default_factory=list)
 
     def watch(self, name: str, assessments: Iterable[Assessment]) -> None:
-        """What was seen before a fault counts."""
+        """Collects the peaks of one video or camera. After a fault, those found so far are kept."""
         finder, last_s = PeakFinder(), None
         try:
             for one in assessments:
@@ -154,8 +154,8 @@ def _in_words(result: dict[str, Any], proposal: Proposal[_Found], per_day: float
     for one in result["found"]:
         note = "  (it may be a fight, so it does not set the threshold: look at it)" * one["outlier"]
         yield click.format_filename(f"  {one['file']} at {one['time_s']} s, score {one['score']:.3f}{note}")
-    if proposal.uncured:
-        yield f"Alarms that a threshold cannot cure without losing too many fights: {len(proposal.uncured)}."
+    if proposal.remaining:
+        yield f"Alarms that no threshold removes without losing too many fights: {len(proposal.remaining)}."
         yield "If they are false, let the camera learn from your marks, or use fightcam train --adapt."
     if result["ignore"]:
         yield f"They cluster. Try this in detection.ignore: {result['ignore']}"
@@ -173,7 +173,7 @@ def _in_words(result: dict[str, Any], proposal: Proposal[_Found], per_day: float
 
 
 def _read_files(footage: _Footage, settings: ScanSettings, paths: Iterable[Path]) -> bool:
-    """Returns whether the verifier took part, as `_watch` does."""
+    """Collects the peaks of files. Like `_watch`, it returns whether the verifier took part."""
     networks = settings.networks()
     detector = settings.detector(networks.client() if networks else None)
     for file in with_progress(expand_folders(paths), "Watching"):
@@ -196,7 +196,7 @@ def _watch(footage: _Footage, settings: ScanSettings, minutes: float) -> bool:
 
 @contextmanager
 def _live_client(embedder: Embedder | None) -> Iterator[VerifierClient | None]:
-    """The camera's own verifier. A threshold found without it would not fit the camera, so it must work."""
+    """A client of a live verifier. Without it a threshold would not fit the camera, so a failure raises."""
     if embedder is None:
         yield None
         return
@@ -212,7 +212,7 @@ def _live_client(embedder: Embedder | None) -> Iterator[VerifierClient | None]:
 
 
 def _until(frames: Iterator[Frame], length_s: float) -> Iterator[Frame]:
-    """What was seen before an interruption or a camera fault is kept."""
+    """The frames of the first `length_s`, with times from 0. An interruption or a fault ends them early."""
     first = next(frames)
     try:
         for frame in frames:

@@ -33,7 +33,7 @@ def command(file: Path, as_json: bool) -> None:
 
 
 def _warnings(config: Config) -> Iterator[str]:
-    """Not mistakes, as the file may be checked on another computer than the camera."""
+    """What may be wrong. These are not mistakes, as the file may be checked on another computer."""
     files = {"detection.model": config.detection.model, "mqtt.ca_file": config.mqtt.ca_file}
     if Path(config.camera.source).is_absolute():
         files["camera.source"] = Path(config.camera.source)

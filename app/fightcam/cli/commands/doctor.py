@@ -26,8 +26,8 @@ def command(config_path: Path | None) -> None:
     if os.geteuid() == 0 and config_path is not None and config_path.resolve() == INSTALLED_CONFIG:
         _become_service_user()
     failed = []
-    for name, (verdict, detail, mend) in examine(config_path):
-        text = textwrap.indent(f"{detail}\nTo mend: {mend}" if mend else detail, " " * 14).lstrip()
+    for name, (verdict, detail, remedy) in examine(config_path):
+        text = textwrap.indent(f"{detail}\nTo mend: {remedy}" if remedy else detail, " " * 14).lstrip()
         click.echo(f"{click.style(f'{verdict:5}', fg=_COLOURS[verdict])}{name:8} {text}")
         if verdict == "FAIL":
             failed.append(name)
@@ -36,7 +36,10 @@ def command(config_path: Path | None) -> None:
 
 
 def _become_service_user() -> None:
-    """Root would pass every check of permissions, and would make folders that the service cannot use."""
+    """Drops root's rights.
+
+    Root would pass every check of permissions, and would make folders that the service cannot use.
+    """
     with suppress(KeyError):  # not installed as a service
         user = pwd.getpwnam(_SERVICE_USER)
         os.initgroups(user.pw_name, user.pw_gid)

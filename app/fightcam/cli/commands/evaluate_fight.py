@@ -14,12 +14,12 @@ from rich.text import Text
 from fightcam.cli.fight_options import clips_and_recipe, refuse_recipe
 from fightcam.detection.detector import load_fight_model
 from fightcam.training.dataset import Clip
+from fightcam.training.fight.clip_features import observe_clips
 from fightcam.training.fight.conditions import by_condition, headroom
 from fightcam.training.fight.figures import Table, alarm_figures, by_set, clip_figures, clip_table, tables
-from fightcam.training.fight.fitting import Recipe, record_for
-from fightcam.training.fight.recordings import record
+from fightcam.training.fight.fitting import Recipe, observe_for
 from fightcam.training.fight.report import check_folder, write_report, write_roc
-from fightcam.training.fight.validation import FOLDS, HeldOut, cross_validate, require_scenes, try_model
+from fightcam.training.fight.validation import FOLDS, HeldOutResult, cross_validate, require_scenes, try_model
 from fightcam.training.fight.whole_clips import held_out_margins
 from fightcam.training.metrics import classification
 
@@ -67,14 +67,14 @@ def command(
     if model_path:
         refuse_recipe("does not go with --model, which trains nothing", "folds", "paper_protocol", "augment")
         model = load_fight_model(model_path)
-        results = try_model(record(clips, model.card.features, 0), model)
+        results = try_model(observe_clips(clips, model.card.features, 0), model)
     else:
         tested = [clip for clip in clips if clip.set not in recipe.verifier_only_sets]
         require_scenes(tested, 3)
         if paper_protocol:
             _whole_clips(tested, recipe, folds, report, as_json)
             return
-        results = cross_validate(record_for(clips, recipe), recipe, folds)
+        results = cross_validate(observe_for(clips, recipe), recipe, folds)
     conditions = by_condition(results)
     found = tables(results, recipe.ordinary_sets, conditions)
     if as_json:
@@ -89,7 +89,7 @@ def command(
 
 
 def _whole_clips(clips: Sequence[Clip], recipe: Recipe, folds: int, report: Path, as_json: bool) -> None:
-    margins = held_out_margins(record(clips, recipe.features, 0), recipe, folds, _PAPER_REPEATS)
+    margins = held_out_margins(observe_clips(clips, recipe.features, 0), recipe, folds, _PAPER_REPEATS)
     name, truth = " + ".join(sorted({clip.set for clip in clips})), [clip.is_fight for clip in clips]
     figures = classification(truth * _PAPER_REPEATS, margins.ravel(), 0)
     spread = float(np.std(((margins >= 0) == truth).mean(axis=1), ddof=1))
@@ -114,11 +114,11 @@ def _show(found: Sequence[Table]) -> None:
         console.print(shown)
 
 
-def _as_json(results: list[HeldOut]) -> dict[str, Any]:
+def _as_json(results: list[HeldOutResult]) -> dict[str, Any]:
     return asdict(clip_figures(results)) | _alarms_as_json(results)
 
 
-def _alarms_as_json(results: list[HeldOut]) -> dict[str, Any]:
+def _alarms_as_json(results: list[HeldOutResult]) -> dict[str, Any]:
     alarms = alarm_figures(results)
     figures = asdict(alarms) | {"headroom": asdict(headroom(results))}
     if (rate := alarms.false_alarms).seconds:

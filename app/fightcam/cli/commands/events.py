@@ -12,9 +12,9 @@ from fightcam.cli.camera_options import config_option
 from fightcam.config.loader import load_config
 from fightcam.config.schema import Config
 from fightcam.errors import FightcamError, OutputError
-from fightcam.evidence.copies import Copies
+from fightcam.evidence.event_media import EventMedia
 from fightcam.evidence.export import drop_stale_exports, export_marked
-from fightcam.evidence.selection import MARKS, Mark, Selection, span_of
+from fightcam.evidence.selection import MARK_FILTERS, MarkFilter, Selection, span_of
 from fightcam.evidence.store import EventStore, StoredEvent
 from fightcam.progress import with_progress
 from fightcam.spreadsheets import as_cell
@@ -30,7 +30,7 @@ _COLUMNS = (
 @click.option("--last", type=click.IntRange(1, 10**6), help="Only the newest N.  [default: all]", metavar="N")
 @click.option("--camera", help="Only this camera's.")
 @click.option("--zone", help="Only those in this zone.")
-@click.option("--mark", type=click.Choice(MARKS), help="Only those with this mark.")
+@click.option("--mark", type=click.Choice(MARK_FILTERS), help="Only those with this mark.")
 @click.option("--since", metavar="TIME", help="From this local day or time, such as '2026-03-05 22:30'.")
 @click.option("--until", metavar="TIME", help="Up to the end of this local day or minute.")
 @click.option("--days", "form", flag_value="days", help="Count them for each day.")
@@ -47,7 +47,7 @@ def command(
     last: int | None,
     camera: str | None,
     zone: str | None,
-    mark: Mark | None,
+    mark: MarkFilter | None,
     since: str | None,
     until: str | None,
     form: str | None,
@@ -93,7 +93,7 @@ def _export(marked: list[StoredEvent], config: Config, folder: Path) -> None:
     failed = False
     for event in with_progress(marked, "Exporting", len(marked)):
         try:
-            click.echo(export_marked(Copies(event, config), folder))
+            click.echo(export_marked(EventMedia(event, config), folder))
         except FileExistsError as error:
             click.echo(f"warning: {error}", err=True)
         except FightcamError as error:
@@ -103,7 +103,7 @@ def _export(marked: list[StoredEvent], config: Config, folder: Path) -> None:
 
 
 def _record(event: StoredEvent) -> dict[str, Any]:
-    """The fight's start time, with its highest score."""
+    """The fields that are listed of an event: the fight's start time, with its highest score."""
     fields = event.latest.model_dump(mode="json")
     fields |= event.start.model_dump(mode="json", include={"time", "clock_synced"})
     fields |= {"label": event.label, "snapshot": event.snapshot, "clip": event.clip}

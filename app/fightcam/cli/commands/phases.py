@@ -9,14 +9,14 @@ import click
 from fightcam.cli.detecting import verifier_option
 from fightcam.config.sections.detection import VerifierChoice
 from fightcam.errors import DataError, ModelError
-from fightcam.ownership import refuse_foreign
+from fightcam.overwriting import refuse_overwriting
 from fightcam.phases.anchoring import anchored, find_anchors
 from fightcam.phases.caviar import is_caviar, read_caviar
 from fightcam.phases.drawing import write_annotated, write_timeline
+from fightcam.phases.intervals import PHASES, AnnotatedTracks, PhaseInterval, find_intervals
 from fightcam.phases.model import load_phase_model
-from fightcam.phases.recording import record
-from fightcam.phases.stretches import PHASES, AnnotatedTracks, Stretch, find_stretches
-from fightcam.search.searcher import Searcher
+from fightcam.phases.track_table import track_people
+from fightcam.search.scanner import Scanner
 from fightcam.search.settings import ScanSettings
 from fightcam.sources.file import read_video
 from fightcam.training.phases.table import COLUMNS, read_phase_table
@@ -37,7 +37,7 @@ _PLOT_SUFFIXES = (".png", ".svg", ".pdf")
     help="Let the fight detector say when and where there is a fight.  [default: with the shipped model]",
 )
 @verifier_option
-@click.option("--json", "as_json", is_flag=True, help="Print one JSON line for each stretch of a track.")
+@click.option("--json", "as_json", is_flag=True, help="Print one JSON line for each interval of a track.")
 @click.option("--csv", "as_csv", is_flag=True, help="Print a CSV file of phases, to correct and train on.")
 @click.option("--annotate", type=_FILE, help="Write an MP4 file that shows each track and its phase.")
 @click.option("--plot", type=_FILE, help="Write a timeline (.png, .svg or .pdf). Needs the train extra.")
@@ -69,21 +69,21 @@ def command(
         raise ModelError(f"{model.model.name}: was trained on {wanted}, which {file} is not")
 
     if is_video:
-        recording = record(read_video(file), _given_tracks(tracks, file) if tracks else None)
+        track_table = track_people(read_video(file), _given_tracks(tracks, file) if tracks else None)
     else:
-        recording = read_caviar(file).recording()
-    probabilities = model.probabilities(recording)
+        track_table = read_caviar(file).track_table()
+    probabilities = model.probabilities(track_table)
     if is_video and (model_path is None if anchor is None else anchor):
-        searcher = Searcher(ScanSettings.load(None, None, None, verifier))
-        anchors = find_anchors(read_video(file), searcher.detector, searcher.settings.rules)
-        recording, probabilities = anchored(recording, probabilities, anchors)
-    phases = model.smoothed(recording, probabilities)
-    stretches = find_stretches(recording, phases)
-    _print(stretches, file, as_json, as_csv)
+        scanner = Scanner(ScanSettings.load(None, None, None, verifier))
+        anchors = find_anchors(read_video(file), scanner.detector, scanner.settings.rules)
+        track_table, probabilities = anchored(track_table, probabilities, anchors)
+    phases = model.smoothed(track_table, probabilities)
+    intervals = find_intervals(track_table, phases)
+    _print(intervals, file, as_json, as_csv)
     if plot:
-        write_timeline(stretches, recording.duration_s, file.name, plot)
+        write_timeline(intervals, track_table.duration_s, file.name, plot)
     if annotate:
-        write_annotated(file, recording, phases, annotate)
+        write_annotated(file, track_table, phases, annotate)
 
 
 def _check_target(option: str, target: Path | None, suffixes: tuple[str, ...], source: Path) -> None:
@@ -95,20 +95,22 @@ def _check_target(option: str, target: Path | None, suffixes: tuple[str, ...], s
         raise click.BadParameter(f"no folder named {target.parent}", param_hint=option)
     if target.exists() and target.samefile(source):
         raise click.BadParameter("this would overwrite FILE", param_hint=option)
-    refuse_foreign(target)
+    refuse_overwriting(target)
 
 
 def _given_tracks(tracks: Path, video: Path) -> AnnotatedTracks:
     if is_caviar(tracks):
-        return AnnotatedTracks(read_caviar(tracks).stretches)
+        return AnnotatedTracks(read_caviar(tracks).intervals)
     annotation = read_phase_table(tracks, tracks.parent).get(video.resolve())
-    if annotation is None or annotation.stretches[0].box is None:
+    if annotation is None or annotation.intervals[0].box is None:
         raise DataError(f"{tracks}: has no rows with track, x, y, width and height for {video}")
-    return AnnotatedTracks(annotation.stretches)
+    return AnnotatedTracks(annotation.intervals)
 
 
-def _print(stretches: list[Stretch], file: Path, as_json: bool, as_csv: bool) -> None:
-    rows = [(stretch.track, PHASES[stretch.phase], stretch.start_s, stretch.end_s) for stretch in stretches]
+def _print(intervals: list[PhaseInterval], file: Path, as_json: bool, as_csv: bool) -> None:
+    rows = [
+        (interval.track, PHASES[interval.phase], interval.start_s, interval.end_s) for interval in intervals
+    ]
     if not rows:
         log.info("%s: nobody moves", file)
     if as_json:

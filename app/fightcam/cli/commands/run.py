@@ -28,7 +28,7 @@ log = logging.getLogger(__name__)
 
 
 def _check_source(_context: click.Context, _option: click.Parameter, source: str | None) -> str | None:
-    """Checked here, or a mistake in it would be blamed on the file."""
+    """Validates `--source` by itself, or a mistake in it would be blamed on the YAML file."""
     if source is not None:
         try:
             open_source(CameraConfig(source=source))
@@ -66,7 +66,7 @@ def command(config_path: Path | None, source: str | None, as_json: bool, release
             log.warning("%s%s", camera.health.log_prefix, NO_OUTPUT)
     page = PageServer(service)
     try:
-        service.run([page.follow])
+        service.run([page.update])
     except FightcamError as error:
         if not service.hangs:
             raise
@@ -80,7 +80,7 @@ def command(config_path: Path | None, source: str | None, as_json: bool, release
 
 
 def _release(lines: list[GpioConfig]) -> None:
-    """One that fails must not leave the others on."""
+    """Makes each GPIO line inactive. One that fails does not stop the others."""
     failures = []
     for gpio in lines:
         try:

@@ -15,18 +15,18 @@ import cv2
 
 from fightcam.cli.detecting import camera_option, config_option, fps_option, model_option, verifier_option
 from fightcam.config.sections.detection import VerifierChoice
-from fightcam.ownership import refuse_foreign
+from fightcam.overwriting import refuse_overwriting
 from fightcam.search.progress_file import ProgressFile
 from fightcam.search.report import Report
 from fightcam.search.results import CSV_COLUMNS, ScanResult, totals
-from fightcam.search.searcher import Scanned, Searcher
+from fightcam.search.scanner import Scanner, ScanWithCurve
 from fightcam.search.settings import ScanSettings
 from fightcam.sources.file import expand_folders
 from fightcam.spreadsheets import as_cell
 
 log = logging.getLogger(__name__)
 
-_MOST_DECODERS = 4
+_MAX_DECODERS = 4
 
 
 @click.command()
@@ -74,20 +74,20 @@ def command(
     settings = ScanSettings.load(config, camera, model, verifier, threshold, fps)
     files = expand_folders(paths, without=[report_folder and report_folder / "media", annotate])
     jobs = jobs or len(os.sched_getaffinity(0))
-    settings = replace(settings, threads=min(-(-jobs // len(files)), _MOST_DECODERS))
+    settings = replace(settings, threads=min(-(-jobs // len(files)), _MAX_DECODERS))
     targets = _annotated_names(paths, files, annotate) if annotate else {}
     report = Report(report_folder, settings) if report_folder else None
-    searcher = Searcher(settings)
-    progress = ProgressFile(searcher, (report_folder, annotate, paths))
+    scanner = Scanner(settings)
+    progress = ProgressFile(scanner, (report_folder, annotate, paths))
 
-    def scan_one(file: Path) -> Scanned:
+    def scan_one(file: Path) -> ScanWithCurve:
         done = progress.find(file)
         if done and (not report or report.has_media(done.result)) and targets.get(file, file).exists():
             return done
-        scanned = searcher.annotate(file, targets[file]) if targets else searcher.scan(file)
-        if report and not searcher.stopping.is_set():
+        scanned = scanner.annotate(file, targets[file]) if targets else scanner.scan(file)
+        if report and not scanner.stopping.is_set():
             report.write_media(scanned.result)
-        if not (searcher.stopping.is_set() or scanned.result.error) and len(files) > 1:
+        if not (scanner.stopping.is_set() or scanned.result.error) and len(files) > 1:
             progress.add(file, scanned)
         return scanned
 
@@ -96,7 +96,7 @@ def command(
     if form == "csv":
         csv.writer(sys.stdout).writerow(CSV_COLUMNS)
     scanned = []
-    for one in _in_order(scan_one, files, jobs, searcher.stopping.set):
+    for one in _in_order(scan_one, files, jobs, scanner.stopping.set):
         scanned.append(one)
         _print(one.result, form)
     if len(files) > 1:
@@ -108,8 +108,8 @@ def command(
 
 
 def _in_order(
-    work: Callable[[Path], Scanned], files: Sequence[Path], jobs: int, stop: Callable[[], None]
-) -> Iterator[Scanned]:
+    work: Callable[[Path], ScanWithCurve], files: Sequence[Path], jobs: int, stop: Callable[[], None]
+) -> Iterator[ScanWithCurve]:
     with ThreadPoolExecutor(jobs) as pool:
         try:
             yield from pool.map(work, files)
@@ -119,8 +119,8 @@ def _in_order(
 
 
 def _annotated_names(paths: Sequence[Path], files: Sequence[Path], annotate: Path) -> dict[Path, Path]:
-    """In a folder they keep their places and names, with .mp4 added to any other ending."""
-    refuse_foreign(annotate)
+    """The output for each video. In a folder each keeps its path, with .mp4 added to any other ending."""
+    refuse_overwriting(annotate)
     is_file = not annotate.is_dir() and (
         annotate.suffix or annotate.exists() or not any(map(Path.is_dir, paths))
     )
@@ -139,7 +139,7 @@ def _annotated_names(paths: Sequence[Path], files: Sequence[Path], annotate: Pat
         raise click.UsageError("--annotate would give two of these videos the same name")
     if {target.resolve() for target in targets.values()} & {file.resolve() for file in files}:
         raise click.UsageError("--annotate would overwrite a video that it reads")
-    refuse_foreign(*targets.values())
+    refuse_overwriting(*targets.values())
     for target in targets.values():
         if target != annotate:
             target.parent.mkdir(parents=True, exist_ok=True)

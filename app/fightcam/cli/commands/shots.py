@@ -12,7 +12,7 @@ from rich.console import Console
 from fightcam.errors import VideoError
 from fightcam.files import write_atomically
 from fightcam.frames import Frame
-from fightcam.ownership import refuse_foreign
+from fightcam.overwriting import refuse_overwriting
 from fightcam.progress import with_progress
 from fightcam.shots import listing
 from fightcam.shots.contact_sheet import contact_sheet
@@ -96,7 +96,7 @@ def command(
 def _check_output(
     option: str, path: Path | None, suffixes: tuple[str, ...], taken: list[Path | None]
 ) -> None:
-    """Before the long work."""
+    """Refuses an output path that cannot be used, before the long work begins."""
     if path is None:
         return
     if path.suffix.lower() not in suffixes:
@@ -105,11 +105,11 @@ def _check_output(
         raise click.BadParameter(f"there is no folder {path.parent}", param_hint=option)
     if any(other and other.resolve() == path.resolve() for other in taken):
         raise click.BadParameter(f"{path} is already named for another purpose", param_hint=option)
-    refuse_foreign(path)
+    refuse_overwriting(path)
 
 
 def _frames(file: Path, faults: list[str]) -> Iterator[Frame]:
-    """A fault ends the frames and is noted, so that a cut-off film still gets its results."""
+    """A video's frames. A fault ends them and goes into `faults`, so a cut-off film still gets results."""
     try:
         duration_s = video_duration_s(file)
         seconds = groupby(read_video(file), lambda frame: int(frame.time_s))

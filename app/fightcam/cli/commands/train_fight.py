@@ -14,8 +14,8 @@ from fightcam.learning.proposal import cluster, corners_of
 from fightcam.training.dataset import Clip
 from fightcam.training.export import save_model
 from fightcam.training.fight.adaptation import Adapter
-from fightcam.training.fight.fitting import Recipe, record_for
-from fightcam.training.fight.safety import ENOUGH_NORMAL_S
+from fightcam.training.fight.fitting import Recipe, observe_for
+from fightcam.training.fight.ordinary import ENOUGH_NORMAL_S
 from fightcam.training.fight.validation import require_scenes, train
 
 
@@ -48,13 +48,13 @@ def command(
         refuse_recipe("cannot be changed by adapting a model")
         settings = (load_config(config) if config else Config()).of_camera(camera)
         adapter = Adapter(load_fight_model(base), clips, settings)
-        model = adapter.adapt(recipe.showings)
+        model = adapter.adapt(recipe.augmentations)
         lines = _before_and_after(adapter, model)
     elif config or camera:
         raise click.UsageError("--config and --camera go with --adapt")
     else:
         require_scenes([clip for clip in clips if clip.set not in recipe.verifier_only_sets], 2)
-        model = train(record_for(clips, recipe), recipe)
+        model = train(observe_for(clips, recipe), recipe)
         lines = _held_out(**model.card.details["at_threshold"])
     save_model(model, output)
     click.echo(
@@ -72,7 +72,7 @@ def _before_and_after(adapter: Adapter, model: Model) -> Iterator[str]:
     total = before.all_references
     yield f"Reference fights caught, of {total}: {before.references} before, {after.references} after."
     if after.alarms:
-        yield "These could not be cured without losing fights. Check that they are none:"
+        yield "These could not be removed without losing fights. Check that they are none:"
         yield from (f"  {clip.path} at {max(peak.seen_s, 0):.1f} s" for clip, peak in after.alarms)
     if place := cluster([peak.box for _, peak in after.alarms]):
         yield f"They cluster. Try this in detection.ignore: {corners_of(place)}"

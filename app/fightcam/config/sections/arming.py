@@ -8,7 +8,7 @@ from pydantic import BeforeValidator, Field, field_validator
 
 from fightcam.config.fields import Section
 
-LONGEST_SNOOZE_MIN = 1440
+MAX_SNOOZE_MIN = 1440
 Day = Literal["mon", "tue", "wed", "thu", "fri", "sat", "sun"]
 DAYS: tuple[Day, ...] = get_args(Day)
 

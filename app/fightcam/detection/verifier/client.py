@@ -7,7 +7,7 @@ from fightcam.detection.episodes import TIME_SLACK_S
 from fightcam.detection.verifier.candidates import Look, more_suspicious
 from fightcam.frames import Floats
 
-LONGEST_WAIT_S = 60.0
+MAX_WAIT_S = 60.0
 """A look that takes longer hangs, however slow the computer is."""
 
 Embed = Callable[[Look], Floats]
@@ -20,7 +20,7 @@ class Answer(NamedTuple):
 
 class VerifierClient(Protocol):
     @property
-    def open(self) -> bool:
+    def is_available(self) -> bool:
         """False while the verifier is off, missing or hanging."""
 
     @property
@@ -30,16 +30,16 @@ class VerifierClient(Protocol):
     def ask(self, look: Look) -> None: ...
 
     def answer(self, now_s: float) -> Answer | None:
-        """The oldest that has not been collected."""
+        """The oldest answer that has not been collected, if any."""
 
     def clear(self) -> None:
         """Forgets all that has been asked."""
 
 
 class OfflineClient:
-    """Answers by the footage's own clock, so the same footage always gives the same result."""
+    """A client for recordings. It answers by the footage's clock, so results can be repeated."""
 
-    open = True
+    is_available = True
 
     def __init__(self, embed: Embed, look_s: float | None = None) -> None:
         """Each look takes `look_s`, or by default its embedder's modelled time."""

@@ -18,15 +18,15 @@ from fightcam.frames import Box, Floats, Frame, Image
 DEFAULT_NETWORK = "xclip"
 MISSING = "The video network is missing or damaged; `fightcam fetch` gets it."
 MOTION_DECIDES = "The motion stage decides alone, so it misses more fights and raises more false alarms."
-MOST_THREADS = 4
-"""For one look."""
+MAX_THREADS = 4
+"""The most threads that one look uses."""
 
 Network = Callable[[Image], Floats]
 """Loaded weights, for one thread at a time. All embedders with the same `network` can share it."""
 
 
 class Embedder(BaseModel, ABC):
-    """Its fields are all that decides an embedding, such as weights, crop, frame count and size.
+    """A frozen video network with its crop. Its fields are all that decides an embedding.
 
     A model's card stores them. Each network has a package beside this file, named as `network` is, whose
     `EMBEDDER` is a subclass. The defaults of its fields are what new models are trained with.
@@ -38,7 +38,7 @@ class Embedder(BaseModel, ABC):
 
     @property
     def id(self) -> str:
-        """Keys heads, stored embeddings and caches. Embeddings of two ids cannot be compared."""
+        """Identifies these fields. It keys heads, stored embeddings and caches; two ids never mix."""
         fields = json.dumps(self.model_dump(), sort_keys=True)
         return f"{self.network}-{hashlib.sha256(fields.encode()).hexdigest()[:12]}"
 
@@ -63,7 +63,7 @@ class Embedder(BaseModel, ABC):
 
     @abstractmethod
     def load(self, threads: int) -> Network:
-        """Raises NetworkError if the weights are missing or damaged, and MemoryError if they do not fit."""
+        """Loads the weights. Raises NetworkError if they are missing or damaged, or else MemoryError."""
 
     @abstractmethod
     def crop(self, frames: Sequence[Frame], box: Box, boxes: Sequence[Box]) -> Image:
@@ -82,8 +82,8 @@ class Embedder(BaseModel, ABC):
 
 
 def load_live(embedder: Embedder) -> Network:
-    """A look gets all cores but one, which is left to the cameras."""
-    return embedder.load(min(max(len(os.sched_getaffinity(0)) - 1, 1), MOST_THREADS))
+    """Loads a network for a running camera, on all cores but one, which is left to the cameras."""
+    return embedder.load(min(max(len(os.sched_getaffinity(0)) - 1, 1), MAX_THREADS))
 
 
 def network_names() -> list[str]:
@@ -91,7 +91,7 @@ def network_names() -> list[str]:
 
 
 def make_embedder(network: str = DEFAULT_NETWORK, **fields: Any) -> Embedder:
-    """Raises ValueError for a network or a field that this release does not know."""
+    """The embedder of that name. Raises ValueError for a network or a field that is not known."""
     if network not in network_names():
         raise ValueError(f"no network is named {network}")
     return importlib.import_module(f"{verifier.__name__}.{network}").EMBEDDER(network=network, **fields)

@@ -22,7 +22,7 @@ LookRows = NDArray[np.void]
 
 
 def look_type(width: int, number: str = "<f4") -> np.dtype[np.void]:
-    """`carried` is what the looks before added to the evidence."""
+    """The dtype of a stored look. `carried` is what the looks before it added to the evidence."""
     return np.dtype([(MOTION, number), ("carried", number), ("embedding", number, (width,))])
 
 
@@ -36,12 +36,12 @@ NO_LOOKS = look_rows(np.zeros((0, 1)))
 
 
 class Lesson(NamedTuple):
-    """What a site has taught: bumps and dips, which are added to a look's evidence."""
+    """A site's corrections to a head: around each centre embedding, its depth is added to the margin."""
 
     centres: NDArray[Any]
     depths: NDArray[Any]
     spans: NDArray[Any]
-    """The cosines to its centre at which each begins, and at which it has its whole depth."""
+    """The cosines to its centre at which each correction begins, and at which it has its whole depth."""
 
     @classmethod
     def empty(cls, width: int) -> "Lesson":
@@ -52,7 +52,7 @@ class Lesson(NamedTuple):
         return ((rows @ self.centres.T - begins) / (whole - begins)).clip(0, 1) * self.depths
 
     def shifts(self, rows: NDArray[Any]) -> NDArray[np.float64]:
-        """The deepest dip and the highest bump count, so that many marks do not add up to a pit."""
+        """Each row's correction: the most negative plus the most positive, so many marks do not add up."""
         parts = self.parts(rows)
         return parts.min(axis=1, initial=0) + parts.max(axis=1, initial=0)
 
@@ -76,7 +76,7 @@ class Head:
 
     embedder: Embedder
     rule: EvidenceRule
-    shares: Mapping[str, float]
+    cue_weights: Mapping[str, float]
     mean: NDArray[Any]
     scale: NDArray[Any]
     slopes: NDArray[Any]
@@ -89,11 +89,11 @@ class Head:
         return unit_rows(self._standardised(looks)[:, : self.embedder.compared_width])
 
     def margins(self, looks: LookRows) -> NDArray[np.float64]:
-        """Of each look alone, before any lesson."""
+        """The margin of each look alone, before any lesson."""
         rows = unit_rows(self._standardised(looks))
         cues = {MOTION: looks[MOTION], **self.embedder.cues(looks["embedding"])}
         margins = rows @ self.slopes + self.bias
-        margins = margins + sum(share * cues[name] for name, share in self.shares.items())
+        margins = margins + sum(share * cues[name] for name, share in self.cue_weights.items())
         return margins + self.kernel.margins(rows) if self.kernel else margins
 
     def shifts(self, directions: NDArray[Any]) -> NDArray[np.float64]:
@@ -107,7 +107,7 @@ class Head:
         return replace(self, lessons=(*self.lessons, lesson)) if lesson and len(lesson.depths) else self
 
     def shifted(self, by: float) -> "Head":
-        """It takes the same looks, and all its margins are higher by this much."""
+        """A copy of the head that asks for the same looks, and whose margins are all higher by this much."""
         plain = self.rule.plain_margin
         rule = self.rule.model_copy(update={"plain_margin": None if plain is None else plain + by})
         return replace(self, bias=self.bias + by, rule=rule)
@@ -132,12 +132,12 @@ _ARRAYS = ("mean", "scale", "slopes", "bias")
 def head_card(head: Head) -> dict[str, Any]:
     """The `verifier` of a model's card."""
     return _HeadCard(
-        embedder=head.embedder.model_dump(), rule=head.rule, shares=dict(head.shares)
+        embedder=head.embedder.model_dump(), rule=head.rule, shares=dict(head.cue_weights)
     ).model_dump()
 
 
 def head_arrays(head: Head) -> dict[str, NDArray[Any]]:
-    """For a model file."""
+    """The head's arrays, by their names in a model file."""
     own = {name: getattr(head, name) for name in _ARRAYS} | (head.kernel._asdict() if head.kernel else {})
     arrays = {f"head_{name}": array for name, array in own.items()}
     for index, lesson in enumerate(head.lessons):
@@ -146,7 +146,7 @@ def head_arrays(head: Head) -> dict[str, NDArray[Any]]:
 
 
 def read_head(model: Model) -> Head | None:
-    """None for a model that was trained without the verifier."""
+    """The head stored in a model; None if it was trained without the verifier."""
     if model.card.verifier is None:
         return None
     try:

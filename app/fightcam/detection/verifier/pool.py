@@ -13,7 +13,7 @@ _MEMORY_FOR_EACH = 1 << 30  # it takes a sixth of that
 
 
 class NetworkPool:
-    """Safe from any thread. The weights must have been fetched. None is loaded before the first look."""
+    """Lends networks to threads, loading each when first needed. The weights must have been fetched."""
 
     def __init__(self, embedder: Embedder, threads: int = 1) -> None:
         """Each look runs on this many threads."""
@@ -37,7 +37,7 @@ class NetworkPool:
             self._idle.put(network)
 
     def _load(self) -> Network | None:
-        """None if there is no memory for a further one, whose place is then given up."""
+        """Loads a further network; None if there is no memory for it, and the pool then shrinks."""
         with self._loading:
             try:
                 network = self.embedder.load(self._threads)

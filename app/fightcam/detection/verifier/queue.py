@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from fightcam.detection.verifier.candidates import Look, more_suspicious
 from fightcam.detection.verifier.client import Answer, Embed
 
-_GAIN_PER_TURN = 0.5  # in suspicion, for a camera that was passed over: a busy one cannot starve it
+_GAIN_PER_TURN = 0.5  # in motion margin, for a camera that was passed over: a busy one cannot starve it
 
 
 @dataclass(eq=False, slots=True, weakref_slot=True)
@@ -17,8 +17,8 @@ class LiveClient:
     """The VerifierClient of one camera. No method waits for a look."""
 
     queue: "LookQueue"
-    handicap: float = 0.0
-    """Its looks take their turn as if they were this much less suspicious."""
+    priority_penalty: float = 0.0
+    """The client's looks take their turn as if their motion margin were this much lower."""
 
     waiting: Look | None = None
     current: Look | None = None
@@ -27,7 +27,7 @@ class LiveClient:
     wanted: bool = True
 
     @property
-    def open(self) -> bool:
+    def is_available(self) -> bool:
         return self.wanted and self.queue.is_served()
 
     @property
@@ -36,7 +36,7 @@ class LiveClient:
             return bool(self.waiting or self.current or self.answers)
 
     def want(self, wanted: bool) -> None:
-        """False for a camera that runs without the verifier."""
+        """Turns the client on or off. It is off for a camera that runs without the verifier."""
         self.wanted = wanted
         if not wanted:
             self.clear()
@@ -65,11 +65,11 @@ class LookQueue:
 
     clients: WeakKeyDictionary[LiveClient, None] = field(default_factory=WeakKeyDictionary)
     lock: threading.RLock = field(default_factory=threading.RLock)
-    """Over the fields of all clients: the cameras' loops and the verifier's thread both write them."""
+    """Guards the fields of all clients: the cameras' loops and the verifier's thread both write them."""
 
-    def client(self, handicap: float = 0.0) -> LiveClient:
+    def client(self, priority_penalty: float = 0.0) -> LiveClient:
         with self.lock:
-            client = LiveClient(self, handicap)
+            client = LiveClient(self, priority_penalty)
             self.clients[client] = None
             return client
 
@@ -87,7 +87,9 @@ class LookQueue:
             client = max(
                 looks,
                 key=lambda one: (
-                    looks[one].candidate.suspicion + _GAIN_PER_TURN * one.passed_over - one.handicap
+                    looks[one].candidate.motion_margin
+                    + _GAIN_PER_TURN * one.passed_over
+                    - one.priority_penalty
                 ),
             )
             for other in looks:

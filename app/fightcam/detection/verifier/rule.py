@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from pydantic import BaseModel, ConfigDict, Field
 
-MOST_LOOKS = 32
+MAX_LOOKS = 32
 
 
 class Average(NamedTuple):
@@ -22,21 +22,21 @@ class EvidenceRule(BaseModel):
     """The time between looks while motion is suspicious."""
 
     averages: tuple[Average, ...]
-    """The highest one for which there are enough looks is the evidence."""
+    """The evidence is the highest of these averages for which there are enough looks."""
 
     plain_margin: float | None = None
-    """A look with less evidence is plainly normal. What came before it no longer counts."""
+    """A look with a lower margin is clearly normal. The looks before it then no longer count."""
 
     pause_s: float = Field(default=0, ge=0, le=60)
-    """After a plainly normal look the next waits this long, unless the motion stage's margin leaps."""
+    """The wait after a clearly normal look, unless the motion margin jumps."""
 
     def evidence(self, margins: Sequence[float]) -> float:
-        """`margins` are those of an unbroken run of looks, newest first."""
+        """The combined margin of an unbroken run of looks, whose `margins` are newest first."""
         return max(
             offset + sum(weight * margin for weight, margin in zip(weights, margins, strict=False))
             for weights, offset in self.averages
             if len(weights) <= len(margins)
         )
 
-    def is_plain(self, margin: float) -> bool:
+    def is_clearly_normal(self, margin: float) -> bool:
         return self.plain_margin is not None and margin < self.plain_margin

@@ -20,16 +20,16 @@ from fightcam.sources.decoding import turned
 from fightcam.sources.file import read_video, with_lead_in
 from fightcam.training.dataset import Clip
 from fightcam.training.fight.classifiers import Svm
+from fightcam.training.fight.clip_features import observe_clips
 from fightcam.training.fight.embeddings import cached_client
-from fightcam.training.fight.fitting import Fitted
+from fightcam.training.fight.fitting import FittedDetector
 from fightcam.training.fight.motion_adaptation import adapted_motion
-from fightcam.training.fight.observing import Viewpoint
-from fightcam.training.fight.recordings import record
+from fightcam.training.fight.observing import Framing
 
 
 class Outcome(NamedTuple):
     alarms: list[tuple[Clip, Peak]]
-    """In the normal clips."""
+    """The alarms in the normal clips."""
 
     fights: int
     references: int
@@ -38,18 +38,18 @@ class Outcome(NamedTuple):
 
 @dataclass(frozen=True, slots=True)
 class Adapter:
-    """Of a model with a head it teaches that, as the camera would. Otherwise it moves the motion stage."""
+    """Adapts a model to clips: it teaches the head, as the camera would, or else moves the motion stage."""
 
     base: Model
     clips: Sequence[Clip]
     config: Config
-    """The camera's: its rotation, zones, ignored areas, threshold and verifier."""
+    """The camera's settings: its rotation, zones, ignored areas, threshold and verifier."""
 
     @property
     def rules(self) -> EpisodeRules:
         return self.config.detection.rules(self.base.threshold)
 
-    def adapt(self, showings: int) -> Model:
+    def adapt(self, augmentations: int) -> Model:
         base, head = self.base, self._deciding_head(self.base)
         if not base.has_array("svm_centres"):
             raise ModelError(f"{base.name}: only an SVM model can be adapted")
@@ -61,12 +61,12 @@ class Adapter:
             read_head(base),
             stored_references(base),
         )
-        fitted = Fitted(base.card.features, *parts)
+        fitted = FittedDetector(base.card.features, *parts)
         if head is None:
             detection = self.config.detection
-            viewpoint = Viewpoint(detection.zones, detection.ignore, self.config.camera.rotation)
-            recordings = record(self.clips, base.card.features, showings, viewpoint)
-            fitted = adapted_motion(base, fitted, recordings, self.rules.threshold)
+            framing = Framing(detection.zones, detection.ignore, self.config.camera.rotation)
+            observed_clips = observe_clips(self.clips, base.card.features, augmentations, framing)
+            fitted = adapted_motion(base, fitted, observed_clips, self.rules.threshold)
         else:
             references = read_references(base, head)
             lesson = fit_lesson(head, references, self._marks(), self.rules.threshold, base.threshold)

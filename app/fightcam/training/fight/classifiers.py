@@ -20,7 +20,7 @@ from fightcam.detection.model import Model
 from fightcam.frames import Floats
 from fightcam.training.cache import Arrays
 from fightcam.training.export import adaboost_margin, rbf_kernel
-from fightcam.training.fight.mining import Examples, Margin
+from fightcam.training.fight.mining import MarginFunction, TrainingRows
 
 _CENTRES = 400
 _KERNEL_WIDTH = 0.5  # gamma, times the number of features
@@ -29,7 +29,7 @@ _SVM_C = 1500  # for weights that sum to 1
 
 class Classifier(Protocol):
     def margin(self, features: Floats) -> NDArray[np.floating]:
-        """About 1 for a plain fight, and about -1 for plainly normal motion."""
+        """Each row's margin: about 1 for a clear fight, and about -1 for clearly normal motion."""
 
     def add_to(self, graph: Graph) -> int: ...
 
@@ -37,15 +37,15 @@ class Classifier(Protocol):
         """What the model file keeps beside the graph."""
 
 
-def fit_linear(examples: Examples) -> Margin:
-    """Good enough to say which region of a clip to learn from first."""
+def fit_linear(examples: TrainingRows) -> MarginFunction:
+    """A quick linear classifier, good enough to say which region of a clip to learn from first."""
     scaler = StandardScaler().fit(examples.features)
     ridge = RidgeClassifier(0.1).fit(scaler.transform(examples.features), examples.is_fight, examples.weights)
     slopes = (ridge.coef_.ravel() / scaler.scale_).astype(np.float32)
     return lambda features: features @ slopes
 
 
-def fit_svm_pipeline(examples: Examples, rng: Generator) -> Pipeline:
+def fit_svm_pipeline(examples: TrainingRows, rng: Generator) -> Pipeline:
     """An RBF SVM on a fixed number of centres, so that its size and cost do not grow with the data."""
     scaler = StandardScaler().fit(examples.features)
     rows = scaler.transform(examples.features)
@@ -71,7 +71,7 @@ class Svm:
     bias: NDArray[Any]
 
     @classmethod
-    def fit(cls, examples: Examples, rng: Generator) -> "Svm":
+    def fit(cls, examples: TrainingRows, rng: Generator) -> "Svm":
         return cls.from_pipeline(fit_svm_pipeline(examples, rng))
 
     @classmethod
@@ -109,10 +109,10 @@ class Svm:
 class AdaBoost:
     boost: AdaBoostClassifier
     stretch: float
-    """AdaBoost's vote lies close to 0; this gives it the spread of an SVM's margin."""
+    """A factor that gives AdaBoost's vote, which lies close to 0, the spread of an SVM's margin."""
 
     @classmethod
-    def fit(cls, examples: Examples, rng: Generator) -> "AdaBoost":
+    def fit(cls, examples: TrainingRows, rng: Generator) -> "AdaBoost":
         tree = DecisionTreeClassifier(max_depth=2, max_features="sqrt")
         boost = AdaBoostClassifier(tree, n_estimators=100, random_state=int(rng.integers(2**31)))
         boost.fit(examples.features, examples.is_fight, examples.weights)

@@ -8,8 +8,8 @@ import numpy as np
 from fightcam.detection.calibration import TAIL_ALARMS, AlarmFit
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.scorer import margin_of, score_of
-from fightcam.training.fight.looks import TESTED_VIEWS, Condition
-from fightcam.training.fight.validation import HeldOut
+from fightcam.training.fight.looks import TESTED_RENDERINGS, Condition
+from fightcam.training.fight.validation import HeldOutResult
 
 MOTION_ALONE = "motion stage alone"
 THRESHOLDS = (0.5, 0.7, 0.8, 0.9, 0.97, 0.99, 0.999)
@@ -17,17 +17,17 @@ THRESHOLDS = (0.5, 0.7, 0.8, 0.9, 0.97, 0.99, 0.999)
 _SLOW_LOOKS_S = (1.5, 5.0)
 
 
-def by_condition(results: Sequence[HeldOut]) -> dict[str, list[HeldOut]]:
-    """Empty for a model without a head."""
+def by_condition(results: Sequence[HeldOutResult]) -> dict[str, list[HeldOutResult]]:
+    """The results as other cameras would give them, by name; empty for a model without a head."""
     if not any(result.head for result in results):
         return {}
-    conditions: dict[str, Condition] = {view: Condition(view) for view in TESTED_VIEWS}
+    conditions: dict[str, Condition] = {rendering: Condition(rendering) for rendering in TESTED_RENDERINGS}
     conditions |= {f"{look_s:g} s a look": Condition(look_s=look_s) for look_s in _SLOW_LOOKS_S}
     groups = {name: [replace(one, condition=value) for one in results] for name, value in conditions.items()}
     return groups | {MOTION_ALONE: [replace(result, head=None) for result in results]}
 
 
-def counts_at(results: Sequence[HeldOut], threshold: float) -> tuple[int, int]:
+def counts_at(results: Sequence[HeldOutResult], threshold: float) -> tuple[int, int]:
     """Fights caught and false alarms."""
     found = [(one.clip.is_fight, len(one.trace.episodes(EpisodeRules(threshold)))) for one in results]
     return sum(n > 0 for fight, n in found if fight), sum(n for fight, n in found if not fight)
@@ -42,7 +42,7 @@ class Headroom:
     """False alarms a day, from the tail of the highest normal clips' peaks; None if it cannot be fitted."""
 
 
-def headroom(results: Sequence[HeldOut]) -> Headroom:
+def headroom(results: Sequence[HeldOutResult]) -> Headroom:
     normal = [result for result in results if not result.clip.is_fight and result.trace.peak > 0]
     gaps = sorted(margin_of(result.model.threshold) - margin_of(result.trace.peak) for result in normal)
     per_day = None

@@ -14,16 +14,16 @@ from fightcam.detection.verifier.candidates import Candidate, Look
 from fightcam.detection.verifier.client import OfflineClient
 from fightcam.detection.verifier.embedder import Embedder
 from fightcam.detection.verifier.pool import NetworkPool
-from fightcam.detection.zones import Site
+from fightcam.detection.zones import WatchedArea
 from fightcam.detection.zoom import Zoom
 from fightcam.frames import Floats, Frame, Image
 from fightcam.progress import with_progress
 from fightcam.sources.file import read_video, with_lead_in
 from fightcam.training.cache import cached_embedding
-from fightcam.training.fight.wear import worn
+from fightcam.training.fight.degradation import degraded
 
-View = Literal["colour", "gray", "worn"]
-"""As the clip is; as an infrared camera would deliver it; or, for training, as a poor camera might."""
+Rendering = Literal["colour", "gray", "degraded"]
+"""How a look is shown: as it is, as by an infrared camera, or degraded for training."""
 
 
 @cache
@@ -44,36 +44,36 @@ def embed_all(
     embedder: Embedder,
     paths: Sequence[Path],
     candidates: Sequence[Sequence[Candidate]],
-    views: Sequence[View],
-) -> list[dict[View, Floats]]:
-    """For each video, and each view: a row for each of its candidates."""
+    renderings: Sequence[Rendering],
+) -> list[dict[Rendering, Floats]]:
+    """For each video and each rendering, the embeddings of its candidates."""
     _networks(embedder)
     cv2.setNumThreads(1)
     work = joblib.Parallel(-1, return_as="generator", require="sharedmem")(
-        joblib.delayed(_embed_clip)(embedder, path, found, views)
+        joblib.delayed(_embed_clip)(embedder, path, found, renderings)
         for path, found in zip(paths, candidates, strict=True)
     )
     return list(with_progress(work, "Looking", len(paths)))
 
 
 def _embed_clip(
-    embedder: Embedder, path: Path, candidates: Sequence[Candidate], views: Sequence[View]
-) -> dict[View, Floats]:
-    rows = {view: np.zeros((len(candidates), embedder.width), np.float32) for view in views}
+    embedder: Embedder, path: Path, candidates: Sequence[Candidate], renderings: Sequence[Rendering]
+) -> dict[Rendering, Floats]:
+    rows = {rendering: np.zeros((len(candidates), embedder.width), np.float32) for rendering in renderings}
     for index, look in enumerate(_looks(embedder, path, candidates)):
-        for view in views:
-            rows[view][index] = _embedding(embedder, _pictures(look, view))
+        for rendering in renderings:
+            rows[rendering][index] = _embedding(embedder, _pictures(look, rendering))
     return rows
 
 
-def _pictures(look: Look, view: View) -> Image:
-    if view == "gray":
+def _pictures(look: Look, rendering: Rendering) -> Image:
+    if rendering == "gray":
         return look._replace(frames=[replace(frame, to_bgr=None) for frame in look.frames]).pictures()
-    return worn(look) if view == "worn" else look.pictures()
+    return degraded(look) if rendering == "degraded" else look.pictures()
 
 
 def _looks(embedder: Embedder, path: Path, candidates: Sequence[Candidate]) -> Iterator[Look]:
-    """The candidates must be in time order."""
+    """Reads the frames of each candidate from a video. The candidates must be in time order."""
     if not candidates:
         return
     frames, wanted = with_lead_in(read_video(path)), {time_s for one in candidates for time_s in one.times_s}
@@ -83,4 +83,4 @@ def _looks(embedder: Embedder, path: Path, candidates: Sequence[Candidate]) -> I
             if (frame := next(frames)).time_s in wanted:
                 held[frame.time_s] = frame
         held = {time_s: held[time_s] for time_s in candidate.times_s}
-        yield Look(candidate, [held[time_s] for time_s in candidate.times_s], Zoom(Site()), embedder)
+        yield Look(candidate, [held[time_s] for time_s in candidate.times_s], Zoom(WatchedArea()), embedder)

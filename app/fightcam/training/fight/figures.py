@@ -6,34 +6,36 @@ from dataclasses import dataclass
 from statistics import median
 
 from fightcam.training.fight.conditions import MOTION_ALONE, THRESHOLDS, counts_at, headroom
-from fightcam.training.fight.looks import TESTED_VIEWS
-from fightcam.training.fight.validation import HeldOut
-from fightcam.training.metrics import AlarmRate, Classification, Share, classification
+from fightcam.training.fight.looks import TESTED_RENDERINGS
+from fightcam.training.fight.validation import HeldOutResult
+from fightcam.training.metrics import AlarmRate, Classification, Proportion, classification
 
 
 @dataclass(frozen=True, slots=True)
 class Alarms:
-    caught: Share
+    caught: Proportion
     """Fight clips in which `fight_start` was raised."""
 
-    incidents: Share
+    incidents: Proportion
     """Scenes with fights, such as source videos, in which it was raised for any of their clips."""
 
     median_alert_s: float | None
-    """From the start of a caught clip."""
+    """The median time from the start of a caught clip to its alert."""
 
     false_alarms: AlarmRate
 
 
-def grouped(results: Sequence[HeldOut], key: Callable[[HeldOut], str]) -> dict[str, list[HeldOut]]:
+def grouped(
+    results: Sequence[HeldOutResult], key: Callable[[HeldOutResult], str]
+) -> dict[str, list[HeldOutResult]]:
     groups = defaultdict(list)
     for result in results:
         groups[key(result)].append(result)
     return dict(sorted(groups.items()))
 
 
-def by_set(results: Sequence[HeldOut], pool: Sequence[str] = ()) -> dict[str, list[HeldOut]]:
-    """All together, each set, the sets of `pool` together, and all other sets together."""
+def by_set(results: Sequence[HeldOutResult], pool: Sequence[str] = ()) -> dict[str, list[HeldOutResult]]:
+    """Groups results: all together, each set, the sets of `pool` together, and all other sets together."""
     groups = grouped(results, lambda result: result.clip.set)
     if len(pool) > 1:
         groups[" + ".join(pool)] = [result for result in results if result.clip.set in pool]
@@ -42,7 +44,7 @@ def by_set(results: Sequence[HeldOut], pool: Sequence[str] = ()) -> dict[str, li
     return {"all sets": list(results)} | groups if len(groups) > 1 else groups
 
 
-def clip_figures(results: Sequence[HeldOut]) -> Classification:
+def clip_figures(results: Sequence[HeldOutResult]) -> Classification:
     return classification(
         [result.clip.is_fight for result in results],
         [result.trace.peak for result in results],
@@ -50,14 +52,14 @@ def clip_figures(results: Sequence[HeldOut]) -> Classification:
     )
 
 
-def alarm_figures(results: Sequence[HeldOut]) -> Alarms:
+def alarm_figures(results: Sequence[HeldOutResult]) -> Alarms:
     fights = [result.episodes for result in results if result.clip.is_fight]
     normal = [result for result in results if not result.clip.is_fight]
     incidents = grouped([one for one in results if one.clip.is_fight], lambda one: one.clip.scene).values()
     alerts_s = [episodes[0].alert_s for episodes in fights if episodes]
     return Alarms(
-        Share(len(alerts_s), len(fights)),
-        Share(sum(any(one.episodes for one in group) for group in incidents), len(incidents)),
+        Proportion(len(alerts_s), len(fights)),
+        Proportion(sum(any(one.episodes for one in group) for group in incidents), len(incidents)),
         median(alerts_s) if alerts_s else None,
         AlarmRate(
             sum(len(result.episodes) for result in normal), sum(result.trace.scored_s for result in normal)
@@ -81,7 +83,7 @@ def clip_table(figures: Mapping[str, Classification]) -> Table:
 
 
 def tables(
-    results: Sequence[HeldOut], pool: Sequence[str], conditions: dict[str, list[HeldOut]]
+    results: Sequence[HeldOutResult], pool: Sequence[str], conditions: dict[str, list[HeldOutResult]]
 ) -> list[Table]:
     groups = by_set(results, pool)
     folds = grouped(results, lambda result: f"{result.fold + 1:2} (threshold {result.model.threshold})")
@@ -100,8 +102,8 @@ def tables(
     ]
 
 
-def _threshold_table(conditions: dict[str, list[HeldOut]]) -> Table:
-    names = [*TESTED_VIEWS, MOTION_ALONE]
+def _threshold_table(conditions: dict[str, list[HeldOutResult]]) -> Table:
+    names = [*TESTED_RENDERINGS, MOTION_ALONE]
     rows = [
         [f"{threshold:g}", *("{} / {}".format(*counts_at(conditions[name], threshold)) for name in names)]
         for threshold in THRESHOLDS
@@ -109,7 +111,7 @@ def _threshold_table(conditions: dict[str, list[HeldOut]]) -> Table:
     return Table("Fights caught / false alarms at other thresholds", ["Threshold", *names], rows)
 
 
-def _headroom_table(conditions: dict[str, list[HeldOut]]) -> Table:
+def _headroom_table(conditions: dict[str, list[HeldOutResult]]) -> Table:
     columns = ["Camera", "Above the three highest normal clips, in margins", "False alarms a day, estimated"]
     table = Table("Where the threshold stands", columns, [])
     for name, group in conditions.items():
@@ -119,7 +121,7 @@ def _headroom_table(conditions: dict[str, list[HeldOut]]) -> Table:
     return table
 
 
-def _alarm_table(key: str, groups: dict[str, list[HeldOut]]) -> Table:
+def _alarm_table(key: str, groups: dict[str, list[HeldOutResult]]) -> Table:
     table = Table(
         f"Alarms by {key.lower()}",
         [key, "Fights caught", "Incidents caught", "Median time to alert", "False alarms"],

@@ -10,7 +10,7 @@ from sklearn.linear_model import Ridge
 from fightcam.detection.verifier.embedder import Embedder
 from fightcam.detection.verifier.head import MOTION, Head
 from fightcam.detection.verifier.rule import Average, EvidenceRule
-from fightcam.training.fight.looks import Looks
+from fightcam.training.fight.looks import ClipLooks
 from fightcam.training.fight.mining import balanced
 
 _RIDGE = 1e-3  # for rows of length 1, and weights that sum to 1
@@ -27,17 +27,19 @@ RULE = EvidenceRule(
     plain_margin=-0.2,
     pause_s=1.5,
 )
-"""Four looks count as their mean. Fewer count for less, and more for more."""
+"""The evidence rule of new models. Four looks count as their mean; fewer for less, and more for more."""
 
 
-def fit_head(embedder: Embedder, looks: Sequence[Looks]) -> Head:
-    """A ridge regression on each view of each look. Both labels must have looks.
+def fit_head(embedder: Embedder, looks: Sequence[ClipLooks]) -> Head:
+    """Fits a ridge regression to each rendering of each look. Both labels must have looks.
 
     It is also held to giving a look the same margin in colour and in gray, or it would judge by colours.
     """
     looks = [one for one in looks if one.candidates]
-    views = list(looks[0].embeddings)
-    rows = np.array([np.concatenate([one.embeddings[view] for one in looks]) for view in views])
+    renderings = list(looks[0].embeddings)
+    rows = np.array(
+        [np.concatenate([one.embeddings[rendering] for one in looks]) for rendering in renderings]
+    )
     mean, scale = rows.mean(axis=(0, 1)), rows.std(axis=(0, 1)) + 1e-6
     rows -= mean
     rows /= scale
@@ -46,18 +48,20 @@ def fit_head(embedder: Embedder, looks: Sequence[Looks]) -> Head:
     # The weighted means of the rows and of the targets are taken out, so the differences need no intercept.
     is_fight, weights = _labels_and_weights(looks)
     centre = (weights @ rows.mean(axis=0)).astype(np.float32)
-    differences = rows[views.index("colour")] - rows[views.index("gray")]
+    differences = rows[renderings.index("colour")] - rows[renderings.index("gray")]
     ridge = Ridge(_RIDGE, fit_intercept=False, copy_X=False).fit(
         np.concatenate([*(rows - centre), differences]),
-        np.concatenate([*[np.where(is_fight, _TARGET, -_TARGET)] * len(views), np.zeros(len(differences))]),
-        np.concatenate([*[weights / len(views)] * len(views), _SAME_IN_GRAY * weights]),
+        np.concatenate(
+            [*[np.where(is_fight, _TARGET, -_TARGET)] * len(renderings), np.zeros(len(differences))]
+        ),
+        np.concatenate([*[weights / len(renderings)] * len(renderings), _SAME_IN_GRAY * weights]),
     )
     bias = np.array(-ridge.coef_ @ centre, np.float64)
     return Head(embedder, RULE, {MOTION: _MOTION_SHARE}, mean, scale, ridge.coef_, bias)
 
 
-def _labels_and_weights(looks: Sequence[Looks]) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
-    """For each candidate. Long normal clips and large scenes weigh a little more than others."""
+def _labels_and_weights(looks: Sequence[ClipLooks]) -> tuple[NDArray[np.bool_], NDArray[np.float64]]:
+    """Each candidate's label and weight. Long normal clips and large scenes weigh a little more."""
     per_scene = Counter((one.clip.scene, one.clip.is_fight) for one in looks)
     counts = np.array([len(one.candidates) for one in looks])
     is_fight = np.array([one.clip.is_fight for one in looks])

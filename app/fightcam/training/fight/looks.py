@@ -1,4 +1,4 @@
-"""What the verifier is shown of each clip, and what the whole cascade then says, without the video."""
+"""Each clip's embedded looks, and a replay of the whole detector on them, without the video."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -6,73 +6,80 @@ from typing import NamedTuple
 
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.model import Model
-from fightcam.detection.scorer import Step
-from fightcam.detection.verifier.candidates import Candidate, Look, Proposer
+from fightcam.detection.scorer import MotionResult
+from fightcam.detection.verifier.candidates import Candidate, CandidateProposer, Look
 from fightcam.detection.verifier.client import OfflineClient
 from fightcam.detection.verifier.embedder import Embedder
 from fightcam.detection.verifier.evidence import EvidenceAccumulator
 from fightcam.detection.verifier.head import Head, LookRows, look_rows
 from fightcam.detection.verifier.rule import EvidenceRule
-from fightcam.detection.zones import Site
+from fightcam.detection.zones import WatchedArea
 from fightcam.detection.zoom import Zoom
 from fightcam.frames import Floats
 from fightcam.training.dataset import Clip
-from fightcam.training.fight.embeddings import View, embed_all
-from fightcam.training.fight.recordings import Recording
+from fightcam.training.fight.clip_features import ClipFeatures
+from fightcam.training.fight.embeddings import Rendering, embed_all
 
-TESTED_VIEWS: tuple[View, ...] = ("colour", "gray")
+TESTED_RENDERINGS: tuple[Rendering, ...] = ("colour", "gray")
 
 
 class Condition(NamedTuple):
-    """A camera, as far as the verifier is concerned."""
+    """A kind of camera to test for: how it renders a look, and how long a look takes on it."""
 
-    view: View = "colour"
+    rendering: Rendering = "colour"
     look_s: float | None = None
-    """By default, the embedder's modelled time."""
+    """The seconds that a look takes; by default, the embedder's modelled time."""
 
 
 USUAL = Condition()
 
 
 @dataclass(frozen=True, slots=True)
-class Looks:
+class ClipLooks:
     clip: Clip
     candidates: Sequence[Candidate] = ()
-    embeddings: Mapping[View, Floats] = field(default_factory=dict)
+    embeddings: Mapping[Rendering, Floats] = field(default_factory=dict)
     """A row for each candidate."""
 
-    def rows(self, view: View) -> LookRows:
-        return look_rows(self.embeddings[view], [candidate.suspicion for candidate in self.candidates])
+    def rows(self, rendering: Rendering) -> LookRows:
+        return look_rows(
+            self.embeddings[rendering], [candidate.motion_margin for candidate in self.candidates]
+        )
 
     def replay(
-        self, steps: Sequence[Step], head: Head | None, condition: Condition = USUAL
+        self, motion_results: Sequence[MotionResult], head: Head | None, condition: Condition = USUAL
     ) -> Iterator[Assessment]:
-        """What a Detector says. Steps of a model other than the proposing one give their own suspicion."""
+        """What a Detector would say of the clip. Motion margins come from `motion_results`, of any model."""
         if head is None:
-            yield from (step.motion for step in steps)
+            yield from (result.motion for result in motion_results)
             return
-        suspicions, zoom = {step.motion.time_s: step.suspicion for step in steps}, Zoom(Site())
+        motion_margins, zoom = (
+            {result.motion.time_s: result.motion_margin for result in motion_results},
+            Zoom(WatchedArea()),
+        )
         looks = {
-            one.time_s: Look(replace(one, suspicion=suspicions[one.peak_s]), (), zoom, head.embedder)
+            one.time_s: Look(replace(one, motion_margin=motion_margins[one.peak_s]), (), zoom, head.embedder)
             for one in self.candidates
         }
-        rows = dict(zip(looks, self.embeddings[condition.view], strict=True))
+        rows = dict(zip(looks, self.embeddings[condition.rendering], strict=True))
         client = OfflineClient(lambda look: rows[look.candidate.time_s], condition.look_s)
         evidence = EvidenceAccumulator(head, client)
-        for step in steps:
-            yield evidence.push(step.motion, looks.get(step.motion.time_s))
+        for result in motion_results:
+            yield evidence.push(result.motion, looks.get(result.motion.time_s))
         yield from evidence.finish()
 
 
-def propose(recording: Recording, model: Model, rule: EvidenceRule) -> list[Candidate]:
-    return list(filter(None, map(Proposer(rule.every_s).push, recording.steps(model))))
+def propose(observed: ClipFeatures, model: Model, rule: EvidenceRule) -> list[Candidate]:
+    return list(filter(None, map(CandidateProposer(rule.every_s).push, observed.motion_results(model))))
 
 
-def look_at(
-    embedder: Embedder, proposed: Mapping[Clip, Sequence[Candidate]], views: Sequence[View] = TESTED_VIEWS
-) -> dict[Clip, Looks]:
-    embedded = embed_all(embedder, [clip.path for clip in proposed], list(proposed.values()), views)
+def embed_candidates(
+    embedder: Embedder,
+    proposed: Mapping[Clip, Sequence[Candidate]],
+    renderings: Sequence[Rendering] = TESTED_RENDERINGS,
+) -> dict[Clip, ClipLooks]:
+    embedded = embed_all(embedder, [clip.path for clip in proposed], list(proposed.values()), renderings)
     return {
-        clip: Looks(clip, candidates, embeddings)
+        clip: ClipLooks(clip, candidates, embeddings)
         for (clip, candidates), embeddings in zip(proposed.items(), embedded, strict=True)
     }

@@ -19,12 +19,12 @@ from fightcam.detection.scorer import margin_of
 from fightcam.errors import DataError, ModelError
 from fightcam.learning.references import read_references
 from fightcam.training.fight.classifiers import Svm
-from fightcam.training.fight.fitting import Fitted, margin_by
-from fightcam.training.fight.mining import Examples, mine
-from fightcam.training.fight.recordings import Recording
+from fightcam.training.fight.clip_features import ClipFeatures
+from fightcam.training.fight.fitting import FittedDetector, margin_by
+from fightcam.training.fight.mining import TrainingRows, mine
 
 _NEW_CENTRES = 100
-_MOST_CENTRES = 800
+_MAX_CENTRES = 800
 _NARROWER = 2.0
 _NORMAL_CLEARANCES = (-0.2, -0.7, -1.3, -2.0)
 """Where normal rows belong, in margins from the threshold. Each further one costs more fights."""
@@ -36,33 +36,35 @@ _RIDGE = 1e-4
 _FIRM_LEAD = 0.1  # a reference fight that is caught by this margin weighs 1, and a narrower one more
 
 
-def adapted_motion(base: Model, fitted: Fitted, recordings: Sequence[Recording], threshold: float) -> Fitted:
-    """It moves only as far as it must to be quiet, and no further than the guard allows."""
+def adapted_motion(
+    base: Model, fitted: FittedDetector, observed_clips: Sequence[ClipFeatures], threshold: float
+) -> FittedDetector:
+    """Moves the SVM as far as it must to be quiet, but only while it keeps its reference fights."""
     svm, rng = Svm.from_model(base), np.random.default_rng(0)
-    if len(svm.centres) + _NEW_CENTRES > _MOST_CENTRES:
+    if len(svm.centres) + _NEW_CENTRES > _MAX_CENTRES:
         raise ModelError(
             f"{base.name}: adapted too often; adapt the shipped model with all your clips at once"
         )
-    examples = mine(recordings, margin_by(base), rng)
+    examples = mine(observed_clips, margin_by(base), rng)
     if not len(examples.features):
         raise DataError("nothing moves in these clips, so there is nothing to learn from")
     leads = base.predict(examples.features)[:, 0] - margin_of(threshold)
     references = read_references(base, None)
     baseline = references.baseline(threshold, base.threshold)
 
-    reference_leads = references.evidence + references.learnt - margin_of(threshold)
+    reference_leads = references.evidence + references.shifts - margin_of(threshold)
     caught = references.rows[reference_leads >= 0]
     firmness = (_FIRM_LEAD / (reference_leads[reference_leads >= 0] + 0.001)) ** 2
 
     def is_safe(patched: Svm) -> bool:
         if not references.total:
             return True
-        learnt = references.learnt + patched.margin(references.rows) - svm.margin(references.rows)
-        return replace(references, learnt=learnt).lost(threshold, baseline).sum() <= references.may_lose(
-            baseline
-        )
+        shifts = references.shifts + patched.margin(references.rows) - svm.margin(references.rows)
+        return replace(references, shifts=shifts).lost(
+            threshold, baseline
+        ).sum() <= references.allowed_losses(baseline)
 
-    normal = [recording for recording in recordings if not recording.clip.is_fight]
+    normal = [observed for observed in observed_clips if not observed.clip.is_fight]
     for clearance in _NORMAL_CLEARANCES:
         shortfall = np.where(
             examples.is_fight, np.maximum(_FIGHT_CLEARANCE - leads, 0), np.minimum(clearance - leads, 0)
@@ -78,7 +80,7 @@ def adapted_motion(base: Model, fitted: Fitted, recordings: Sequence[Recording],
         fitted = replace(fitted, classifier=safe)
         model = fitted.model()
         if not is_safe(patched) or all(
-            step.motion.score < threshold for one in normal for step in one.steps(model)
+            result.motion.score < threshold for one in normal for result in one.motion_results(model)
         ):
             break
     return fitted
@@ -86,13 +88,13 @@ def adapted_motion(base: Model, fitted: Fitted, recordings: Sequence[Recording],
 
 def _patched(
     svm: Svm,
-    examples: Examples,
+    examples: TrainingRows,
     shortfall: NDArray[Any],
     fights: NDArray[Any],
     firmness: NDArray[Any],
     rng: Generator,
 ) -> Svm:
-    """`shortfall` is how far each row must move. The rows of `fights` are held, each with its `firmness`."""
+    """Adds kernels that move each row by its `shortfall`, and hold `fights`, each with its `firmness`."""
     rows, need = svm.standardised(examples.features), np.abs(shortfall) * examples.weights
     count = min(int(np.count_nonzero(shortfall)), _NEW_CENTRES)
     centres = rows[rng.choice(len(need), count, replace=False, p=need / need.sum())].astype(np.float16)

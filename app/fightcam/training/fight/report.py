@@ -14,11 +14,11 @@ from sklearn.metrics import roc_curve
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.scorer import score_of
 from fightcam.detection.trace import count_alarms
-from fightcam.ownership import SCORES_HEADER, SIGNATURE, refuse_foreign
+from fightcam.overwriting import SCORES_HEADER, SIGNATURE, refuse_overwriting
 from fightcam.sources.file import read_video
 from fightcam.training.export import save_model
 from fightcam.training.fight.figures import Table, by_set
-from fightcam.training.fight.validation import HeldOut
+from fightcam.training.fight.validation import HeldOutResult
 from fightcam.video.overlay import draw_overlay
 
 _WORST = 12
@@ -26,13 +26,13 @@ _THUMBNAIL_WIDTH = 400
 
 
 def check_folder(folder: Path) -> None:
-    """For before the long work."""
+    """Refuses a report folder whose files are not ours to replace, before the long work begins."""
     names = ("index.html", "recall.png", "roc.png", "scores.csv")
-    refuse_foreign(*(folder / name for name in names), *folder.glob("fold-*.tflite"))
+    refuse_overwriting(*(folder / name for name in names), *folder.glob("fold-*.tflite"))
 
 
 def write_report(
-    folder: Path, results: Sequence[HeldOut], tables: Sequence[Table], tried: Path | None
+    folder: Path, results: Sequence[HeldOutResult], tables: Sequence[Table], tried: Path | None
 ) -> Path:
     """Writes index.html, its plots, every clip's score and, unless one model was `tried`, each fold's."""
     peaks = {
@@ -64,7 +64,7 @@ def write_report(
 
 
 def write_roc(folder: Path, curves: Mapping[str, tuple[Sequence[bool], Sequence[float]]]) -> Path:
-    """One curve for each name that has both labels."""
+    """Plots an ROC curve for each name that has both labels."""
     figure = Figure(figsize=(5.5, 4.5), layout="constrained")
     axes = figure.subplots()
     for name, (truth, scores) in curves.items():
@@ -80,12 +80,12 @@ def write_roc(folder: Path, curves: Mapping[str, tuple[Sequence[bool], Sequence[
 
 
 def _plain(name: str) -> str:
-    """Matplotlib would read text between dollar signs as mathematics."""
+    """Escapes dollar signs, as Matplotlib would read text between them as mathematics."""
     return name.replace("$", r"\$")
 
 
-def _recall(results: Sequence[HeldOut]) -> Figure:
-    """One threshold swept over all folds. It shows the trade, and is not how thresholds are chosen."""
+def _recall(results: Sequence[HeldOutResult]) -> Figure:
+    """Plots catches against false alarms, with one threshold swept over all folds. It chooses nothing."""
     sweep = [EpisodeRules(score_of(margin)) for margin in np.arange(2.2, 0, -0.04)]
     normal = [result.trace for result in results if not result.clip.is_fight]
     hours = sum(trace.scored_s for trace in normal) / 3600
@@ -109,7 +109,7 @@ def _recall(results: Sequence[HeldOut]) -> Figure:
     return figure
 
 
-def _thumbnail(result: HeldOut) -> str:
+def _thumbnail(result: HeldOutResult) -> str:
     """The clip's highest-scoring moment, as a base64 JPEG."""
     peak = max(result.assessments(), key=lambda assessment: assessment.score)
     time_s = peak.look.to_s if peak.look else peak.time_s

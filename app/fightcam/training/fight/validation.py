@@ -14,30 +14,30 @@ from fightcam.detection.calibration import HIGHEST_THRESHOLD, threshold_for_budg
 from fightcam.detection.detector import LABELS
 from fightcam.detection.episodes import Episode, EpisodeRules
 from fightcam.detection.model import Model
-from fightcam.detection.scorer import Step, margin_of, score_of
+from fightcam.detection.scorer import MotionResult, margin_of, score_of
 from fightcam.detection.trace import Trace, count_alarms
 from fightcam.detection.verifier.head import Head, read_head
 from fightcam.errors import DataError
 from fightcam.progress import with_progress
 from fightcam.training.dataset import Clip
+from fightcam.training.fight.clip_features import ClipFeatures
 from fightcam.training.fight.fitting import Recipe
 from fightcam.training.fight.fold_models import FoldModels
-from fightcam.training.fight.looks import USUAL, Condition, Looks, look_at, propose
-from fightcam.training.fight.recordings import Recording
-from fightcam.training.fight.reference_fights import Tried, reference_fights
-from fightcam.training.fight.safety import ENOUGH_NORMAL_S, safe_head_margin, safe_margin
+from fightcam.training.fight.looks import USUAL, ClipLooks, Condition, embed_candidates, propose
+from fightcam.training.fight.ordinary import ENOUGH_NORMAL_S, safe_head_margin, safe_margin
+from fightcam.training.fight.reference_fights import InnerResult, reference_fights
 
 FOLDS = 10
 
-Scored = list[tuple[Clip, Trace]]
+ClipTraces = list[tuple[Clip, Trace]]
 
 
 @dataclass(frozen=True)
-class HeldOut:
+class HeldOutResult:
     """One clip, as seen by a model and thresholds that were made without its scene."""
 
-    looks: Looks
-    steps: Sequence[Step]
+    looks: ClipLooks
+    motion_results: Sequence[MotionResult]
     fold: int
     model: Model
     head: Head | None
@@ -51,7 +51,7 @@ class HeldOut:
         return self.looks.clip
 
     def assessments(self) -> list[Assessment]:
-        return list(self.looks.replay(self.steps, self.head, self.condition))
+        return list(self.looks.replay(self.motion_results, self.head, self.condition))
 
     @cached_property
     def trace(self) -> Trace:
@@ -72,9 +72,9 @@ def require_scenes(clips: Sequence[Clip], least: int) -> None:
             )
 
 
-def train(recordings: Sequence[Recording], recipe: Recipe) -> Model:
-    """Fits on everything. The default threshold comes from scores with each scene held out."""
-    clips = [recording.clip for recording in recordings]
+def train(observed_clips: Sequence[ClipFeatures], recipe: Recipe) -> Model:
+    """Fits a model to all clips. Its threshold comes from scores with each scene held out."""
+    clips = [observed.clip for observed in observed_clips]
     details = {
         "classifier": recipe.classifier,
         "sets": sorted({clip.set for clip in clips}),
@@ -82,39 +82,46 @@ def train(recordings: Sequence[Recording], recipe: Recipe) -> Model:
         "normal_clips": sum(not clip.is_fight for clip in clips),
         "scenes": len({clip.scene for clip in clips}),
     }
-    return _calibrated(FoldModels(recordings, recipe, FOLDS), frozenset(), details)[0]
+    return _calibrated(FoldModels(observed_clips, recipe, FOLDS), frozenset(), details)[0]
 
 
-def cross_validate(recordings: Sequence[Recording], recipe: Recipe, folds: int) -> list[HeldOut]:
-    """Each fold's thresholds come from inner folds: the other folds, each scored without itself as well."""
-    models, results = FoldModels(recordings, recipe, folds), []
+def cross_validate(observed_clips: Sequence[ClipFeatures], recipe: Recipe, folds: int) -> list[HeldOutResult]:
+    """Scores each fold with a model of the others, whose threshold comes from inner folds among those."""
+    models, results = FoldModels(observed_clips, recipe, folds), []
     for fold, part in enumerate(with_progress(models.parts, "Cross-validating")):
-        details = {"held_out": sorted({recording.clip.scene for recording in part})}
+        details = {"held_out": sorted({observed.clip.scene for observed in part})}
         model, inner = _calibrated(models, frozenset({fold}), details)
         head = read_head(model)
         cuts = {
             name: _best_cut([row for row in inner if row[0].set == name]) or model.threshold
-            for name in {recording.clip.set for recording in part}
+            for name in {observed.clip.set for observed in part}
         }
         results += [
-            HeldOut(models.looks[r.clip], r.steps(model), fold, model, head, cuts[r.clip.set]) for r in part
+            HeldOutResult(models.looks[r.clip], r.motion_results(model), fold, model, head, cuts[r.clip.set])
+            for r in part
         ]
     return results
 
 
-def try_model(recordings: Sequence[Recording], model: Model) -> list[HeldOut]:
-    """Whether the model has seen these scenes is for the caller to know."""
+def try_model(observed_clips: Sequence[ClipFeatures], model: Model) -> list[HeldOutResult]:
+    """Scores clips with a finished model. Whether it has seen their scenes is for the caller to know."""
     head = read_head(model)
-    looks = look_at(head.embedder, {r.clip: propose(r, model, head.rule) for r in recordings}) if head else {}
+    looks = (
+        embed_candidates(head.embedder, {r.clip: propose(r, model, head.rule) for r in observed_clips})
+        if head
+        else {}
+    )
     return [
-        HeldOut(looks.get(r.clip, Looks(r.clip)), r.steps(model), 0, model, head, model.threshold)
-        for r in recordings
+        HeldOutResult(
+            looks.get(r.clip, ClipLooks(r.clip)), r.motion_results(model), 0, model, head, model.threshold
+        )
+        for r in observed_clips
     ]
 
 
 def _calibrated(
     models: FoldModels, without: frozenset[int], details: Mapping[str, Any]
-) -> tuple[Model, Scored]:
+) -> tuple[Model, ClipTraces]:
     """The model of all other folds, and each of their clips as scored without its own fold too.
 
     The threshold is the motion stage's own. The head is then shifted so that it meets its budget there.
@@ -125,28 +132,34 @@ def _calibrated(
         if fold not in without:
             fitted = models.without(without | {fold})
             model = fitted.model()
-            inner += [Tried(r, models.looks[r.clip], r.steps(model), fitted.head) for r in part]
+            inner += [
+                InnerResult(r, models.looks[r.clip], r.motion_results(model), fitted.head) for r in part
+            ]
     normal = [row[1:] for row in inner if not row.looks.clip.is_fight]
     ordinary = [
-        Trace.of(step.motion for step in steps)
-        for looks, steps, _ in normal
+        Trace.of(result.motion for result in motion_results)
+        for looks, motion_results, _ in normal
         if looks.clip.set in (recipe.ordinary_sets or [looks.clip.set])
     ]
     threshold = _threshold(ordinary, recipe.alarms_per_hour)
     fitted = models.without(without)
-    normal_s = sum(Trace.of(step.motion for step in steps).scored_s for _, steps, _ in normal)
+    normal_s = sum(
+        Trace.of(result.motion for result in motion_results).scored_s for _, motion_results, _ in normal
+    )
     if too_little := normal_s < ENOUGH_NORMAL_S:
         safe = math.ceil(1000 * score_of(max(safe_margin(fitted.model()), 0))) / 1000
         threshold = max(threshold, min(safe, HIGHEST_THRESHOLD))
 
     if fitted.head:
-        traces = [Trace.of(looks.replay(steps, head)) for looks, steps, head in normal]
+        traces = [Trace.of(looks.replay(motion_results, head)) for looks, motion_results, head in normal]
         own = _threshold(traces, recipe.verifier_alarms_per_hour)
         safe = safe_head_margin(fitted.head) if too_little else -math.inf
         shift = margin_of(threshold) - max(margin_of(own), safe)
         fitted = replace(fitted, head=fitted.head.shifted(shift))
         inner = [one._replace(head=one.head and one.head.shifted(shift)) for one in inner]
-    scored = [(looks.clip, Trace.of(looks.replay(steps, head))) for _, looks, steps, head in inner]
+    scored = [
+        (looks.clip, Trace.of(looks.replay(motion_results, head))) for _, looks, motion_results, head in inner
+    ]
     rules = EpisodeRules(threshold)
     held_out = {
         "normal_minutes": round(normal_s / 60, 1),
@@ -159,14 +172,14 @@ def _calibrated(
 
 
 def _threshold(normal: Sequence[Trace], per_hour: float) -> float:
-    """Footage cannot speak for a rate below one alarm in all of it."""
+    """The threshold for a budget, but for no less than one alarm in all of the footage."""
     if not normal:
         raise DataError("no normal clips are left to choose the threshold on; add clips of more scenes")
     once = 3600 / max(sum(trace.scored_s for trace in normal), 1)
     return threshold_for_budget(normal, EpisodeRules(0), max(per_hour, once))
 
 
-def _best_cut(scored: Scored) -> float | None:
+def _best_cut(scored: ClipTraces) -> float | None:
     """Midway between the two peak scores that give the best mean of detection and rejection rates."""
     if len({clip.is_fight for clip, _ in scored}) < 2:
         return None

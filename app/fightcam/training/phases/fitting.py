@@ -17,13 +17,13 @@ from fightcam.frames import Floats
 from fightcam.phases.cuboids import CUBOID_LENGTH
 from fightcam.phases.features import feature_names, sequence_features, window_features
 from fightcam.phases.hmm import Hmm
+from fightcam.phases.intervals import NORMAL, PHASES, PRE_FIGHT, Phases
 from fightcam.phases.live import warning_scores, warning_times
 from fightcam.phases.model import KIND, WINDOWS, PhaseModel, definition, measures_of
-from fightcam.phases.recording import runs
-from fightcam.phases.stretches import NORMAL, PHASES, PRE_FIGHT, Phases
+from fightcam.phases.track_table import runs
 from fightcam.training.export import build_model
 from fightcam.training.folds import Indices, scene_folds
-from fightcam.training.phases.examples import UNKNOWN, Example, Take
+from fightcam.training.phases.examples import UNKNOWN, Example, LabelledTracks
 from fightcam.training.phases.hierarchy import Hierarchy, Tree, describe, search
 
 log = logging.getLogger(__name__)
@@ -55,10 +55,10 @@ class _Samples:
 
 
 def fit(examples: Sequence[Example], settings: PhaseRecipe) -> PhaseModel:
-    """The dictionary, the tree, the transitions and the threshold all come from `examples` alone."""
+    """Fits a phases model. Its dictionary, tree, transitions and threshold come from `examples` alone."""
     pixels = examples[0].has_pixels
-    takes = [take for example in examples for take in example.takes]
-    dictionary = learn_dictionary(takes)
+    versions = [labelled for example in examples for labelled in example.versions]
+    dictionary = learn_dictionary(versions)
     samples = _sample(examples, dictionary, settings)
     counts = np.bincount(samples.phases, minlength=len(PHASES))
     if not counts[NORMAL] or not counts[NORMAL + 1 :].any():
@@ -93,10 +93,10 @@ def fit(examples: Sequence[Example], settings: PhaseRecipe) -> PhaseModel:
         for held in _calm_folds(examples, calm):
             rows = ~np.isin(samples.examples, held)
             model = build(rows if (samples.phases[rows] == NORMAL).any() else np.ones_like(rows))
-            for recording in (examples[index].plain.recording for index in held):
-                beliefs = model.beliefs(recording, model.probabilities(recording))
-                scored.append((recording.times_s, warning_scores(recording.measures, beliefs)))
-        threshold = warning_threshold(scored, sum(examples[i].plain.recording.duration_s for i in calm))
+            for track_table in (examples[index].plain.track_table for index in held):
+                beliefs = model.beliefs(track_table, model.probabilities(track_table))
+                scored.append((track_table.times_s, warning_scores(track_table.measures, beliefs)))
+        threshold = warning_threshold(scored, sum(examples[i].plain.track_table.duration_s for i in calm))
     details = {
         "tree": describe(tree),
         "search": _named(ranking),
@@ -114,17 +114,17 @@ def calm_indices(examples: Sequence[Example]) -> set[int]:
     return calm or {index for index, example in enumerate(examples) if not example.clip.is_fight}
 
 
-def learn_dictionary(takes: Sequence[Take]) -> Floats:
+def learn_dictionary(versions: Sequence[LabelledTracks]) -> Floats:
     """k-means on a random sample of each phase's cuboids. It is empty if there are no pixels."""
     random = np.random.default_rng(0)
-    owners = [take.phases[take.recording.owners] for take in takes]
+    owners = [labelled.phases[labelled.track_table.owners] for labelled in versions]
     words = [np.empty((0, CUBOID_LENGTH))]
     for phase in range(len(PHASES)):
         share = _CUBOIDS_PER_PHASE / max(sum(int((own == phase).sum()) for own in owners), 1)
         cuboids = np.concatenate(
             [
-                take.recording.cuboids[(own == phase) & (random.random(len(own)) < share)]
-                for take, own in zip(takes, owners, strict=True)
+                labelled.track_table.cuboids[(own == phase) & (random.random(len(own)) < share)]
+                for labelled, own in zip(versions, owners, strict=True)
             ]
         )
         if count := min(WORDS_PER_PHASE, len(np.unique(cuboids, axis=0))):
@@ -135,13 +135,13 @@ def learn_dictionary(takes: Sequence[Take]) -> Floats:
     return np.concatenate(words).astype(np.float16).astype(np.float32)
 
 
-def learn_hmm(takes: Sequence[Take]) -> Hmm:
+def learn_hmm(versions: Sequence[LabelledTracks]) -> Hmm:
     """Counts how tracks start and how phases follow each other. Nothing is ruled out."""
     starts = np.ones(len(PHASES))
     moves = np.full((len(PHASES), len(PHASES)), 0.5)
-    for take in takes:
-        for rows in take.recording.track_rows():
-            path = take.phases[rows][take.phases[rows] != UNKNOWN]
+    for labelled in versions:
+        for rows in labelled.track_table.track_rows():
+            path = labelled.phases[rows][labelled.phases[rows] != UNKNOWN]
             starts[path[:1]] += 1
             np.add.at(moves, (path[:-1], path[1:]), 1)
     return Hmm(starts / starts.sum(), moves / moves.sum(axis=1, keepdims=True))
@@ -159,14 +159,16 @@ def warning_threshold(
     return threshold
 
 
-def sequences_of(take: Take) -> list[slice]:
+def sequences_of(labelled: LabelledTracks) -> list[slice]:
     """The paper's whole sequences: one person in one phase."""
-    found = runs(take.recording.tracks, take.phases)
-    return [r for r in found if take.phases[r.start] != UNKNOWN and r.stop - r.start >= _MIN_SEQUENCE_ROWS]
+    found = runs(labelled.track_table.tracks, labelled.phases)
+    return [
+        r for r in found if labelled.phases[r.start] != UNKNOWN and r.stop - r.start >= _MIN_SEQUENCE_ROWS
+    ]
 
 
 def select_features(features: Floats, pixels: bool, words: int, settings: PhaseRecipe) -> Floats:
-    """No tree splits on a column of zeros, so every model can take the same inputs."""
+    """Zeroes the unwanted columns. No tree splits on those, so every model takes the same inputs."""
     if not settings.paper_features:
         return features
     return features * np.array(
@@ -176,17 +178,17 @@ def select_features(features: Floats, pixels: bool, words: int, settings: PhaseR
 
 def _sample(examples: Sequence[Example], dictionary: Floats, settings: PhaseRecipe) -> _Samples:
     window, pixels = WINDOWS[settings.window], examples[0].has_pixels
-    owned = [(index, take) for index, example in enumerate(examples) for take in example.takes]
+    owned = [(index, labelled) for index, example in enumerate(examples) for labelled in example.versions]
     features, phases, origins = [], [], []
-    for (index, take), rows in zip(owned, _draw_rows(examples, owned), strict=True):
+    for (index, labelled), rows in zip(owned, _draw_rows(examples, owned), strict=True):
         if window is None:
-            if not (sequences := sequences_of(take)):
+            if not (sequences := sequences_of(labelled)):
                 continue
             rows = np.array([sequence.start for sequence in sequences])
-            features.append(sequence_features(take.recording, dictionary, sequences))
+            features.append(sequence_features(labelled.track_table, dictionary, sequences))
         elif len(rows):
-            features.append(window_features(take.recording, dictionary, window, rows))
-        phases.append(take.phases[rows])
+            features.append(window_features(labelled.track_table, dictionary, window, rows))
+        phases.append(labelled.phases[rows])
         origins.append(np.full(len(rows), index))
     if not features:
         raise DataError("nobody was tracked in these clips; the camera must be still, and people must move")
@@ -194,10 +196,10 @@ def _sample(examples: Sequence[Example], dictionary: Floats, settings: PhaseReci
     return _Samples(selected, np.concatenate(phases), np.concatenate(origins))
 
 
-def _draw_rows(examples: Sequence[Example], owned: Sequence[tuple[int, Take]]) -> list[Indices]:
+def _draw_rows(examples: Sequence[Example], owned: Sequence[tuple[int, LabelledTracks]]) -> list[Indices]:
     """A bounded sample of each phase, in which sets count equally and no long scene drowns the rest."""
-    lengths = [len(take.phases) for _, take in owned]
-    phases = np.concatenate([take.phases for _, take in owned])
+    lengths = [len(labelled.phases) for _, labelled in owned]
+    phases = np.concatenate([labelled.phases for _, labelled in owned])
     clips = [examples[index].clip for index, _ in owned]
     scenes = np.repeat(np.unique([clip.scene for clip in clips], return_inverse=True)[1], lengths)
     sets = np.repeat(np.unique([clip.set for clip in clips], return_inverse=True)[1], lengths)
@@ -213,7 +215,7 @@ def _draw_rows(examples: Sequence[Example], owned: Sequence[tuple[int, Take]]) -
 
 
 def _search_folds(examples: Sequence[Example], samples: _Samples) -> list[tuple[Indices, Indices]]:
-    """Two halves by scene. If a phase occurs in one scene only, by clip; if in one clip only, no split."""
+    """Two folds for the tree search: by scene, or by clip if a phase is in one scene only, or no split."""
     rows = np.arange(len(samples.phases))
     by_scene = [example.clip for example in examples]
     by_clip = [replace(clip, scene=str(clip.path)) for clip in by_scene]

@@ -12,14 +12,14 @@ from sklearn.tree import DecisionTreeClassifier
 
 from fightcam.detection.graph import Graph
 from fightcam.frames import Floats
-from fightcam.phases.stretches import NORMAL, PHASES, Phases
+from fightcam.phases.intervals import NORMAL, PHASES, Phases
 from fightcam.training.export import adaboost_margin
 from fightcam.training.folds import Indices
 
 Group = tuple[int, ...]
 Fork = tuple[Group, Group]
 Tree = tuple[Fork, ...]
-"""Its forks, root first."""
+"""A hierarchy, as its forks, root first."""
 
 _SEARCH_ROUNDS = 15
 _SEARCH_ROWS = 400  # of each phase
@@ -44,7 +44,7 @@ def trees(group: Group) -> Iterator[Tree]:
 
 
 def describe(tree: Tree) -> str:
-    """For example (normal | (fight | (pre_fight | post_fight)))."""
+    """A tree as text, such as (normal | (fight | (pre_fight | post_fight)))."""
     forks = {tuple(sorted(left + right)): (left, right) for left, right in tree}
 
     def name(group: Group) -> str:
@@ -71,7 +71,7 @@ class Hierarchy:
     def fit(
         cls, forks: Sequence[Fork], features: Floats, phases: Phases, rounds: int, depth: int = 2
     ) -> "Hierarchy":
-        """The three fight-related phases weigh the same, and together as much as normal."""
+        """Fits each fork. The three fight-related phases weigh the same, and together as much as normal."""
         weights = np.where(phases == NORMAL, len(PHASES) - 1, 1) / np.bincount(phases)[phases]
         fitted = {}
         for left, right in forks:
@@ -132,7 +132,7 @@ def search(features: Floats, phases: Phases, folds: Sequence[tuple[Indices, Indi
 
 
 def _turns(fork: Fork) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
-    """slope * p + offset is 1 - p for a phase on the left, p on the right, and 1 elsewhere."""
+    """Each phase's slope and offset, which turn p into 1 - p on the left, p on the right, and else 1."""
     left, right = (np.isin(range(len(PHASES)), side).astype(float) for side in fork)
     return right - left, 1 - right
 

@@ -6,8 +6,8 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from fightcam.detection.model import Card
-from fightcam.phases.stretches import PHASES
-from fightcam.training.metrics import Share
+from fightcam.phases.intervals import PHASES
+from fightcam.training.metrics import Proportion
 from fightcam.training.phases.evaluation import Report, recalls
 
 _WAYS = {
@@ -57,7 +57,7 @@ def report_lines(report: Report) -> Iterator[str]:
         yield f"\nWarnings, threshold {threshold}:"
         for name, rate in tally.false.items():
             yield f"  false on {name}: {rate}"
-        in_time, both = Share(len(tally.before_blow_s), tally.fights), len(tally.before_alert_s)
+        in_time, both = Proportion(len(tally.before_blow_s), tally.fights), len(tally.before_alert_s)
         yield f"  before the first blow: {in_time}{_by(tally.before_blow_s)}"
         yield f"  ahead of the fight alert, in {both} fights with both{_by(tally.before_alert_s)}"
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from fightcam.errors import DataError
 from fightcam.frames import Box
-from fightcam.phases.stretches import PHASES, TIME_SLACK_S, Stretch
+from fightcam.phases.intervals import PHASES, TIME_SLACK_S, PhaseInterval
 from fightcam.training.dataset import read_rows
 
 COLUMNS = ("file", "track", "phase", "start_s", "end_s")
@@ -19,33 +19,33 @@ _REQUIRED = ("file", "phase", "start_s", "end_s")
 @dataclass(slots=True)
 class Annotation:
     scene: str = ""
-    stretches: list[Stretch] = field(default_factory=list)
+    intervals: list[PhaseInterval] = field(default_factory=list)
 
 
 def is_phase_table(path: Path) -> bool:
-    """Tells it from a clips.csv."""
+    """Whether a file is a table of phases, as against a clips.csv."""
     return path.is_file() and "phase" in next(read_rows(path, ("file",)), (0, {}))[1]
 
 
 def read_phase_table(table: Path, folder: Path) -> dict[Path, Annotation]:
-    """By each video's resolved path. Names are relative to `folder`."""
+    """Each video's annotation, by its resolved path. Names in the table are relative to `folder`."""
     annotations: dict[Path, Annotation] = {}
-    people: dict[tuple[Path, int | None], list[tuple[int, Stretch]]] = defaultdict(list)
+    people: dict[tuple[Path, int | None], list[tuple[int, PhaseInterval]]] = defaultdict(list)
     for line, row in read_rows(table, _REQUIRED):
         try:
             path = folder / row["file"].replace("\\", "/")
             if not path.is_file():
                 raise ValueError(f"no file named {row['file']!r} in {folder}")
-            path, stretch = path.resolve(), _read_stretch(row)
+            path, interval = path.resolve(), _read_interval(row)
             annotation = annotations.setdefault(path, Annotation(row.get("scene", "")))
             if row.get("scene") == "" or annotation.scene != row.get("scene", ""):
                 raise ValueError("scene must be filled in, and the same on every row of a video")
-            if annotation.stretches and _form(stretch) != _form(annotation.stretches[0]):
+            if annotation.intervals and _form(interval) != _form(annotation.intervals[0]):
                 raise ValueError("give track, and the box, on every row of a video or on none")
         except ValueError as error:
             raise DataError(f"{table}, line {line}: {error}") from error
-        annotation.stretches.append(stretch)
-        people[path, stretch.track].append((line, stretch))
+        annotation.intervals.append(interval)
+        people[path, interval.track].append((line, interval))
 
     for rows in people.values():
         for (line, first), (other, second) in pairwise(sorted(rows, key=lambda row: row[1].start_s)):
@@ -56,11 +56,11 @@ def read_phase_table(table: Path, folder: Path) -> dict[Path, Annotation]:
     return annotations
 
 
-def _form(stretch: Stretch) -> tuple[bool, bool]:
-    return stretch.track is None, stretch.box is None
+def _form(interval: PhaseInterval) -> tuple[bool, bool]:
+    return interval.track is None, interval.box is None
 
 
-def _read_stretch(row: dict[str, str]) -> Stretch:
+def _read_interval(row: dict[str, str]) -> PhaseInterval:
     phase = row["phase"].lower().replace("-", "_").replace(" ", "_")
     if phase not in PHASES:
         raise ValueError(f"phase is {row['phase']!r}; write one of {', '.join(PHASES)}")
@@ -75,7 +75,7 @@ def _read_stretch(row: dict[str, str]) -> Stretch:
         box = Box(*(_number(row, name) for name in Box._fields))
         if track is None or min(box[2:]) < 1e-3 or max(box.x + box.width, box.y + box.height) > 1.01:
             raise ValueError("a box needs a track, and x, y, width and height as fractions of the picture")
-    return Stretch(None if track is None else int(track), PHASES.index(phase), start_s, end_s, box)
+    return PhaseInterval(None if track is None else int(track), PHASES.index(phase), start_s, end_s, box)
 
 
 def _number(row: dict[str, str], column: str) -> float:

@@ -16,17 +16,18 @@ _SCENE_FOLDS = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Development:
-    """One entry for each training sample."""
+class DevFolds:
+    """The label, weight, development fold and set of each training sample."""
 
     violent: NDArray[np.bool_]
     weights: NDArray[np.float64]
     folds: NDArray[np.intp]
     sets: NDArray[np.str_]
 
-    def within_sets(self, margins: np.ndarray) -> tuple[np.ndarray, "Development"]:
-        """Less each set's mean, for the sets that have both labels: a member that only tells one kind of
-        footage from another is of no use within a film.
+    def within_sets(self, margins: np.ndarray) -> tuple[np.ndarray, "DevFolds"]:
+        """Centres the margins within each set that has both labels, and drops the other sets.
+
+        A member that only tells one kind of footage from another is of no use within a film.
         """
         centred, kept = margins.astype(np.float64), np.zeros(len(margins), bool)
         for inside in (self.sets == name for name in np.unique(self.sets)):
@@ -34,17 +35,17 @@ class Development:
             kept[inside] = len(set(self.violent[inside])) > 1
         if not kept.any():
             return margins, self
-        return centred[kept], Development(*(column[kept] for column in astuple(self)))
+        return centred[kept], DevFolds(*(column[kept] for column in astuple(self)))
 
     def auc(self, margins: np.ndarray) -> float:
         return float(roc_auc_score(self.violent, margins, sample_weight=self.weights))
 
 
-def development(samples: Sequence[Sample]) -> Development:
-    """Whole sets are held out if several have both labels, and otherwise scenes.
+def development(samples: Sequence[Sample]) -> DevFolds:
+    """Makes the folds. Whole sets are held out if several have both labels, and otherwise scenes.
 
-    How violence looks in one set says little about another. Holding sets out gives weight to the members
-    that carry over, which is what a video of unknown kind needs.
+    How violence looks in one set says little about another. Holding sets out gives weight to the members that
+    carry over, which is what a video of unknown kind needs.
     """
     clips = list(dict.fromkeys(sample.clip for sample in samples))
     sets = sets_with_both_labels(clips)
@@ -57,7 +58,7 @@ def development(samples: Sequence[Sample]) -> Development:
     for is_fight, label in ((True, "fight"), (False, "normal")):
         if len({fold for clip, fold in fold_of.items() if clip.is_fight == is_fight}) < 2:
             raise DataError(f"training needs {label} clips from at least two scenes")
-    return Development(
+    return DevFolds(
         np.array([sample.clip.is_fight for sample in samples]),
         balancing_weights(samples),
         np.array([fold_of[sample.clip] for sample in samples]),

@@ -14,9 +14,9 @@ from fightcam.progress import with_progress
 from fightcam.shots.descriptors import MEMBERS, MOTION, PAPER_MEMBERS
 from fightcam.training.dataset import Clip
 from fightcam.training.folds import scene_folds
-from fightcam.training.metrics import Share, classification
+from fightcam.training.metrics import Proportion, classification
 from fightcam.training.shots.development import sets_with_both_labels
-from fightcam.training.shots.fusion import THRESHOLD, fit_fusion, made_quiet
+from fightcam.training.shots.fusion import THRESHOLD, fit_fusion, with_false_alarm_limit
 from fightcam.training.shots.members import fit_members
 from fightcam.training.shots.samples import Sample, by_clip
 
@@ -34,8 +34,8 @@ Split = tuple[set[Clip], set[Clip]]
 
 
 @dataclass(frozen=True, slots=True)
-class Verdict:
-    """On one held-out clip."""
+class ClipScore:
+    """The score of one held-out clip."""
 
     violent: bool
     score: float
@@ -50,14 +50,14 @@ class Result:
     """What was held out: some of the set's scenes at a time, or the whole set."""
 
     method: str
-    accuracy: Share
-    misses: Share
-    false_alarms: Share
+    accuracy: Proportion
+    misses: Proportion
+    false_alarms: Proportion
     average_precision: float | None
     f_measure: float | None
     cost: float | None
     tuned_cost: float | None
-    """The cost at each verdict's `cost_threshold`. Calling every clip violent costs 1."""
+    """The cost at each clip's `cost_threshold`. Calling every clip violent costs 1."""
 
     auc: float | None
 
@@ -75,12 +75,12 @@ def evaluate(samples: Sequence[Sample], splits: Sequence[str], folds: int) -> It
     for (name, split), pool in plans.items():
         try:
             parts = _by_scene(pool, folds) if split == "scenes" else [_by_set(pool, name)]
-            verdicts = held_out_verdicts(samples, parts, f"{name}, by {split}")
+            clip_scores = held_out_scores(samples, parts, f"{name}, by {split}")
         except DataError as error:
             log.warning("%s cannot be measured by %s: %s", name, split, error)
             continue
         measured = True
-        yield [summarise(name, split, method, verdicts[method]) for method in METHODS]
+        yield [summarise(name, split, method, clip_scores[method]) for method in METHODS]
     if not measured:
         raise DataError(
             "nothing to measure: each label needs at least three scenes in one set, or another set"
@@ -99,23 +99,25 @@ def _by_set(clips: Sequence[Clip], name: str) -> Split:
     return {clip for clip in clips if clip.scene not in scenes}, test
 
 
-def held_out_verdicts(
+def held_out_scores(
     samples: Sequence[Sample], splits: Sequence[Split], title: str
-) -> dict[str, list[Verdict]]:
-    """Vocabularies, PCA, classifiers, weights and thresholds are all fitted afresh for each split."""
-    verdicts: dict[str, list[Verdict]] = defaultdict(list)
+) -> dict[str, list[ClipScore]]:
+    """Scores each split's test clips by each method. All that is fitted is fitted afresh for each."""
+    clip_scores: dict[str, list[ClipScore]] = defaultdict(list)
     for sides in with_progress(splits, title):
         train, test = ([sample for sample in samples if sample.clip in side] for side in sides)
         members = fit_members(train, MEMBERS)
         margins = members.margins(test)
         for method, names in METHODS.items():
-            fusion = made_quiet(
+            fusion = with_false_alarm_limit(
                 fit_fusion(names, members.dev_margins, members.dev), members.dev_margins, train
             )
             threshold = cheapest_threshold(by_clip(train, fusion.scores(members.dev_margins)))
             scores = by_clip(test, fusion.scores(margins))
-            verdicts[method] += [Verdict(clip.is_fight, score, threshold) for clip, score in scores.items()]
-    return verdicts
+            clip_scores[method] += [
+                ClipScore(clip.is_fight, score, threshold) for clip, score in scores.items()
+            ]
+    return clip_scores
 
 
 def cheapest_threshold(scores: dict[Clip, float]) -> float:
@@ -124,10 +126,10 @@ def cheapest_threshold(scores: dict[Clip, float]) -> float:
     return 0.0 if best == len(thresholds) - 1 else float(thresholds[best])
 
 
-def summarise(name: str, split: str, method: str, verdicts: Sequence[Verdict]) -> Result:
-    violent, scores = [v.violent for v in verdicts], [v.score for v in verdicts]
+def summarise(name: str, split: str, method: str, clip_scores: Sequence[ClipScore]) -> Result:
+    violent, scores = [v.violent for v in clip_scores], [v.score for v in clip_scores]
     default = classification(violent, scores, THRESHOLD)
-    tuned = classification(violent, scores, [v.cost_threshold for v in verdicts])
+    tuned = classification(violent, scores, [v.cost_threshold for v in clip_scores])
     hits, false_alarms = default.detection_rate, default.false_positive_rate
     figures: list[Any] = [None] * 4
     if default.auc is not None:
@@ -139,5 +141,5 @@ def summarise(name: str, split: str, method: str, verdicts: Sequence[Verdict]) -
                 for at in (default, tuned)
             ),
         ]
-    misses = Share(hits.total - hits.count, hits.total)
+    misses = Proportion(hits.total - hits.count, hits.total)
     return Result(name, split, method, default.accuracy, misses, false_alarms, *[*figures, default.auc])

@@ -8,13 +8,13 @@ from scipy.optimize import minimize
 from scipy.special import expit, logit
 
 from fightcam.frames import Floats
-from fightcam.training.shots.development import Development
+from fightcam.training.shots.development import DevFolds
 from fightcam.training.shots.samples import Sample, by_clip
 
 THRESHOLD = 0.5
-"""Here a miss and a false alarm are equally likely, unless `made_quiet` has shifted the scores."""
+"""The score at which misses and false alarms are equally likely, before `with_false_alarm_limit`."""
 
-_MOST_FLAGGED = 0.03
+_MAX_FLAGGED = 0.03
 
 MIN_SHARE = 0.05
 _MIN_WEIGHT = 1e-3  # a member alone keeps its ranking, however badly it did
@@ -34,7 +34,7 @@ class Fusion:
         return expit(self.bias + sum(gain * margins[member] for member, gain in self.gains.items()))
 
 
-def fit_fusion(members: Sequence[str], margins: Mapping[str, Floats], dev: Development) -> Fusion:
+def fit_fusion(members: Sequence[str], margins: Mapping[str, Floats], dev: DevFolds) -> Fusion:
     """Logistic regression with no negative weight. Members under MIN_SHARE are dropped, lightest first."""
     columns = np.column_stack([margins[member] for member in members]).astype(np.float64)
     centred, mixed = dev.within_sets(columns)
@@ -56,19 +56,21 @@ def fit_fusion(members: Sequence[str], margins: Mapping[str, Floats], dev: Devel
     )
 
 
-def made_quiet(fusion: Fusion, margins: Mapping[str, Floats], samples: Sequence[Sample]) -> Fusion:
-    """Held out, few normal clips may be flagged: of each set without fights, if there is one, and of all."""
+def with_false_alarm_limit(
+    fusion: Fusion, margins: Mapping[str, Floats], samples: Sequence[Sample]
+) -> Fusion:
+    """Lowers the bias until few held-out normal clips are flagged: of all, and of each calm set."""
     scores = {
         clip: one for clip, one in by_clip(samples, fusion.scores(margins)).items() if not clip.is_fight
     }
     ordinary = {clip.set for clip in scores} - {sample.clip.set for sample in samples if sample.clip.is_fight}
     groups = [[one for clip, one in scores.items() if clip.set == name] for name in ordinary]
-    limits = [np.quantile(group, 1 - _MOST_FLAGGED) for group in (*groups, list(scores.values())) if groups]
+    limits = [np.quantile(group, 1 - _MAX_FLAGGED) for group in (*groups, list(scores.values())) if groups]
     return replace(fusion, bias=fusion.bias - float(logit(min(max([THRESHOLD, *limits]), 1 - 1e-6))))
 
 
-def _logistic(columns: np.ndarray, dev: Development) -> np.ndarray:
-    """The weights, then the bias."""
+def _logistic(columns: np.ndarray, dev: DevFolds) -> np.ndarray:
+    """Fits a logistic regression with positive weights. Returns the weights, then the bias."""
     signed = np.column_stack([columns, np.ones(len(columns))]) * np.where(dev.violent, 1, -1)[:, None]
     importance = dev.weights / dev.weights.sum()
     ridge = np.append(np.full(columns.shape[1], _RIDGE), 0)

@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 
 from fightcam.detection.graph import Graph
 from fightcam.frames import Floats
-from fightcam.training.shots.development import Development
+from fightcam.training.shots.development import DevFolds
 
 _C = 3.0  # for weights that sum to 1
 
@@ -29,8 +29,8 @@ class LinearMember:
         return graph.dense(x, graph.constant([self.slopes]), [self.bias])
 
 
-def fit_linear(descriptors: Floats, dev: Development) -> tuple[LinearMember, Floats]:
-    """And each example's margin from the other folds."""
+def fit_linear(descriptors: Floats, dev: DevFolds) -> tuple[LinearMember, Floats]:
+    """The fitted member, and each example's margin from the other folds."""
 
     def fitted(rows: np.ndarray) -> LinearMember:
         weights = dev.weights[rows] / dev.weights[rows].sum()

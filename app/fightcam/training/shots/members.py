@@ -10,7 +10,7 @@ from sklearn.exceptions import ConvergenceWarning
 
 from fightcam.frames import Floats, Image
 from fightcam.shots.descriptors import MOTION, NETWORK_MEMBERS, SIFT_SOURCES, SOURCE_OF, describe
-from fightcam.training.shots.development import Development, development
+from fightcam.training.shots.development import DevFolds, development
 from fightcam.training.shots.linear_member import LinearMember, fit_linear
 from fightcam.training.shots.motion_member import MotionMember, fit_motion
 from fightcam.training.shots.neighbours import Neighbours, fit_neighbours
@@ -24,7 +24,7 @@ _DESCRIPTORS_PER_WORD = 25
 class Members:
     vocabularies: dict[str, Image]
     classifiers: dict[str, Neighbours | MotionMember | LinearMember]
-    dev: Development
+    dev: DevFolds
     dev_margins: dict[str, Floats]
     """For each training sample, from a classifier that did not see its development fold."""
 
@@ -59,7 +59,7 @@ def _descriptors(
 
 
 def _vocabulary(descriptors: Sequence[Image]) -> Image:
-    """k-means over an equal draw from each passage."""
+    """A vocabulary of visual words: k-means over an equal draw from each segment."""
     random = np.random.default_rng(0)
     each = -(-WORDS * _DESCRIPTORS_PER_WORD // len(descriptors))
     drawn = np.concatenate([random.permutation(rows)[:each] for rows in descriptors])

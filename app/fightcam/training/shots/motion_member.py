@@ -12,10 +12,10 @@ from fightcam.detection.graph import Graph
 from fightcam.frames import Floats
 from fightcam.shots.motion import KINEMATIC, NAMES
 from fightcam.training.export import standardised, svm_margin
-from fightcam.training.shots.development import Development
+from fightcam.training.shots.development import DevFolds
 
 FORMS = ("svm", "linear", "kinematic")
-"""From the closest fit to the training footage to the likeliest to carry over to other kinds."""
+"""The classifiers tried, from the closest fit to the likeliest to carry over to other footage."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,15 +33,15 @@ class MotionMember:
         return self.classifier.decision_function(self.scaler.transform(descriptors[:, self.columns]))
 
     def add_to(self, graph: Graph, x: int) -> int:
-        """`margins`, as a tensor [n, 1]."""
+        """Adds `margins` to a graph, as a tensor [n, 1]."""
         scaled = standardised(graph, graph.gather(x, graph.indices(self.columns), axis=1), self.scaler)
         if isinstance(self.classifier, SVC):
             return svm_margin(graph, scaled, self.classifier)
         return graph.dense(scaled, graph.constant(self.classifier.coef_), self.classifier.intercept_)
 
 
-def fit_motion(descriptors: Floats, dev: Development) -> tuple[MotionMember, Floats]:
-    """In the form that does best across the folds, and each example's margin from the other folds."""
+def fit_motion(descriptors: Floats, dev: DevFolds) -> tuple[MotionMember, Floats]:
+    """The member in its best form across the folds, and each example's margin from the other folds."""
     held_out = {form: np.empty(len(descriptors), np.float32) for form in FORMS}
     for fold in np.unique(dev.folds):
         inside = dev.folds == fold

@@ -7,7 +7,7 @@ from sklearn.decomposition import PCA
 
 from fightcam.detection.graph import Graph
 from fightcam.frames import Floats
-from fightcam.training.shots.development import Development
+from fightcam.training.shots.development import DevFolds
 
 POWERS = (0.3, 0.5, 0.8)
 MAX_DIMENSIONS = 200
@@ -17,7 +17,7 @@ _TINY = 1e-4
 
 @dataclass(frozen=True, slots=True)
 class Neighbours:
-    """Nearness is the cosine after PCA. A neighbour's vote shrinks to nothing at the first one left out."""
+    """Weighted k nearest neighbours, by cosine after PCA. A vote shrinks to 0 at the first one left out."""
 
     power: float
     axes: Floats
@@ -31,13 +31,13 @@ class Neighbours:
         return {"power": self.power, "dimensions": len(self.axes), "neighbours": _count(len(self.examples))}
 
     def margins(self, descriptors: Floats) -> Floats:
-        """From -1, if all neighbours are normal, to 1."""
+        """Each row's margin, from -1, if all neighbours are normal, to 1."""
         return _vote(
             _unit(descriptors**self.power @ self.axes.T + self.offsets) @ self.examples.T, self.votes
         )
 
     def add_to(self, graph: Graph, x: int) -> int:
-        """`margins`, as a tensor [n, 1]."""
+        """Adds `margins` to a graph, as a tensor [n, 1]."""
         powered = graph.op("POW", x, graph.constant([self.power]))
         reduced = graph.dense(powered, graph.half(self.axes), self.offsets)
         unit = graph.op("L2_NORMALIZATION", reduced, options="L2NormOptions")
@@ -50,8 +50,8 @@ class Neighbours:
         return graph.op("DIV", signed, total, options="DivOptions")
 
 
-def fit_neighbours(descriptors: Floats, dev: Development) -> tuple[Neighbours, Floats]:
-    """With the power that does best across the folds, and each example's margin from the other folds."""
+def fit_neighbours(descriptors: Floats, dev: DevFolds) -> tuple[Neighbours, Floats]:
+    """The classifier with the best power across the folds, and each example's margin from the other folds."""
     votes = np.where(dev.violent, dev.weights, -dev.weights).astype(np.float32)
     dimensions = min(descriptors.shape[1] // 2, MAX_DIMENSIONS, len(descriptors) - 1)
     candidates = []
@@ -84,5 +84,5 @@ def _unit(rows: Floats) -> Floats:
 
 
 def _as_stored(values: np.ndarray) -> Floats:
-    """The model file holds 16 bits, so what is measured is rounded alike."""
+    """Rounds to the 16 bits that the model file holds, so that what is measured is what ships."""
     return values.astype(np.float16).astype(np.float32)

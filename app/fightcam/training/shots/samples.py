@@ -1,4 +1,4 @@
-"""Labelled clips as measured passages, cut by the same code that cuts a film."""
+"""Labelled clips as measured segments, cut by the same code that cuts a film."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -13,7 +13,7 @@ from fightcam.detection.verifier.xclip.weights import fetch
 from fightcam.errors import DataError
 from fightcam.shots.descriptors import MEMBERS, NETWORK_MEMBERS, SOURCE_OF, Measurements, definition, measure
 from fightcam.shots.embedding import embed
-from fightcam.shots.passages import passages
+from fightcam.shots.segments import segments
 from fightcam.sources.file import read_video
 from fightcam.training.cache import Arrays, cached_embedding, cached_features
 from fightcam.training.dataset import Clip
@@ -23,7 +23,7 @@ _LENGTHS = "lengths_s"
 
 @dataclass(frozen=True, slots=True)
 class Sample:
-    """One passage, which takes its label from its clip."""
+    """One segment, which takes its label from its clip."""
 
     clip: Clip
     length_s: float
@@ -31,7 +31,7 @@ class Sample:
 
 
 def load_samples(clips: Sequence[Clip], members: Sequence[str] = MEMBERS) -> list[Sample]:
-    """Every passage that is not blank."""
+    """Measures every segment of the clips that is not blank."""
     samples = []
     if set(members) & set(NETWORK_MEMBERS):
         fetch()
@@ -51,16 +51,16 @@ def load_samples(clips: Sequence[Clip], members: Sequence[str] = MEMBERS) -> lis
 def _measure_clip(members: Sequence[str], path: Path) -> Arrays:
     arrays: Arrays = {}
     lengths_s: list[float] = []
-    for passage in passages(read_video(path)):
-        if not passage.blank:
-            measured = measure(passage, members, partial(cached_embedding, "shots-1", embed))
+    for segment in segments(read_video(path)):
+        if not segment.blank:
+            measured = measure(segment, members, partial(cached_embedding, "shots-1", embed))
             arrays |= {f"{name}_{len(lengths_s)}": value for name, value in measured.items()}
-            lengths_s.append(passage.end_s - passage.start_s)
+            lengths_s.append(segment.end_s - segment.start_s)
     return arrays | {_LENGTHS: np.array(lengths_s)}
 
 
 def balancing_weights(samples: Sequence[Sample]) -> NDArray[np.float64]:
-    """With a mean of 1. The two labels count alike, and so do the sets that hold a label, however large."""
+    """Sample weights, with a mean of 1. The labels count alike, and so do the sets that hold a label."""
     seconds: dict[tuple[bool, str], float] = defaultdict(float)
     for sample in samples:
         seconds[sample.clip.is_fight, sample.clip.set] += sample.length_s
@@ -72,7 +72,7 @@ def balancing_weights(samples: Sequence[Sample]) -> NDArray[np.float64]:
 
 
 def by_clip(samples: Sequence[Sample], scores: np.ndarray) -> dict[Clip, float]:
-    """A clip scores as its highest passage does."""
+    """Each clip's score, which is that of its highest segment."""
     highest: dict[Clip, float] = {}
     for sample, score in zip(samples, scores.tolist(), strict=True):
         highest[sample.clip] = max(score, highest.get(sample.clip, score))

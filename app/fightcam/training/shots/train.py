@@ -10,7 +10,7 @@ from fightcam.detection.model import Card, Model
 from fightcam.shots.descriptors import MEMBERS, NETWORK_MEMBERS, SOURCE_OF, definition
 from fightcam.shots.scorer import KIND, LABELS, usual_name, vocabulary_name
 from fightcam.training.export import build_model
-from fightcam.training.shots.fusion import THRESHOLD, fit_fusion, made_quiet
+from fightcam.training.shots.fusion import THRESHOLD, fit_fusion, with_false_alarm_limit
 from fightcam.training.shots.members import fit_members
 from fightcam.training.shots.samples import Sample
 
@@ -19,10 +19,10 @@ _USUAL_FROM = 200
 
 
 def train_model(samples: Sequence[Sample], candidates: Sequence[str] = MEMBERS) -> Model:
-    """Holds only those of `candidates` that earn a weight."""
+    """Trains a model, which holds only those of `candidates` that earn a weight."""
     candidates = [name for name in MEMBERS if name in candidates]
     members = fit_members(samples, candidates)
-    fusion = made_quiet(
+    fusion = with_false_alarm_limit(
         fit_fusion(candidates, members.dev_margins, members.dev), members.dev_margins, samples
     )
     names = list(fusion.gains)

@@ -28,10 +28,10 @@ class XClip(Embedder):
     """The crop is a square of this many times the box's longer side."""
 
     least_crop: float = Field(default=0.17, gt=0, le=1)
-    """Its smallest side, as a share of the square root of the picture's area."""
+    """The crop's smallest side, as a share of the square root of the picture's area."""
 
     follows_box: bool = True
-    """Whether it moves along with the box, at a steady speed."""
+    """Whether the crop moves along with the box, at a steady speed."""
 
     output: Literal["tokens", "video"] = "tokens"
     """The mean and the standard deviation of the frames' class tokens, or the network's video embedding."""
@@ -42,7 +42,7 @@ class XClip(Embedder):
 
     @property
     def compared_width(self) -> int:
-        """The deviations differ too much between looks at the same thing."""
+        """Lessons compare only the mean tokens: the deviations differ too much between like looks."""
         return min(self.width, TOKEN_WIDTH)
 
     @property
@@ -70,7 +70,7 @@ class XClip(Embedder):
         return {"prompts": fight_log_odds(embeddings)} if self.output == "video" else {}
 
     def _square(self, picture: Image, centre: NDArray[Any], side: float) -> Image:
-        """It is moved inside the picture, and cut to it if it is still too large."""
+        """Crops and resizes a square. It is moved inside the picture, and cut if it is still too large."""
 
         def span(centre: float, limit: int) -> slice:
             length = min(math.ceil(side), limit)

@@ -30,7 +30,7 @@ _RGB_DEVIATION = 255 * np.array([0.229, 0.224, 0.225], np.float32)
 
 
 def convert(weights: Weights, path: Path) -> None:
-    """The file maps two inputs to one row: each frame's class token, then the video embedding.
+    """Writes the network. It maps two inputs to one row: each frame's class token, then the video embedding.
 
     The inputs are BGR patches [frames, patches, 32 * 32 * 3] from 0 to 255, and each frame's position among
     the network's eight.
@@ -56,7 +56,7 @@ class _Builder:
         return graph.concatenate([graph.reshape(part, [1, -1]) for part in (classes, graph.mean(video, 1))])
 
     def _tokens(self) -> int:
-        """[frames, 1 + patches, width]"""
+        """The patch and class tokens with their positions: [frames, 1 + patches, width]."""
         graph = self._graph
         x = graph.sub(graph.input, graph.constant(np.tile(_RGB_MEAN[::-1], PATCH * PATCH)))
         kernel = self._weights(f"{_EMBEDDINGS}.patch_embedding.weight").transpose(0, 2, 3, 1) / _RGB_DEVIATION
@@ -67,7 +67,7 @@ class _Builder:
         return graph.add(padded, graph.constant(positions))
 
     def _layer(self, x: int, name: str, last: bool) -> int:
-        """Only the class tokens of the last layer are read, so it computes no others."""
+        """One transformer layer. The last computes only the class tokens, as no others are read."""
         graph = self._graph
         classes = graph.part(x, 1, 0, 1)
         message = self._dense(graph.reshape(classes, [1, -1, TOKEN_WIDTH]), f"{name}.message_fc")

@@ -19,7 +19,7 @@ _TIMEOUT = httpx.Timeout(120, connect=10)
 
 
 def download(path: Path) -> None:
-    """Goes on from what `path` already holds, which the hub's own downloader cannot do."""
+    """Downloads the weights, going on from what `path` holds. `hf_hub_download` starts over after a kill."""
     path.touch()
     resumed = path.stat().st_size > 0
     while (held := path.stat().st_size) < BYTES:
@@ -52,7 +52,7 @@ def _append(path: Path) -> None:
 
 
 def _cause(error: Exception) -> str:
-    """Without the address, which may be a proxy's or carry a signature."""
+    """Describes a failure without its address, which may be a proxy's or carry a signature."""
     if isinstance(error, httpx.HTTPStatusError):
         return f"HTTP status {error.response.status_code}"
     return str(error) or type(error).__name__

@@ -6,13 +6,13 @@ from contextlib import contextmanager
 import numpy as np
 from ai_edge_litert.interpreter import Interpreter
 
-from fightcam.detection.verifier.xclip.shapes import GRID, MOST_FRAMES, PATCH, TOKEN_WIDTH, VIDEO_WIDTH
+from fightcam.detection.verifier.xclip.shapes import GRID, MAX_FRAMES, PATCH, TOKEN_WIDTH, VIDEO_WIDTH
 from fightcam.detection.verifier.xclip.weights import file_to_map
 from fightcam.frames import Floats, Image
 
 
 class XClipNetwork:
-    """It belongs to one thread at a time, and releases the GIL while it runs."""
+    """The loaded network. One thread at a time may call it; it releases the GIL while it runs."""
 
     def __init__(self, threads: int = 1) -> None:
         with file_to_map() as path, _allocating():
@@ -32,7 +32,7 @@ class XClipNetwork:
                 interpreter.resize_tensor_input(self._patches, [frames, GRID**2, PATCH * PATCH * 3])
                 interpreter.resize_tensor_input(self._position_ids, [frames])
                 interpreter.allocate_tensors()
-                position_ids = np.arange(frames, dtype=np.int32) * (MOST_FRAMES // frames)
+                position_ids = np.arange(frames, dtype=np.int32) * (MAX_FRAMES // frames)
                 interpreter.set_tensor(self._position_ids, position_ids)  # inputs outlast a run
                 self._frames = frames
             interpreter.tensor(self._patches)().reshape(cut.shape)[:] = cut
@@ -47,7 +47,7 @@ def split(output: Floats) -> tuple[Floats, Floats]:
 
 @contextmanager
 def _allocating() -> Iterator[None]:
-    """LiteRT does not say why it fails. With a file that matches its checksum, only memory can be short."""
+    """Turns LiteRT's failures into MemoryError. It gives no cause, but a checked file leaves no other."""
     try:
         yield
     except (RuntimeError, ValueError) as error:

@@ -1,8 +1,8 @@
 """The published network's name and dimensions."""
 
 REPOSITORY = "microsoft/xclip-base-patch32"
-MOST_FRAMES = 8
-"""It was trained on this many. Fewer frames are spread evenly over their positions."""
+MAX_FRAMES = 8
+"""The number of frames that the network was trained on. Fewer are spread over their positions."""
 
 SIDE = 224
 PATCH = 32

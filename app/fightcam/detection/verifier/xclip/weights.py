@@ -16,7 +16,7 @@ from fightcam.files import cache_folder, sha256_of, write_atomically
 from fightcam.frames import Floats
 
 FILE_NAME = "xclip-2.tflite"
-"""A graph with other inputs or outputs needs a new number."""
+"""The converted network's file. A graph with other inputs or outputs needs a new number."""
 
 DOWNLOAD_NAME = "model.safetensors.part"
 
@@ -28,7 +28,7 @@ def whole_file() -> Path | None:
 
 @contextmanager
 def file_to_map() -> Iterator[Path]:
-    """A copy without a name, since a process dies of SIGBUS if a file that it has mapped is overwritten.
+    """A nameless copy of the network, since a process dies of SIGBUS if a mapped file is overwritten.
 
     The copy takes disk space for as long as it is mapped. Without room for it, this gives the file itself.
     """
@@ -66,7 +66,7 @@ def fetch() -> Path:
 
 
 def _folders() -> tuple[Path, Path]:
-    """The installer's, which only root can write to, and this user's own."""
+    """Where the network may lie: the installer's folder, which only root can write, and this user's."""
     return Path(sys.prefix) / "share" / "fightcam" / "network", cache_folder() / "network"
 
 
@@ -78,7 +78,7 @@ def _is_whole(path: Path) -> bool:
 
 
 def _convert(published: Path, path: Path) -> None:
-    """The checksum is written last, so a file that was cut short is never taken for whole."""
+    """Converts the weights. The checksum is written last, so a file cut short never passes for whole."""
     from fightcam.detection.verifier.xclip.conversion import convert
 
     for old in path.parent.glob("xclip-*"):  # of any version; a running camera may have it mapped
@@ -90,7 +90,7 @@ def _convert(published: Path, path: Path) -> None:
 
 
 def _read_tensor(published: Path, name: str) -> Floats:
-    """Opens the file each time, or all that has been read would stay mapped."""
+    """Reads one tensor. It opens the file each time, or all that has been read would stay mapped."""
     from safetensors import safe_open
 
     with safe_open(published, "np") as tensors:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from fightcam.frames import Floats, Frame
 from fightcam.phases.cuboids import CUBOID_LENGTH
-from fightcam.phases.observer import PIXEL_MEASURES, GivenTracks, PeopleObserver, Step
+from fightcam.phases.observer import PIXEL_MEASURES, GivenTracks, PeopleObserver, TrackedFrame
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +27,7 @@ class TrackTable:
     duration_s: float
 
     @classmethod
-    def of(cls, steps: Iterable[Step], columns: int, duration_s: float) -> "TrackTable":
+    def of(cls, steps: Iterable[TrackedFrame], columns: int, duration_s: float) -> "TrackTable":
         steps = list(steps)
         counts = [len(step.tracks) for step in steps]
         tracks = np.array([track for step in steps for track in step.tracks], np.int64)
@@ -51,7 +51,7 @@ class TrackTable:
         return runs(self.tracks)
 
 
-def record(frames: Iterable[Frame], given: GivenTracks | None = None) -> TrackTable:
+def track_people(frames: Iterable[Frame], given: GivenTracks | None = None) -> TrackTable:
     observer = PeopleObserver(given=given)
     steps, end_s = [], 0.0
     for frame in frames:
@@ -62,7 +62,7 @@ def record(frames: Iterable[Frame], given: GivenTracks | None = None) -> TrackTa
 
 
 def runs(*columns: NDArray[np.integer]) -> list[slice]:
-    """The stretches of rows over which no column changes."""
+    """The runs of rows over which no column changes."""
     if not len(columns[0]):
         return []
     changes = np.flatnonzero(np.any([np.diff(column) != 0 for column in columns], axis=0)) + 1

@@ -12,21 +12,21 @@ _CAPTION_SHARE = 0.2
 """Cameras burn their clock and name into this much of the top and of the bottom."""
 
 _MOTION_LEVELS = 4
-_THAWING_LEVELS = 12  # the first pictures after reconnecting are coarse, which is no motion
-_THAWING_SPELLS = 3  # of `frozen_s`: an encoder that starts anew takes a while to repeat itself
+_UNFREEZE_LEVELS = 12  # the first pictures after reconnecting are coarse, which is no motion
+_UNFREEZE_PERIODS = 3  # of `frozen_s`: an encoder that starts anew takes a while to repeat itself
 _CAPTION_CELLS = 8
 _SAME_LEVELS = 0.3  # on average: an encoder at a constant rate never gives quite the same picture
 _RETURN_SHARE = 0.4  # of how far it has been in between
 _REMEMBERED = 20  # pictures in each `frozen_s`
 
 
-def middle(picture: Sized) -> slice:
+def between_captions(picture: Sized) -> slice:
     edge = round(_CAPTION_SHARE * len(picture))
     return slice(edge, len(picture) - edge)
 
 
-class Stillness:
-    """Frozen: for `frozen_s` nothing has moved, and the picture of at least that long ago is back."""
+class FreezeDetector:
+    """Finds a frozen picture: nothing has moved for `frozen_s`, and the pixels of that long ago are back."""
 
     def __init__(self) -> None:
         self.frozen = False
@@ -35,8 +35,8 @@ class Stillness:
         self._same_at_s = self._ticked_at_s = 0.0
 
     def push(self, sample: Image, small: Floats, now_s: float, frozen_s: float) -> None:
-        """`sample` has single pixels of the picture, and `small` its averages."""
-        sample = np.ascontiguousarray(sample[middle(sample)])
+        """Takes a frame, as `sample`, a subset of its pixels, and `small`, its block averages."""
+        sample = np.ascontiguousarray(sample[between_captions(sample)])
         if not np.array_equal(small, self._small):
             self._ticked_at_s = now_s
         if self._moved(small) or (self._earlier and self._earlier[0][1].shape != sample.shape):
@@ -45,13 +45,16 @@ class Stillness:
         lit = ((sample > 24) & (sample < 230)).astype(np.uint8)  # black and white have no noise to show
         if self._has_returned(sample, lit, now_s, frozen_s):
             self.frozen, self._same_at_s = True, now_s
-        elif now_s - self._same_at_s >= _THAWING_SPELLS * frozen_s:
+        elif now_s - self._same_at_s >= _UNFREEZE_PERIODS * frozen_s:
             self.frozen = False
         if not self._earlier or now_s - self._earlier[-1][0] >= frozen_s / _REMEMBERED:
             self._earlier.append((now_s, sample.copy()))
 
     def _has_returned(self, sample: Image, lit: Image, now_s: float, frozen_s: float) -> bool:
-        """Being close is not enough: behind strong noise reduction, a live picture drifts away slowly."""
+        """Whether an earlier picture has come back.
+
+        Being close is not enough: behind strong noise reduction, a live picture drifts away slowly.
+        """
         allowed, farthest = _SAME_LEVELS * cv2.countNonZero(lit), 0.0
         for time_s, earlier in reversed(self._earlier):
             distance = cv2.norm(sample, earlier, cv2.NORM_L1, lit)
@@ -68,5 +71,5 @@ class Stillness:
         before, self._small = self._small, small
         if before.shape != small.shape:
             return False
-        changed = np.abs(small - before) > (_THAWING_LEVELS if self.frozen else _MOTION_LEVELS)
-        return bool(changed[middle(changed)].any() or changed.sum() > _CAPTION_CELLS)
+        changed = np.abs(small - before) > (_UNFREEZE_LEVELS if self.frozen else _MOTION_LEVELS)
+        return bool(changed[between_captions(changed)].any() or changed.sum() > _CAPTION_CELLS)

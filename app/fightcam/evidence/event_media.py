@@ -25,12 +25,12 @@ _encoding = threading.Lock()  # one at a time, as the detector needs the other c
 
 
 @dataclass(frozen=True, slots=True)
-class Copies:
-    """Of one event. Failures raise FightcamError or OSError."""
+class EventMedia:
+    """One event's snapshot and clip, under today's masks. Failures raise FightcamError or OSError."""
 
     event: StoredEvent
     config: Config
-    """The device's."""
+    """The settings of the whole device."""
 
     @property
     def new_masks(self) -> list[Polygon]:
@@ -43,7 +43,7 @@ class Copies:
 
     @property
     def begins(self) -> datetime:
-        """Of the clip."""
+        """The local time of the clip's first frame."""
         begins = self.event.provenance.begins or self.alerted - timedelta(
             seconds=self.event.clip_alert_s or 0
         )
@@ -55,7 +55,7 @@ class Copies:
 
     @property
     def clip(self) -> Path:
-        """As it is stored."""
+        """The clip as it is stored."""
         if self.event.clip is None:
             raise OutputError("This event has no clip.")
         return self.event.clip
@@ -77,7 +77,7 @@ class Copies:
         return jpeg
 
     def frames(self) -> Iterator[Frame]:
-        """Turned as the camera is today, but without the masks that have been drawn since."""
+        """The clip's frames, turned as the camera is today, but without the masks drawn since."""
         return (turned(frame, self._turn) for frame in read_video(self.clip))
 
     def pictures(self) -> Iterator[tuple[Image, float]]:
@@ -86,11 +86,11 @@ class Copies:
             yield masked_picture(frame, masks), frame.time_s
 
     def playable(self) -> Path:
-        """For a browser."""
+        """The clip, or a copy of it, that a browser can play and that has today's masks."""
         return self._made(captioned=False) if self.new_masks or not _browsers_play(self.clip) else self.clip
 
     def captioned(self) -> Path:
-        """With the camera and the time under each frame."""
+        """A copy of the clip with the camera and the time under each frame."""
         return self._made(captioned=True)
 
     @property
@@ -99,7 +99,7 @@ class Copies:
 
     @property
     def _turn(self) -> int:
-        """Masks are drawn on the picture as it is turned today."""
+        """The degrees by which the camera has been turned since. Masks are drawn on today's picture."""
         then = self.event.provenance.rotation
         return 0 if then is None else (self._camera.camera.rotation - then) % 360
 
@@ -140,7 +140,7 @@ def _browsers_play(clip: Path) -> bool:
 
 
 def _decodes_cleanly(clip: Path) -> bool:
-    """For a clip that has no checksum."""
+    """Whether every frame decodes, which stands in for the checksum that an old clip lacks."""
     try:
         with av.open(f"file:{clip}", format="mp4") as container:
             stream = container.streams.video[0]

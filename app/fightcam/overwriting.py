@@ -1,4 +1,4 @@
-"""An output option replaces only a file that fightcam wrote as such an output, and signed.
+"""Protects files from being overwritten: an output option replaces only a file that fightcam signed.
 
 Otherwise a slip such as `--annotate cam*.mp4` would erase the first recording.
 """
@@ -13,14 +13,14 @@ from fightcam.errors import FightcamError
 SIGNATURE = "Written by fightcam"
 EXPORT_SIGNATURE = "Exported by fightcam"
 CAMERA_TAG = "album"
-"""Of an exported clip: the camera that took it."""
+"""The MP4 tag in which an exported clip names its camera."""
 
 SCORES_HEADER = "file,fold,score"
 
 _ENDS_BYTES = 1 << 16
 
 
-def refuse_foreign(*paths: Path) -> None:
+def refuse_overwriting(*paths: Path) -> None:
     for path in paths:
         if not may_replace(path):
             raise FightcamError(
@@ -46,7 +46,7 @@ def may_replace(path: Path, signature: str = SIGNATURE) -> bool:
 
 
 def camera_of(video: Path) -> str | None:
-    """None unless fightcam exported it."""
+    """The camera that took a video; None unless fightcam exported it."""
     tags = _tags_of(video)
     return tags.get(CAMERA_TAG) if tags.get("comment") == EXPORT_SIGNATURE else None
 

@@ -1,4 +1,4 @@
-"""A look as a poor camera might have given it, so that the head does not take grain or rain for a verdict."""
+"""A look as a poor camera might have given it, so that the head learns to ignore grain and rain."""
 
 import zlib
 from dataclasses import replace
@@ -12,8 +12,8 @@ from fightcam.frames import Box, Frame, Image
 from fightcam.training.nuisances import bands, darkness, rain
 
 
-def worn(look: Look) -> Image:
-    """Its pictures, cropped a little off and mirrored; then coarse and compressed, or gray under a nuisance.
+def degraded(look: Look) -> Image:
+    """A look's pictures, shifted and mirrored; then coarse and compressed, or gray under a nuisance.
 
     The last frame seeds the choices.
     """

@@ -9,29 +9,29 @@ from numpy.typing import NDArray
 
 from fightcam.detection.model import Model
 from fightcam.detection.verifier.head import Head
-from fightcam.training.fight.mining import Examples, balanced
+from fightcam.training.fight.mining import TrainingRows, balanced
 
 ENOUGH_NORMAL_S = 1800.0
 
 _WEIGHT = 0.5  # as much as all the owner's normal rows
 
 
-def with_ordinary(examples: Examples) -> Examples:
+def with_ordinary(examples: TrainingRows) -> TrainingRows:
     rows = _regions("regions_to_learn")
     is_fight = np.append(examples.is_fight, np.zeros(len(rows), bool))
     weights = np.append(examples.weights, np.full(len(rows), _WEIGHT / len(rows)))
-    return Examples(np.concatenate([examples.features, rows]), is_fight, balanced(weights, is_fight))
+    return TrainingRows(np.concatenate([examples.features, rows]), is_fight, balanced(weights, is_fight))
 
 
 def safe_margin(model: Model) -> float:
-    """Of the motion stage. There are no such regions for the paper's features."""
+    """The motion stage's highest margin on ordinary life; -inf for the paper's features, which have none."""
     if model.card.features["name"] != "tiles":
         return -np.inf
     return float(model.predict(_regions("regions_to_stay_above")).max())
 
 
 def safe_head_margin(head: Head) -> float:
-    """There are such looks only for the shipped model's embedder."""
+    """The head's highest margin on ordinary life; -inf unless it has the shipped model's embedder."""
     with _ordinary() as arrays:
         looks = arrays.get(head.embedder.id)
     return -np.inf if looks is None else float(head.evidence(looks).max())

@@ -1,4 +1,4 @@
-"""Scans one file."""
+"""Scans one video file for fights and near misses."""
 
 import logging
 import threading
@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from fightcam.detection.assessment import MIN_USABLE_HZ, Assessment, Coverage
+from fightcam.detection.assessment import MIN_USABLE_HZ, AnalysisCounter, Assessment
 from fightcam.detection.detector import Detector
 from fightcam.detection.episodes import Episode, Episodes
 from fightcam.detection.verifier.embedder import MISSING, MOTION_DECIDES
@@ -25,14 +25,14 @@ from fightcam.video.writer import VideoWriter
 log = logging.getLogger(__name__)
 
 Viewer = Callable[[Frame, Assessment | None, bool], None]
-"""Is shown each frame, its assessment if it was analysed, and whether an alert is on."""
+"""A function that gets each frame, its assessment if it was analysed, and whether an alert is on."""
 
-_MOST_NEAR_MISSES = 20
+_MAX_NEAR_MISSES = 20
 _CURVE_POINTS = 400
-_LONGEST_STEP_S = 2.0
+_MAX_STEP_S = 2.0
 
 
-class Scanned(NamedTuple):
+class ScanWithCurve(NamedTuple):
     result: ScanResult
     curve: list[tuple[float, float]]
     """The highest score of each of a few hundred steps, by its time."""
@@ -46,11 +46,11 @@ class _Tally:
         self.curve: dict[int, float] = {}
         self.curve_step_s = 0.25
         self.duration_s = self.filmed_s = self._last_s = self._step_s = 0.0
-        self.analysed, self._coverage = 0, Coverage()
+        self.analysed, self._analysis_counter = 0, AnalysisCounter()
 
     def add_frame(self, time_s: float, assessment: Assessment | None) -> None:
-        self.analysed += self._coverage.counts(time_s, assessment)
-        if time_s - self._last_s <= _LONGEST_STEP_S:  # else the recorder had stopped
+        self.analysed += self._analysis_counter.counts(time_s, assessment)
+        if time_s - self._last_s <= _MAX_STEP_S:  # else the recorder had stopped
             self._step_s = time_s - self._last_s
             self.filmed_s += self._step_s
         self._last_s, self.duration_s = time_s, time_s + self._step_s  # the last frame lasts too
@@ -71,7 +71,7 @@ class _Tally:
         self._note_miss(self._finder.close())
 
     def _note_fight(self, episode: Episode) -> None:
-        """The last look may be answered after the footage is over."""
+        """Records a fight, within the file's length: the last look may be answered after the footage ends."""
         self._finder.close()
         alert_s, end_s = (min(time_s or 0, self.duration_s) for time_s in (episode.alert_s, episode.end_s))
         self.fights.append(replace(episode, alert_s=alert_s, end_s=end_s))
@@ -79,11 +79,11 @@ class _Tally:
     def _note_miss(self, peak: Peak | None) -> None:
         if peak:
             peak = Peak(peak.seen_s, peak.score, peak.box, peak.zone)  # without its frames
-            self.misses = sorted([*self.misses, peak], key=lambda one: -one.score)[:_MOST_NEAR_MISSES]
+            self.misses = sorted([*self.misses, peak], key=lambda one: -one.score)[:_MAX_NEAR_MISSES]
 
 
-class Searcher:
-    """Safe from any thread. Threads are enough, as decoding, the kernels and LiteRT all release the GIL."""
+class Scanner:
+    """Scans files, from any thread. Threads suffice, as decoding, the kernels and LiteRT release the GIL."""
 
     def __init__(self, settings: ScanSettings) -> None:
         self.settings = settings
@@ -98,12 +98,12 @@ class Searcher:
 
     @property
     def detector(self) -> Detector:
-        """This thread's."""
+        """The calling thread's own detector."""
         if not hasattr(self._own, "detector"):
             self._own.detector = self.settings.detector(self._networks.client() if self._networks else None)
         return self._own.detector
 
-    def scan(self, path: Path, viewer: Viewer | None = None) -> Scanned:
+    def scan(self, path: Path, viewer: Viewer | None = None) -> ScanWithCurve:
         tally, errors, notes = _Tally(self.settings), list[str](), list[str]()
 
         def frames() -> Iterator[Frame]:
@@ -114,7 +114,7 @@ class Searcher:
             except VideoError as error:
                 errors.append(str(error))
 
-        for frame, assessment in self.detector.follow(
+        for frame, assessment in self.detector.assess_frames(
             takewhile(lambda _: not self.stopping.is_set(), frames())
         ):
             if frame:
@@ -141,13 +141,13 @@ class Searcher:
             ". ".join(notes) or None,
             next(iter(errors), None),
         )
-        return Scanned(
+        return ScanWithCurve(
             result, [(step * tally.curve_step_s, round(top, 3)) for step, top in sorted(tally.curve.items())]
         )
 
-    def annotate(self, path: Path, output: Path) -> Scanned:
+    def annotate(self, path: Path, output: Path) -> ScanWithCurve:
         latest: Assessment | None = None
-        scanned: Scanned | None = None
+        scanned: ScanWithCurve | None = None
 
         def draw(writer: VideoWriter, frame: Frame, assessment: Assessment | None, alerting: bool) -> None:
             nonlocal latest
@@ -165,5 +165,5 @@ class Searcher:
                     raise VideoError(f"{output}: interrupted")
         except VideoError as error:
             result, curve = scanned or (ScanResult(str(path), 0, 0, [], [], self.verifier), [])
-            return Scanned(replace(result, error=result.error or str(error)), curve)
+            return ScanWithCurve(replace(result, error=result.error or str(error)), curve)
         return scanned
