@@ -76,7 +76,7 @@ phases:
 notify:
   # Apprise addresses: ntfy, Telegram, Pushover, e-mail and many more. Each is told of fights, and
   # of a camera or disk that fails.
-  #urls: ["ntfys://ntfy.example/a-long-secret-topic"]
+  #urls: ["ntfys://ntfy.example/TOPIC"]
   # It gets each event's JSON, as MQTT carries it, by POST.
   #webhook: "https://example.org/hook"
   # Attach a picture to each message about a fight.
@@ -85,6 +85,15 @@ notify:
   #weekly_digest: false
   # It is fetched once a minute, so that an outside monitor notices a dead device.
   #heartbeat: "https://example.org/ping"
+  # HTTP requests of your own shape, for a recorder or an alarm panel.
+  #requests: [{when: fight_start, method: POST, url: "http://nvr.example/{camera}", json: {score: "{score}"}, headers: {}}]
+
+  # Who else is told of a fight that nobody acknowledges.
+  escalate:
+    # Seconds from the alert.
+    #after_s: 60
+    # Apprise addresses.
+    #urls: ["mailtos://user:password@example.org?to=owner@example.org"]
 
 # Alerts through an MQTT broker, under fightcam/<name>/.
 mqtt:
@@ -103,8 +112,10 @@ mqtt:
   #tls: false
   # With tls: the authority that signed the broker's certificate. By default, the system's.
   #ca_file: ca.crt
-  # Let anyone who may publish to the broker arm, disarm and set the threshold.
+  # Let anyone who may publish to the broker acknowledge, snooze, arm, disarm and set the threshold.
   #allow_commands: false
+  # Let them acknowledge alerts, and nothing else.
+  #allow_acknowledge: false
   # Publish a picture with each alert.
   #send_snapshots: false
   # Announce the camera to Home Assistant.

@@ -179,7 +179,7 @@ def test_the_test_alarm_follows_each_address(tmp_path, http, monkeypatch):
     )
     http.status = lambda body: 401
     result = CliRunner().invoke(cli, arguments)
-    assert result.exit_code and "refuses" in result.stdout
+    assert result.exit_code and "json:// answers with HTTP status 401" in result.stdout
 
 
 @pytest.mark.parametrize(

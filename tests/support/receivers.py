@@ -8,7 +8,7 @@ import shutil
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from types import SimpleNamespace
 
@@ -22,12 +22,12 @@ TOKEN = "s3cret-token"
 
 
 class Http(ThreadingHTTPServer):
-    """Answers with `status`, once `may_answer` is set. `taken` has the JSON that it accepted."""
+    """Answers with `status`, once `may_answer` is set. `taken` has the bodies that it accepted."""
 
     def __init__(self):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.status = lambda body: 200
-        self.taken, self.tries = [], 0
+        self.taken, self.seen, self.tries, self.headers = [], [], 0, {}
         self.may_answer = threading.Event()
         self.may_answer.set()
         self.url = f"http://127.0.0.1:{self.server_port}/{TOKEN}"
@@ -42,22 +42,32 @@ class Http(ThreadingHTTPServer):
         self.shutdown()
         self.server_close()
 
+    def ntfy(self, topics):
+        return f"ntfy://127.0.0.1:{self.server_port}/{topics}?mode=private"
+
     def field(self, name):
         return [body[name] for body in self.taken]
 
 
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = json.loads(self.rfile.read(int(self.headers.get("Content-Length", 0))) or "null")
+        body = self.rfile.read(int(self.headers.get("Content-Length", 0))) or None
+        if "json" in self.headers.get("Content-Type", ""):
+            body = json.loads(body)
+        self.server.seen.append(
+            SimpleNamespace(method=self.command, path=self.path, headers=self.headers, body=body)
+        )
         self.server.may_answer.wait()
         status = self.server.status(body)
         self.server.taken += [body] * (status == 200)
         self.server.tries += 1
-        self.send_response(status)
-        self.send_header("Content-Length", "0")
-        self.end_headers()
+        with suppress(OSError):  # the sender has stopped waiting
+            self.send_response(status)
+            for name, value in {"Content-Length": "0", **self.server.headers}.items():
+                self.send_header(name, value)
+            self.end_headers()
 
-    do_GET = do_POST
+    do_GET = do_PUT = do_POST
 
     def log_message(self, *_):
         pass

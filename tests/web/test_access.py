@@ -10,6 +10,7 @@ from fightcam.web.access import (
     Access,
     TooManyAttemptsError,
 )
+from support.page import PASSWORD
 
 
 @pytest.fixture
@@ -47,3 +48,18 @@ def test_a_session_ends_on_logout_or_with_age(access, clock):
     assert [access.find_session(session.token) for session in (first, second)] == [None, second]
     clock.now += SESSION_S
     assert access.find_session(second.token) is None
+
+
+def test_a_script_reads_events_with_the_token_of_the_metrics_and_changes_nothing(app, camera):
+    event, client = camera.fight(), app.test_client()
+    token = {"Authorization": f"Bearer {PASSWORD}".encode().decode("latin-1")}
+    assert [one["id"] for one in client.get("/api/events", headers=token).json["events"]] == [event.id]
+    assert client.get(f"/api/events/{event.id}/snapshot", headers=token).mimetype == "image/jpeg"
+    refused = [
+        client.get("/api/events"),
+        client.get("/api/events", headers={"Authorization": "Bearer wrong"}),
+        client.get("/api/picture", headers=token),
+        client.delete(f"/api/events/{event.id}", headers=token),
+        client.post(f"/api/events/{event.id}/acknowledge", headers=token),
+    ]
+    assert [reply.status_code for reply in refused] == [401] * 5

@@ -1,5 +1,6 @@
 """The owner's main flows in headless Chromium, on a phone and on a computer."""
 
+import re
 import zipfile
 
 import numpy as np
@@ -154,6 +155,10 @@ def test_a_site_opens_on_its_overview_and_each_camera_has_its_own_controls(page,
     press(page, "Snooze")
     press(page, "15 min")
     expect(page.locator("#status")).to_have_text("Snoozed")
+    page.get_by_role("link", name="Cameras").click()
+    expect(page.locator("#status")).to_have_text("1 of 2 snoozed")
+    check_layout(page, "snoozed")
+    page.get_by_role("link", name="Live", exact=True).click()
     press(page, "Arm")
     press(page, "Disarm")
     expect(page.locator("#left-disarmed")).to_have_text("Disarmed, with no schedule to arm it again: yard")
@@ -161,7 +166,7 @@ def test_a_site_opens_on_its_overview_and_each_camera_has_its_own_controls(page,
     assert camera.service.camera("door").status().armed
 
 
-def test_the_link_in_a_message_opens_its_event_after_logging_in(page, camera):
+def test_the_link_in_a_message_opens_its_event_after_logging_in(page, camera, check_layout):
     event = camera.fight()
     press(page, "Log out")
     expect(page.locator("#password")).to_be_visible()
@@ -169,5 +174,50 @@ def test_the_link_in_a_message_opens_its_event_after_logging_in(page, camera):
     page.get_by_label("Password").fill(PASSWORD)
     press(page, "Log in")
     expect(page.locator("#event video")).to_have_attribute("src", f"api/events/{event.id}/clip")
+    expect(page.locator("#event button:visible").nth(1)).to_have_text("Acknowledge")  # after Close
+    check_layout(page, "linked-event")
+    page.locator("#event-acknowledge").click()
+    expect(page.locator("#event-facts")).to_contain_text("acknowledged at")
+    expect(page.locator("#event-acknowledge")).to_be_hidden()
     press(page, "Close")
+    expect(page.locator("#unanswered")).to_be_hidden()
     expect(page).to_have_url(f"{camera.url}#review")
+
+
+def test_an_alert_without_a_recording_opens_on_the_live_picture(page, camera, check_layout):
+    camera.edit("enabled: true", "enabled: false")
+    wait_for(lambda: not camera.service.camera().config.records)
+    camera.play(*[0.9] * 30, *[0.1] * 30)
+    page.locator("#unanswered a").click()
+    wait_for(lambda: page.locator("#event-now img").evaluate("image => image.naturalWidth"))
+    check_layout(page, "event-now")
+
+
+def test_every_view_shows_an_unanswered_fight_and_can_sound_for_it(page, camera, check_layout):
+    page.evaluate("""() => {
+        window.sounding = 0;
+        for (const [name, step] of [["start", 1], ["stop", -1]]) {
+            const real = OscillatorNode.prototype[name];
+            OscillatorNode.prototype[name] = function () { real.call(this); window.sounding += step; };
+        }
+    }""")
+    camera.zone = MARKUP
+    first, second = camera.fight(), camera.fight()
+    rows = page.locator("#unanswered li")
+    for view in ("tune", "review", "learn", "live"):
+        page.locator(f'nav a[href="#{view}"]').click()
+        expect(rows).to_have_count(2)
+        expect(rows.first).to_be_in_viewport()
+    expect(rows.first).to_contain_text(re.compile(rf"door, {re.escape(MARKUP)} at \d+:\d\d:\d\d"))
+    check_layout(page, "unanswered")
+    assert not page.evaluate("sounding")
+    press(page, "Sound an alarm in this browser")
+    wait_for(lambda: page.evaluate("sounding"))
+    expect(page.locator("#unanswered p")).to_be_empty()
+
+    rows.last.get_by_role("button").click()
+    expect(rows).to_have_count(1)
+    expect(rows.get_by_role("link")).to_have_attribute("href", f"#event/{second.id}")
+    assert camera.service.store.get(first.id).acknowledged and page.evaluate("sounding")
+    press(page, "Acknowledge")
+    wait_for(lambda: not page.evaluate("sounding"))

@@ -2,13 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Mapping
+from functools import partial
 
 from fightcam.config.schema import Config
 from fightcam.detection.episodes import Episode
-from fightcam.errors import FightcamError
 from fightcam.events import Alert, EndReason, Event, EventType, ScoreCurve, new_event_id
 from fightcam.evidence.recorder import Recorder
 from fightcam.frames import Box, Frame
+from fightcam.outputs.answers import Answers
 from fightcam.outputs.output import OutputContext
 from fightcam.outputs.registry import OUTPUTS
 
@@ -22,10 +23,6 @@ class Alerts:
         self.current: Event | None = None
         """The start of the fight, or test, that is going on."""
 
-        self.latest: Event | None = None
-        self.acknowledged = False
-        """Whether somebody has acknowledged the latest alert."""
-
         self.counts: Counter[str] = Counter(fight_start=0, fight_end=0, pre_fight=0, test=0)
         self.simulated = False
         self.outputs = [kind(context) for kind in OUTPUTS]
@@ -33,6 +30,7 @@ class Alerts:
         self._config = context.config
         self._clock, self._journal = context.device.clock, context.device.journal
         self._on_event = on_event
+        self._answers = context.device.shared(Answers)
 
     def start(self) -> None:
         self.recorder.start()
@@ -63,16 +61,6 @@ class Alerts:
     def silence(self) -> None:
         for output in self.outputs:
             output.silence()
-
-    def acknowledge(self) -> None:
-        """Silences the outputs, and stores the first acknowledgement. The fight and its recording go on."""
-        if self.latest is None:
-            raise FightcamError("There is no alert to acknowledge.")
-        self.silence()
-        if not self.acknowledged:
-            self.acknowledged = True
-            event_id, now = self.latest.id, self._clock.now()
-            self._journal.update(lambda store: store.acknowledge(event_id, now))
 
     def begin(self, episode: Episode, threshold: float, frame: Frame | None, trace: ScoreCurve) -> None:
         event = self._event("fight_start", episode.score, episode.box, episode.zone, threshold=threshold)
@@ -106,9 +94,13 @@ class Alerts:
         self._hand_out(alert)
 
     def _begin(self, alert: Alert) -> None:
-        self.current = self.latest = alert.event
-        self.acknowledged = False
+        self.current = alert.event
         self._send(alert)
+
+    def _silence_unless_replaced(self, start: Event) -> None:
+        """Silences the outputs, unless they now sound for a later alert."""
+        if self.current is None or self.current is start:
+            self.silence()
 
     def _send(self, alert: Alert) -> None:
         self._journal.add(alert)  # first, so that it is stored before it is crossed off
@@ -119,6 +111,8 @@ class Alerts:
         for output in self.outputs:
             output.send(alert)
         event = alert.event
+        if event.event_type == "fight_start":  # after the outputs, or there would be nothing to take back
+            self._answers.add(event, partial(self._silence_unless_replaced, event))
         if not event.test:
             self.counts[event.event_type] += 1
         elif event.event_type == "fight_start":

@@ -2,6 +2,7 @@
 
 import logging
 import math
+import re
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
@@ -16,10 +17,12 @@ from fightcam.config.schema import Config
 from fightcam.config.sections.arming import MAX_SNOOZE_MIN
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.verifier.embedder import Embedder
-from fightcam.events import Event
+from fightcam.errors import FightcamError
+from fightcam.events import ID_PATTERN, Event
 from fightcam.evidence.peak_store import MOTION_SCORER
 from fightcam.frames import Floats, Image
 from fightcam.health import Health
+from fightcam.outputs.answers import Answers
 from fightcam.outputs.output import Device, OutputContext
 from fightcam.outputs.registry import NO_OUTPUT
 from fightcam.video.pictures import masked_picture
@@ -66,6 +69,7 @@ class Camera:
         """The source could not be closed, so an ordinary exit might hang too."""
 
         self.clock, self._journal = device.clock, device.journal
+        self._answers = device.shared(Answers)
         context = OutputContext(setup.config, self.health, device, self._run_command)
         self._loop = Loop(setup, context, saved, on_event, _scorer_id_of)
         self.scores = self._loop.reader.scores
@@ -161,7 +165,7 @@ class Camera:
             look_s=setup.client.queue.look_s if is_verified else None,
             unverified=setup.unverified,
             fight=loop.alerts.current,
-            acknowledged=loop.alerts.acknowledged if loop.alerts.latest else None,
+            acknowledged=self._answers.are_all_answered(setup.config.name),
             score=assessment.score if assessment else None,
             problems=self.health.problems,
             warnings=[LEFT_DISARMED] * left_disarmed + [NO_OUTPUT] * (not outputs),
@@ -184,8 +188,15 @@ class Camera:
     def snooze(self, minutes: float) -> None:
         self._loop.requests.ask(partial(self._loop.commands.snooze, minutes))
 
-    def acknowledge(self) -> None:
-        self._loop.requests.ask(self._loop.alerts.acknowledge)
+    def acknowledge(self, event_id: str | None = None) -> None:
+        """Acknowledges one of this camera's alerts; by default the latest, and all that are unanswered."""
+        if (latest := self._answers.latest(self.config.name)) is None:
+            raise FightcamError("There is no alert to acknowledge.")
+        if event_id is None:
+            self._loop.alerts.silence()
+        for event in (*self._answers.unanswered(self.config.name), latest):
+            if event_id in (None, event.id):
+                self._answers.acknowledge(event.id)
 
     def forget_threshold_command(self) -> None:
         self._loop.requests.ask(partial(self._loop.commands.set_threshold, None))
@@ -193,9 +204,7 @@ class Camera:
     def write_peaks(self) -> None:
         """Stores the peaks that wait for the hourly write, and returns once they are stored."""
         self._loop.requests.ask(self._loop.peaks.write)
-        written = threading.Event()
-        self._journal.update(lambda _: written.set())
-        written.wait(_STUCK_S)
+        self._journal.flush(_STUCK_S)
 
     def test_alarm(self) -> Event:
         """Raises a test alarm, even disarmed or blind. Raises FightcamError during another alarm."""
@@ -239,8 +248,10 @@ class Camera:
     def _run_command(self, name: str, text: str) -> None:
         """Checks a command from an output, on that output's thread, and passes it to the loop."""
         commands, post, number = self._loop.commands, self._loop.requests.post, _number(text)
-        if name == "acknowledge":
-            post(self._loop.alerts.acknowledge)
+        if (
+            name == "acknowledge"
+        ):  # in the loop, as an automation may answer before all outputs have the alert
+            post(partial(self.acknowledge, text if re.fullmatch(ID_PATTERN, text) else None))
         elif name == "armed" and text.lower() in _SWITCH_WORDS:
             post(partial(commands.set_armed, _SWITCH_WORDS[text.lower()], "mqtt"))
         elif name == "threshold" and 0 < number <= 1:

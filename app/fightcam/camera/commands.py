@@ -5,10 +5,10 @@ file until the same setting is edited there. It survives a restart, but not the 
 """
 
 import math
-from datetime import datetime
+from datetime import datetime, timedelta
 from typing import Literal
 
-from fightcam.camera.saved_commands import Arming, Channel, SavedCommands, Threshold
+from fightcam.camera.saved_commands import Arming, Channel, SavedCommands, Snooze, Threshold
 from fightcam.camera.schedule import next_change, scheduled
 from fightcam.clock import Clock
 from fightcam.config.schema import Config
@@ -31,7 +31,9 @@ class Commands:
         self._health = health
         self._saved = saved
         self._state = saved.get(config.name)
-        self._snoozed_until = -math.inf
+        self._snoozed_until: float | None = None
+        """The monotonic end of this run's snooze. An earlier run's goes by the wall clock."""
+
         self._given_in_this_run = False
         self.configure(config, threshold)
 
@@ -59,20 +61,24 @@ class Commands:
         self._update(threshold=override)
 
     def set_armed(self, armed: bool, channel: Channel) -> None:
-        self._given_in_this_run, self._snoozed_until = True, -math.inf
+        self._given_in_this_run = True
         schedule = self._config.arming.model_dump_json()
-        self._update(arming=Arming(armed=armed, channel=channel, schedule=schedule))
+        self._update(arming=Arming(armed=armed, channel=channel, schedule=schedule), snooze=None)
 
     def snooze(self, minutes: float) -> None:
-        """Disarms for some minutes, in place of any command to disarm. A restart ends it."""
-        self._snoozed_until = self._clock.monotonic() + 60 * minutes
+        """Disarms for some minutes, in place of any command to disarm."""
+        now, self._snoozed_until = self._clock.now(), self._clock.monotonic() + 60 * minutes
+        self._update(snooze=Snooze(since=now, until=now + timedelta(minutes=minutes)))
         if minutes and self._state.arming and not self._state.arming.armed:
             self._update(arming=None)
 
     @property
     def snooze_min(self) -> int:
         """The minutes of snooze that are left, rounded up."""
-        return math.ceil(max(self._snoozed_until - self._clock.monotonic(), 0) / 60)
+        snooze = self._state.snooze
+        if snooze is None or (self._snoozed_until is None and self._clock.now() < snooze.since):
+            return 0  # a clock that is behind must not prolong it
+        return math.ceil(max(self._snooze_left_s(snooze), 0) / 60)
 
     @property
     def is_left_disarmed(self) -> bool:
@@ -88,6 +94,8 @@ class Commands:
         now = self._clock.now()
         if has_schedule and trusted:
             self._expire(now)
+        if self._state.snooze and self._snooze_left_s(self._state.snooze) <= 0:
+            self._update(snooze=None)
         if minutes := self.snooze_min:
             return False, f"Snoozed for {minutes} min more."
         command = self._state.arming
@@ -100,6 +108,11 @@ class Commands:
             return True, "Armed."
         armed = scheduled(self._config.arming, now)
         return armed, f"{'Armed' if armed else 'Disarmed'} by the schedule."
+
+    def _snooze_left_s(self, snooze: Snooze) -> float:
+        if self._snoozed_until is None:
+            return (snooze.until - self._clock.now()).total_seconds()
+        return self._snoozed_until - self._clock.monotonic()
 
     def _expire(self, now: datetime) -> None:
         command = self._state.arming

@@ -31,9 +31,15 @@ class Threshold(BaseModel):
     replaces: float
 
 
+class Snooze(BaseModel):
+    since: AwareDatetime
+    until: AwareDatetime
+
+
 class Overrides(BaseModel):
     arming: Arming | None = None
     threshold: Threshold | None = None
+    snooze: Snooze | None = None
 
 
 class _Versioned(BaseModel):

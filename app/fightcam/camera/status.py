@@ -52,7 +52,7 @@ class Status:
     """The start of the fight, or test alarm, that is going on."""
 
     acknowledged: bool | None
-    """Whether the latest alert has been acknowledged; None if there has been no alert."""
+    """Whether the latest alert is answered, and no other awaits that; None if there has been no alert."""
 
     score: float | None
     problems: dict[str, str]

@@ -1,18 +1,43 @@
-"""Settings that are each valid, but cannot work together."""
+"""Settings that the schema allows, but that cannot work, or not safely."""
 
 from collections.abc import Iterator
 
 from fightcam.config.mistakes import Location
 from fightcam.config.schema import Config
+from fightcam.config.sections.notify import apprise_service
 from fightcam.detection.zones import WatchedArea
 
 BLIND_ZONE = "lies wholly inside detection.ignore, so no fight could be seen there"
+
+_EXAMPLE_TOPICS = {"a-long-secret-topic", "your-topic"}
 
 
 def blind_zones(config: Config) -> Iterator[tuple[Location, str]]:
     for name, camera in config.all_cameras.items():
         for zone in WatchedArea(camera.detection.zones, camera.detection.ignore).blind_zones():
             yield (*(("cameras", name) if config.cameras else ()), "detection", "zones", zone), BLIND_ZONE
+
+
+def unsafe_addresses(config: Config) -> Iterator[tuple[Location, str]]:
+    """The notification addresses whose messages strangers may get."""
+    for name, camera in config.all_cameras.items():
+        section = (*(("cameras", name) if config.cameras else ()), "notify")
+        for keys, urls in (
+            (("urls",), camera.notify.urls),
+            (("escalate", "urls"), camera.notify.escalate.urls),
+        ):
+            for index, address in enumerate(urls):
+                if problem := _why_unsafe(address.get_secret_value()):
+                    yield (*section, *keys, index), problem
+
+
+def _why_unsafe(address: str) -> str | None:
+    service = apprise_service(address)
+    if service.service_name == "Telegram" and not getattr(service, "targets", None):
+        return "names no chat, so it would go to whoever writes to the bot; add /CHAT_ID"
+    if _EXAMPLE_TOPICS.intersection(getattr(service, "topics", None) or ()):
+        return "has the example's topic, which anyone can read; make up a long one of your own"
+    return None
 
 
 def clashes(config: Config) -> Iterator[tuple[Location, str]]:

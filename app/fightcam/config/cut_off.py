@@ -45,6 +45,8 @@ def _vital(config: Config, other: Config) -> set[str]:
             "gpio.pin": one.gpio.pin is not None,
             "notify.urls": one.notify.urls,
             "notify.webhook": one.notify.webhook,
+            "notify.requests": one.notify.requests,
+            "notify.escalate": one.notify.escalate.urls,
             "privacy.masks": one.privacy.masks,
         }
         found |= {prefix + key for key, value in keys.items() if value}

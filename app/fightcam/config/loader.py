@@ -5,6 +5,7 @@ that was typed, and the key's type decides what it means.
 """
 
 import difflib
+import json
 import re
 from collections.abc import Iterator
 from pathlib import Path
@@ -16,7 +17,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from fightcam.config.conflicts import blind_zones, clashes
+from fightcam.config.conflicts import blind_zones, clashes, unsafe_addresses
 from fightcam.config.inheritance import DEVICE_WIDE
 from fightcam.config.mistakes import MAX_SHOWN, ConfigError, Location, Mistake, explain, key_name
 from fightcam.config.schema import Config
@@ -34,6 +35,7 @@ MAX_BYTES = 256_000
 _MAX_VALUES = 30_000  # Twice what the schema allows. Aliases could otherwise multiply without end.
 _NULLS = ("", "~", "null", "Null", "NULL")
 _CURLY_QUOTES = "\u2018\u2019\u201a\u201c\u201d\u201e\u00ab\u00bb"
+_JSON_SCALAR = re.compile(r"true|false|-?(0|[1-9]\d{0,17})(\.\d+)?", re.ASCII)
 _USE_QUOTES = "put the value in 'single quotes'"
 
 
@@ -55,10 +57,11 @@ def read_config_text(path: Path) -> str:
     raise ConfigError(path, [mistake])
 
 
-def parse_config(text: str, path: Path, strict: bool = True) -> Config:
+def parse_config(text: str, path: Path, strict: bool = True, in_force: Config | None = None) -> Config:
     """Validates YAML text. `path` is not opened: it is named in messages, and anchors relative paths.
 
-    Unless `strict`, a zone that can see nothing is let through, as files already in use may have one.
+    Unless `strict`, a zone that can see nothing and an unsafe address are let through, as files already in
+    use may have them. So is an unsafe address that the settings `in_force` have.
     """
     _check_size(len(text), path)
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
@@ -69,7 +72,12 @@ def parse_config(text: str, path: Path, strict: bool = True) -> Config:
     except ValidationError as error:
         reader.note_invalid(error)
     else:
-        for location, problem in (*clashes(config), *(blind_zones(config) if strict else ())):
+        problems = set(clashes(config))
+        if strict:
+            problems |= {*blind_zones(config), *unsafe_addresses(config)} - {
+                *unsafe_addresses(in_force or Config())
+            }
+        for location, problem in problems:
             reader.note(location, problem)
     if reader.mistakes:
         raise ConfigError(path, reader.mistakes)
@@ -155,6 +163,8 @@ class _Reader:
             ]
         if problem := self._misreading(node, line, is_password=location[-1:] == ("password",)):
             self.note(location, problem)
+        if not node.style and _is_in_json(location) and _JSON_SCALAR.fullmatch(node.value):
+            return json.loads(node.value)
         return None if not node.style and node.value in _NULLS else node.value
 
     def _mapping(
@@ -210,6 +220,12 @@ class _Reader:
         if not typed.isprintable():
             return "holds an invisible character, such as a no-break space; type it again"
         return None
+
+
+def _is_in_json(location: Location) -> bool:
+    """Whether this is in the body of a request, where no schema knows the types."""
+    keys = location[2:] if location[:1] == ("cameras",) else location
+    return keys[:2] == ("notify", "requests") and keys[3:4] == ("json",)
 
 
 def _unknown_key(key: str, location: Location, section: type[BaseModel], line: int) -> Mistake:

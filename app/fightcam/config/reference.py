@@ -140,7 +140,7 @@ def _page_lines(section: type[BaseModel], prefix: str) -> Iterator[str]:
     for name, field in _fields(section):
         if _subsection(field):
             continue
-        is_unset = field.default_factory is not None or field.default in (None, (), {})
+        is_unset = field.is_required() or field.default_factory is not None or field.default in (None, (), {})
         default = "" if is_unset else f"`{_as_yaml(field.default)}`"
         meaning = _as_markdown(field.description)
         if field.examples:

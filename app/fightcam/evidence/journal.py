@@ -70,6 +70,12 @@ class Journal(Worker):
         """Changes the store as soon as it allows, after the events that came before."""
         self.submit(lambda: self._updates.append(lambda: change(self._store)))
 
+    def flush(self, timeout_s: float) -> None:
+        """Waits until the store has all that was handed in before."""
+        written = threading.Event()
+        self.update(lambda _: written.set())
+        written.wait(timeout_s)
+
     def save_file(self, name: str, content: bytes | None) -> None:
         self.submit(lambda: self._files.put(name, content), name)
 

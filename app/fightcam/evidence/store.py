@@ -240,7 +240,16 @@ class EventStore:
         self.database.write("DELETE FROM outbox WHERE id = ? AND event_type = ?", event.id, event.event_type)
 
     def acknowledge(self, event_id: str, when: datetime) -> None:
-        self.database.write("UPDATE events SET acknowledged = ? WHERE id = ?", when.isoformat(), event_id)
+        statement = "UPDATE events SET acknowledged = ? WHERE id = ? AND acknowledged IS NULL"
+        self.database.write(statement, when.isoformat(), event_id)
+
+    def answers(self, last: int) -> list[tuple[Event, float, bool]]:
+        """The newest events, oldest first: the start, its age, and whether it is acknowledged or marked."""
+        columns = "number, started, elapsed_s - stored_at_s, coalesce(acknowledged, label) IS NOT NULL"
+        rows = self.database.read(f"SELECT {columns} FROM events, age ORDER BY number DESC LIMIT ?", last)
+        return self.database.parse_rows(
+            rows[::-1], lambda number, text, age_s, seen: (_parsed(number, text), age_s, bool(seen))
+        )
 
     def begin_clip(self, event_id: str, time_s: float, provenance: Provenance) -> None:
         statement = "UPDATE events SET clip_start_s = ?, provenance = ? WHERE id = ?"

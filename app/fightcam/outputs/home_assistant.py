@@ -56,7 +56,7 @@ def discovery_message(config: Config) -> dict[str, Any]:
         "acknowledge",
         "button",
         "Acknowledge",
-        commands,
+        "acknowledge" in config.mqtt.commands,
         command_topic=f"{base}/acknowledge/set",
         icon="mdi:check",
     )

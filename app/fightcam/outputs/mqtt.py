@@ -5,6 +5,7 @@ import logging
 import math
 from collections.abc import Mapping
 from contextlib import suppress
+from functools import partial
 
 from paho.mqtt.client import MQTTMessage
 
@@ -22,8 +23,6 @@ from fightcam.video.pictures import masked_again, snapshot
 from fightcam.worker import Worker
 
 log = logging.getLogger(__name__)
-
-COMMANDS = ("armed", "threshold", "acknowledge", "snooze")
 
 _FIRST_RETRY_S = 0.25
 _LAST_RETRY_S = 4.0
@@ -49,6 +48,7 @@ class Mqtt(Worker, Output):
         self._refusals = RefusedTopics(self._clock)
         self._retry_at = 0.0
         self._retry_s = _FIRST_RETRY_S
+        self._offered = self._accepted = 0
         self._outbox = Outbox(config.mqtt.outbox_size, self._clock)
         self._last_fight: PendingEvent | None = None
         self._last_fight_at = 0.0
@@ -77,13 +77,14 @@ class Mqtt(Worker, Output):
 
     @property
     def waiting(self) -> int:
-        return len(self._outbox)
+        return self._offered - self._accepted + len(self._outbox)
 
     def configure(self, config: Config) -> None:
         self.submit(lambda: self._configure(config))
 
     def send(self, alert: Alert) -> None:
-        self.submit(lambda: self._accept(alert), alert.event)
+        self._offered += 1  # it is waiting from now on, even if this output's thread is held up
+        self.submit(partial(self._accept, alert, self._offered), alert.event)
 
     def start(self) -> None:
         super().start()
@@ -119,7 +120,13 @@ class Mqtt(Worker, Output):
             self._fault(None)
         self._config = config
 
-    def _accept(self, alert: Alert) -> None:
+    def _accept(self, alert: Alert, number: int) -> None:
+        try:
+            self._queue(alert)
+        finally:
+            self._accepted = number
+
+    def _queue(self, alert: Alert) -> None:
         event = alert.event
         if event.event_type != "pre_fight":
             self._state["fight"] = "ON" if event.event_type == "fight_start" else "OFF"
@@ -165,7 +172,7 @@ class Mqtt(Worker, Output):
         client_id = f"fightcam-{config.name}-{device_id()}"
         connection = Connection(config.mqtt, client_id, f"{base}/available", self._on_message, self._refusals)
         self._connection = connection
-        topics = [f"{base}/{command}/set" for command in COMMANDS if config.mqtt.allow_commands]
+        topics = [f"{base}/{command}/set" for command in config.mqtt.commands]
         if config.mqtt.home_assistant:
             topics.append(f"{config.mqtt.discovery_prefix}/status")
         connection.subscribe(topics)
@@ -254,8 +261,8 @@ class Mqtt(Worker, Output):
                     self._greet_home_assistant(self._connection)
         elif message.retain:
             log.warning("mqtt: ignored a retained command on %s; clear it at the broker", topic)
-        elif self._config.mqtt.allow_commands:
-            self._on_command(topic.split("/")[-2], text)
+        elif (command := topic.split("/")[-2]) in self._config.mqtt.commands:
+            self._on_command(command, text)
 
     def _greet_home_assistant(self, connection: Connection) -> None:
         self._announce(connection)

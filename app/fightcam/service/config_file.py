@@ -115,7 +115,7 @@ class ConfigFile:
         with self._lock:
             self._tried, self._retry_at = self._fingerprints(path), math.inf
             try:
-                new = _read(path, path)
+                new = _read(path, path, in_force=self._in_force.config if self._in_force else None)
                 self._tried = self._watch(new, self._tried)
                 if self._in_force and not is_whole and (reason := why_cut_off(self._in_force, new)):
                     raise FightcamError(f"{path}: {reason}")
@@ -207,9 +207,9 @@ class ConfigFile:
             self.write_beside(error_path(path).name, f"{path.name} cannot be used. {outcome}\n\n{error}\n")
 
 
-def _read(version: Path, path: Path, strict: bool = True) -> ConfigRevision:
+def _read(version: Path, path: Path, strict: bool = True, in_force: Config | None = None) -> ConfigRevision:
     text = read_config_text(version)
-    return ConfigRevision(text, parse_config(text, path, strict))
+    return ConfigRevision(text, parse_config(text, path, strict, in_force))
 
 
 def _is_proven(old: Config, new: Config, working: Mapping[str, Collection[str]]) -> bool:

@@ -4,8 +4,8 @@ from functools import partial
 
 from fightcam.config.schema import Config
 from fightcam.errors import OutputError
-from fightcam.outputs.carriers import request
 from fightcam.outputs.output import Device
+from fightcam.outputs.transports import request
 from fightcam.worker import Worker
 
 _EVERY_S = 60.0
@@ -30,7 +30,7 @@ class Heartbeat(Worker):
 
     def _fetch(self, address: str) -> None:
         try:
-            request("GET", address)
+            request("GET", address, redirect=True)
         except OutputError as error:
             raise OutputError(f"The address in notify.heartbeat {error}.") from None
         self._fault(None)

@@ -10,7 +10,7 @@ from fightcam.errors import OutputError
 from fightcam.evidence.peak_store import PeakStore
 from fightcam.evidence.store import EventStore
 from fightcam.outputs.messages import Notice
-from fightcam.outputs.notifications import Notifier
+from fightcam.outputs.notifier import Notifier
 from fightcam.outputs.output import Device
 from fightcam.service.site_model import WEEK_S, SiteModel
 from fightcam.worker import Worker
@@ -84,5 +84,5 @@ class Learner(Worker):
                 f"Awaiting review: {alerts[None]} of these alerts, and {near} near misses.",
             )
             notice = Notice("digest", config.name, f"The week at {config.name}", "\n".join(lines))
-            self._device.shared(Notifier).tell(notice, [config])
+            self._device.shared(Notifier).post_notice(notice)
         store.begin_week()

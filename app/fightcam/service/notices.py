@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from pydantic import BaseModel, ValidationError
 
 from fightcam.camera.status import BLINDING_PROBLEMS, LEFT_DISARMED, Status
-from fightcam.outputs.messages import Notice, NoticeKind
-from fightcam.outputs.notifications import Notifier
+from fightcam.outputs.messages import STORAGE, Notice, NoticeKind
+from fightcam.outputs.notifier import Notifier
 from fightcam.outputs.output import Device
 
 log = logging.getLogger(__name__)
@@ -22,7 +22,6 @@ _OVER_S = 15.0
 _FIRST_PAUSE_S = 600.0
 _LAST_PAUSE_S = 6 * 3600.0
 _DAY_S = 86400.0
-_STORAGE = " storage"  # no camera has such a name
 _STORAGE_CODES = ("storage", "storage_stuck", "evidence", "evidence_stuck")
 
 
@@ -67,7 +66,7 @@ class Notices:
             self._load(self._loaded.get().get(NOTICES_FILE, b"{}"))
         now = self._device.clock.monotonic()
         step_s, self._updated_at = min(now - self._updated_at, 5), now
-        self._track(_STORAGE, _texts(self._device.health.problems, _STORAGE_CODES), True, step_s)
+        self._track(STORAGE, _texts(self._device.health.problems, _STORAGE_CODES), True, step_s)
         for status in statuses:
             # A closed bar is dark, so a disarmed camera is only missed once it delivers nothing.
             fault = _texts(status.problems, BLINDING_PROBLEMS if status.armed else ("camera", "loop"))
@@ -93,8 +92,15 @@ class Notices:
             if told.is_open:
                 self._send(subject, "recovered", "works again", "The fault is over.")
                 self._note(subject, is_open=False)
-        elif fault and timer.bad_s >= _FAULT_S and not told.is_open and since_s >= told.pause_s:
-            self._send(subject, "fault", "has failed" if subject == _STORAGE else "is blind", fault)
+        elif not fault or timer.bad_s < _FAULT_S:
+            return
+        elif told.is_open and since_s >= _DAY_S:
+            self._send(
+                subject, "fault", "is still failing" if subject == STORAGE else "is still blind", fault
+            )
+            self._note(subject, at_s=now_s)
+        elif not told.is_open and since_s >= told.pause_s:
+            self._send(subject, "fault", "has failed" if subject == STORAGE else "is blind", fault)
             pause_s = min(max(2 * told.pause_s * (since_s < _DAY_S), _FIRST_PAUSE_S), _LAST_PAUSE_S)
             self._note(subject, is_open=True, at_s=now_s, pause_s=pause_s)
 
@@ -109,12 +115,8 @@ class Notices:
             self._note(status.name, reminded_at_s=now_s)
 
     def _send(self, subject: str, kind: NoticeKind, news: str, detail: str) -> None:
-        config = self._device.config
-        if subject == _STORAGE:
-            notice = Notice(kind, config.name, f"The storage of {config.name} {news}", detail)
-            self._notifier.tell(notice, list(config.all_cameras.values()))
-        elif camera := config.all_cameras.get(subject):
-            self._notifier.tell(Notice(kind, subject, f"{subject} {news}", detail), [camera])
+        name = f"The storage of {self._device.config.name}" if subject == STORAGE else subject
+        self._notifier.post_notice(Notice(kind, subject, f"{name} {news}", detail))
 
     def _note(self, subject: str, **changes: object) -> None:
         old = self._told.get(subject, _NoticeState())

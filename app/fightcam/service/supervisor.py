@@ -21,6 +21,7 @@ from fightcam.errors import FightcamError
 from fightcam.events import Event
 from fightcam.evidence.store import EventStore
 from fightcam.health import Health
+from fightcam.outputs.answers import Answers
 from fightcam.outputs.output import Device
 from fightcam.service import control
 from fightcam.service.config_file import ConfigFile, DeviceSetup
@@ -64,6 +65,7 @@ class Service:
         self._saved = SavedCommands(self.config, self.health, self._device.journal.save_file)
         self._console, self._on_event = Worker("console", self.health, self.clock), on_event
         self._notices, self._heartbeat = Notices(self._device), self._device.shared(Heartbeat)
+        self.answers = self._device.shared(Answers)
         self._status_file = StatusFile(self.config_file.write_beside, self.clock)
         self.cameras = {name: self._new_camera(setup) for name, setup in self._setup.cameras.items()}
         self.learner = Learner(self._device, lambda: self.cameras)
@@ -98,6 +100,11 @@ class Service:
         if (camera := cameras.get(name or next(iter(cameras)))) is None:
             raise FightcamError(f"There is no such camera. There are: {', '.join(cameras)}.")
         return camera
+
+    def acknowledge(self, event_id: str) -> None:
+        """Acknowledges one alert, and waits a moment for the store to show it."""
+        self.answers.acknowledge(event_id)
+        self._device.journal.flush(_APPLYING_S)
 
     def reload(self) -> None:
         """Applies a file that fightcam has just saved. After a FightcamError the old settings stay."""

@@ -13,7 +13,9 @@ from pydantic import BaseModel, Field
 from fightcam.camera.alerts import TEST_ALARM_S
 from fightcam.camera.camera import Camera, LivePicture
 from fightcam.camera.status import Status
+from fightcam.config.schema import Config
 from fightcam.config.sections.arming import MAX_SNOOZE_MIN
+from fightcam.events import Event
 from fightcam.frames import Image, Polygon
 from fightcam.outputs.registry import NO_OUTPUT
 from fightcam.service.control import status_fields
@@ -110,7 +112,10 @@ def live_routes(service: Service) -> Blueprint:
 
     @routes.get("/cameras")
     def cameras() -> dict[str, Any]:
-        return {"cameras": [_brief(camera.status()) for camera in service.cameras.values()]}
+        return {
+            "cameras": [_brief(camera.status()) for camera in service.cameras.values()],
+            "unanswered": [_alert(event, service.config) for event in reversed(service.answers.unanswered())],
+        }
 
     @routes.get("/state")
     def state() -> dict[str, Any]:
@@ -152,6 +157,11 @@ def live_routes(service: Service) -> Blueprint:
         return {"id": event.id, "outputs": outcome_in_words(camera.config, failures[name])}
 
     return routes
+
+
+def _alert(event: Event, config: Config) -> dict[str, Any]:
+    time = event.time.astimezone(config.of_event(event.camera).time_zone).isoformat()
+    return event.model_dump(include={"id", "camera", "zone", "test"}) | {"time": time}
 
 
 def _brief(status: Status) -> dict[str, Any]:

@@ -31,7 +31,8 @@ def login_routes(access: Access, cookie_name: str) -> Blueprint:
             return None
         g.session = access.find_session(request.cookies.get(cookie_name, ""))
         if g.session is None:
-            if request.endpoint == "metrics.scrape":
+            is_script = "Authorization" in request.headers and request.path.startswith("/api/events")
+            if request.endpoint == "metrics.scrape" or (is_script and not changes_something):
                 return check_scraper()
             return redirect(_with_camera("login")) if request.path == "/" else abort(401, "Log in first.")
         if changes_something and not same_secret(

@@ -48,6 +48,9 @@ class _Mark(BaseModel):
 def review_routes(service: Service) -> Blueprint:
     routes = Blueprint("review", __name__, url_prefix="/api")
 
+    def is_unanswered(event_id: str) -> bool:
+        return any(one.id == event_id for one in service.answers.unanswered())
+
     @routes.get("/events")
     def events() -> dict[str, Any]:
         store, config, query = service.store, service.config, read_query(_Query)
@@ -84,7 +87,19 @@ def review_routes(service: Service) -> Blueprint:
     def event(event_id: str) -> dict[str, Any]:
         found = asked_event(service, event_id)
         begins = EventMedia(found, service.config).begins.isoformat()
-        return _summary(found, service.config) | {"trace": service.store.trace(event_id), "begins": begins}
+        more = {
+            "trace": service.store.trace(event_id),
+            "begins": begins,
+            "unanswered": is_unanswered(event_id),
+        }
+        return _summary(found, service.config) | more
+
+    @routes.post("/events/<event_id>/acknowledge")
+    def acknowledge(event_id: str) -> dict[str, Any]:
+        if not is_unanswered(event_id):  # these need no working disk
+            asked_event(service, event_id)
+        service.acknowledge(event_id)
+        return {}
 
     @routes.put("/events/<event_id>/label")
     def mark(event_id: str) -> Any:
@@ -97,6 +112,8 @@ def review_routes(service: Service) -> Blueprint:
                 "confirm": "Only its mark keeps this clip. Without it, the clip and snapshot are deleted."
             }
         store.mark(event_id, new.label)
+        if new.label:
+            service.answers.dismiss(event_id)
         service.learner.refresh()
         return event(event_id)
 
@@ -104,6 +121,7 @@ def review_routes(service: Service) -> Blueprint:
     @routes.delete("/events/<event_id>/pictures")
     def delete(event_id: str) -> dict[str, Any]:
         service.store.delete(asked_event(service, event_id), only_pictures=request.path.endswith("/pictures"))
+        service.answers.dismiss(event_id)
         service.learner.refresh()
         return {}
 

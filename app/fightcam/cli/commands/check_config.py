@@ -40,5 +40,8 @@ def _warnings(config: Config) -> Iterator[str]:
     for key, path in files.items():
         if path is not None and not os.access(path, os.R_OK):
             yield f"{key} names a file that cannot be read on this computer"
+    can_acknowledge = config.web.password or (config.mqtt.host and config.mqtt.commands)
+    if config.notify.escalate.urls and not can_acknowledge:
+        yield "nobody can acknowledge, so all fights escalate; set web.password or mqtt.allow_acknowledge"
     if not outputs_set(config):
         yield "no alert output is set, so a fight would alert nobody; set notify.urls, mqtt.host or gpio.pin"

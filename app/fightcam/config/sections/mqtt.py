@@ -28,7 +28,11 @@ class MqttConfig(SectionWithPassword):
     )
     allow_commands: bool = Field(
         default=False,
-        description="Let anyone who may publish to the broker arm, disarm and set the threshold.",
+        description="Let anyone who may publish to the broker acknowledge, snooze, arm, disarm and set the "
+        "threshold.",
+    )
+    allow_acknowledge: bool = Field(
+        default=False, description="Let them acknowledge alerts, and nothing else."
     )
     send_snapshots: bool = Field(default=False, description="Publish a picture with each alert.")
     home_assistant: bool = Field(default=True, description="Announce the camera to Home Assistant.")
@@ -53,6 +57,13 @@ class MqttConfig(SectionWithPassword):
         if path is not None and not info.data.get("tls"):
             raise ValueError("needs tls: true, or the connection would not be encrypted")
         return path
+
+    @property
+    def commands(self) -> tuple[str, ...]:
+        """The commands that are allowed."""
+        if self.allow_commands:
+            return ("armed", "threshold", "acknowledge", "snooze")
+        return ("acknowledge",) if self.allow_acknowledge else ()
 
     @property
     def effective_port(self) -> int:

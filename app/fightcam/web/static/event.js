@@ -61,7 +61,7 @@ function close() {
 }
 
 function show(event) {
-  if (opened?.clip !== event.clip || opened.snapshot !== event.snapshot) {
+  if (opened?.clip !== event.clip || opened.snapshot !== event.snapshot || byId("event-now")) {
     byId("event-state").textContent = "";
     byId("event-media").replaceChildren(...media(event));
   }
@@ -69,6 +69,7 @@ function show(event) {
   opened = event;
   byId("event-title").textContent = when(event.time);
   byId("event-facts").textContent = facts(event);
+  byId("event-acknowledge").hidden = Boolean(event.acknowledged || event.label);
   byId("marks").hidden = event.test;
   for (const button of byId("marks").children) {
     if (button.dataset.mark) button.ariaPressed = button.dataset.mark === event.label;
@@ -81,9 +82,19 @@ function show(event) {
   if (event.trace.length >= 2) showTrace(event);
 }
 
-function media({ id, camera, begins, clip, snapshot }) {
+/** The camera's view now, for an alert that has no picture of its own and awaits an answer. */
+function viewNow(camera) {
+  const src = `api/thumbnail?camera=${camera}&at=${Date.now()}`;
+  const figure = byId("event-now") ?? element("figure", { id: "event-now" }, element("img", { alt: "Live picture" }));
+  if (figure.children.length < 2) figure.append(element("figcaption", { className: "hint" }, `${camera} now`));
+  Object.assign(figure.firstChild, { src, onload: () => (figure.hidden = false), onerror: () => (figure.hidden = true) });
+  return figure;
+}
+
+function media({ id, camera, begins, clip, snapshot, unanswered }) {
   const picture = `api/events/${id}/snapshot`;
-  if (clip !== "kept") return snapshot ? [element("img", { src: picture, alt: "The moment of the alert" })] : [];
+  if (clip !== "kept" && snapshot) return [element("img", { src: picture, alt: "The moment of the alert" })];
+  if (clip !== "kept") return unanswered ? [viewNow(camera)] : [];
   const poster = snapshot ? { poster: picture } : {};
   const video = element("video", { ...poster, src: `api/events/${id}/clip`, controls: true, playsInline: true });
   video.onerror = () => (byId("event-state").textContent = "The clip cannot be played. It may be damaged.");
@@ -115,6 +126,13 @@ function showTrace({ trace, threshold }) {
     labels: [`${duration(-first)} before the alert`, `${duration(last)} after`],
     alerts: [-first / (last - first)],
   });
+}
+
+async function acknowledge() {
+  const { id } = opened;
+  await api(`events/${id}/acknowledge`, "POST");
+  const event = await api(`events/${id}`);
+  if (opened?.id === id) show(event);
 }
 
 async function mark(label) {
@@ -155,6 +173,7 @@ async function remove(onlyPictures) {
 
 for (const button of byId("marks").children) button.onclick = reporting(() => mark(button.dataset.mark || null));
 for (const button of byId("downloads").children) button.onclick = reporting(() => download(button.dataset.download));
+byId("event-acknowledge").onclick = reporting(acknowledge);
 byId("delete-pictures").onclick = reporting(() => remove(true));
 byId("delete-event").onclick = reporting(() => remove(false));
 dialog.onclose = () => dialog.open || opened === null || close();

@@ -24,7 +24,6 @@ export function showState(state) {
     showHealth(["This page cannot reach the camera. It keeps trying."], []);
     return;
   }
-  byId("acknowledge").hidden = state.acknowledged !== false;
   byId("arming").textContent = state.arming;
   byId("arm").className = state.armed ? "" : "primary";
   showHealth(state.problems, state.facts);
@@ -61,7 +60,6 @@ async function testAlarm() {
 for (const [id, armed] of Object.entries({ arm: true, disarm: false })) {
   byId(id).onclick = reporting(async () => showState(await api("armed", "PUT", { armed })));
 }
-byId("acknowledge").onclick = reporting(async () => showState(await api("acknowledge", "POST")));
 byId("snooze").onclick = () => byId("choose-snooze").showModal();
 for (const button of byId("snooze-lengths").children) {
   button.onclick = reporting(async () => showState(await api("snooze", "PUT", { minutes: Number(button.value) })));

@@ -9,8 +9,10 @@ import { showFaultOn } from "./picture.js";
 import { api, logOut } from "./requests.js";
 import { openReview, reviewAddress } from "./review.js";
 import { openTune } from "./tune.js";
+import { isSoundOn, showUnanswered } from "./unanswered.js";
 
 const VIEWS = { overview: openOverview, live: openLive, tune: openTune, review: openReview, learn: openLearn };
+const PRESSING = ["Fight", "Test alarm", "Disarmed", "Snoozed", "Needs attention", "Armed"];
 const SILENT_MS = 2500;
 const overviewLink = document.querySelector('nav a[href="#overview"]');
 let leave = new AbortController();
@@ -35,7 +37,8 @@ function showFaults(problems) {
 }
 
 async function refresh(view) {
-  const { cameras } = await api("cameras");
+  const { cameras, unanswered } = await api("cameras");
+  showUnanswered(unanswered);
   const state = view === "overview" || (view === "review" && cameras.length > 1) ? null : await api("state");
   answeredAt = performance.now();
   overviewLink.hidden = cameras.length < 2;
@@ -50,11 +53,19 @@ async function refresh(view) {
     showState(state);
     return;
   }
-  const words = cameras.map(stateWords);
   const having = (problem) => cameras.filter(({ problems }) => problems.includes(problem)).map(({ name }) => name);
-  showStatus(...(words.find(([, tone]) => tone === "bad") ?? words.find(([, tone]) => tone === "warn") ?? words[0]));
+  showStatus(...siteWords(cameras));
   showFaults([...new Set(cameras.flatMap(({ problems }) => problems))].map((one) => `${having(one).join(", ")}: ${one}`));
   showCameras(cameras);
+}
+
+/** The most pressing state among the cameras. One that only some have says how many. */
+function siteWords(cameras) {
+  const all = cameras.map(stateWords);
+  const [words, tone] = all.sort(([a], [b]) => PRESSING.indexOf(a) - PRESSING.indexOf(b))[0];
+  const sharing = all.filter((one) => one[0] === words).length;
+  if (tone !== "warn" || sharing === all.length) return [words, tone];
+  return [`${sharing} of ${all.length} ${sharing > 1 ? words.replace("Needs", "Need") : words}`.toLowerCase(), tone];
 }
 
 function showSilence() {
@@ -82,7 +93,7 @@ function route() {
   if (wanted === "event") {
     openEvent(leave.signal, detail, () => (fromList ? history.back() : location.replace(reviewAddress())));
   }
-  poll(leave.signal, view === "live" ? 500 : 1000, () => refresh(view), showSilence);
+  poll(leave.signal, view === "live" ? 500 : 1000, () => refresh(view), showSilence, isSoundOn);
   poll(leave.signal, 200, () => void (performance.now() - answeredAt > SILENT_MS && showSilence()));
 }
 

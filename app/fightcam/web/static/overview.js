@@ -1,8 +1,7 @@
 // The overview: a card for each camera.
 
-import { byId, element, poll, reporting, stateWords } from "./page.js";
+import { byId, element, poll, stateWords } from "./page.js";
 import { LivePicture, showFaultOn } from "./picture.js";
-import { api } from "./requests.js";
 
 const PICTURE_MS = 1000;
 const cards = new Map();
@@ -27,12 +26,11 @@ export function showCameras(cameras) {
     byId("cameras").replaceChildren(...[...cards.values()].map(({ item }) => item));
   }
   for (const state of cameras) {
-    const { item, pill, problems, acknowledge } = cards.get(state.name);
+    const { item, pill, problems } = cards.get(state.name);
     const [words, tone] = stateWords(state);
     Object.assign(pill, { textContent: words, className: `pill ${tone}` });
     item.classList.toggle("fighting", state.alerting);
     showFaultOn(problems, state.problems);
-    acknowledge.hidden = state.acknowledged !== false;
   }
 }
 
@@ -40,14 +38,12 @@ function newCard(name) {
   const canvas = element("canvas", { width: 400, height: 300, role: "img", ariaLabel: `Picture from ${name}` });
   const notice = element("p", { className: "no-picture" }, "Waiting for the camera");
   const [pill, problems] = [element("span"), element("p", { className: "on-picture", hidden: true })];
-  const onclick = reporting(() => api(`acknowledge?camera=${name}`, "POST"));
-  const acknowledge = element("button", { className: "primary", onclick }, "Acknowledge");
   const link = element(
     "a",
     { href: `?camera=${name}#live` },
     element("div", { className: "picture" }, canvas, notice, problems),
     element("div", { className: "row" }, element("h2", {}, name), pill),
   );
-  const item = element("li", { className: "card" }, link, acknowledge);
-  return { item, picture: new LivePicture(canvas), pill, problems, acknowledge };
+  const item = element("li", { className: "card" }, link);
+  return { item, picture: new LivePicture(canvas), pill, problems };
 }

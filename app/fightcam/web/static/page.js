@@ -13,14 +13,14 @@ export function element(tag, properties = {}, ...children) {
 
 /**
  * Repeats `work` until `signal` aborts. It may return a longer interval for the next turn.
- * A hidden tab asks for nothing, so it costs the camera nothing.
+ * A hidden tab asks for nothing, so it costs the camera nothing, unless `evenHidden` says so.
  */
-export async function poll(signal, intervalMs, work, onError = () => {}) {
+export async function poll(signal, intervalMs, work, onError = () => {}, evenHidden = () => false) {
   while (!signal.aborted) {
     const started = performance.now();
     let waitMs = intervalMs;
     try {
-      if (!document.hidden) waitMs = Math.max(intervalMs, (await work()) ?? 0);
+      if (!document.hidden || evenHidden()) waitMs = Math.max(intervalMs, (await work()) ?? 0);
     } catch (error) {
       onError(error);
       waitMs = Math.max(intervalMs, 1000);
