@@ -1,10 +1,17 @@
 """Files: where caches go, checksums, and writing that survives a power cut."""
 
+import fcntl
 import hashlib
 import os
+import secrets
 import stat
 import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
+
+_claiming = threading.Lock()
 
 
 def cache_folder() -> Path:
@@ -15,6 +22,34 @@ def cache_folder() -> Path:
 def sha256_of(path: Path) -> str:
     with path.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def chunks_of(path: Path) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        while chunk := file.read(65_536):
+            yield chunk
+
+
+@contextmanager
+def partial_video(folder: Path) -> Iterator[Path]:
+    """A new hidden file, deleted afterwards unless it was renamed. Those of killed processes go first.
+
+    A living process holds a lock on its own.
+    """
+    path = folder / f".{secrets.token_hex(8)}.mp4.tmp"
+    with _claiming:
+        for old in folder.glob(f".{'[0-9a-f]' * 16}.mp4.tmp"):
+            with suppress(OSError), old.open("rb") as left:
+                fcntl.flock(left, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                old.unlink()
+        file = path.open("xb")
+        with suppress(OSError):  # where there are no locks, nothing is deleted either
+            fcntl.flock(file, fcntl.LOCK_EX)
+    try:
+        yield path
+    finally:
+        path.unlink(missing_ok=True)
+        file.close()
 
 
 def write_atomically(path: Path, content: bytes, mode: int = 0o644) -> None:

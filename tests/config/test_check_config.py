@@ -10,7 +10,7 @@ def check_config(tmp_path, text, *options):
 
 
 def test_a_valid_file_passes(tmp_path):
-    result = check_config(tmp_path, "gpio:\n  pin: 0\n")
+    result = check_config(tmp_path, "gpio:\n  pin: 0\n  active_low: true\n")
     assert (result.returncode, result.stdout, result.stderr) == (0, "fightcam.yaml is valid.\n", "")
 
 

@@ -6,7 +6,9 @@ from contextlib import closing
 
 import numpy as np
 import pytest
+from click.testing import CliRunner
 
+from fightcam.cli.app import cli
 from fightcam.clock import Clock
 from fightcam.config.loader import load_config
 from fightcam.detection.detector import Detector
@@ -15,7 +17,7 @@ from fightcam.outputs import gpio
 from fightcam.service import control, doctor
 from fightcam.sources.live import Source
 from support.broker import Broker, Subscriber
-from support.camera import Scene
+from support.camera import Camera, Scene
 from support.gpio import FakeBoard
 from support.process import fightcam, finished
 from support.video import write_video
@@ -182,11 +184,22 @@ def test_events_from_a_newer_version_fail(configure, examine, tmp_path):
     ("pin", "active_low", "setting"),
     [(17, False, None), (8, True, None), (9, True, "gpio=9=op,dh,pu"), (4, False, "gpio=4=op,dl,pd")],
 )
-def test_a_line_that_is_active_from_power_on_is_a_warning(board, tmp_path, pin, active_low, setting):
+def test_a_line_that_is_active_from_power_on_fails_every_check(
+    configure, examine, tmp_path, pin, active_low, setting
+):
+    def verdicts():
+        with Camera(tmp_path / "running", gpio=line) as camera:
+            camera.watch()
+            health = camera.problems.get("gpio_power_on", "")
+        assert CliRunner().invoke(cli, ["check-config", str(configure(gpio=line))]).exit_code == bool(health)
+        return setting and setting in health, examine(configure(gpio=line))["gpio"].verdict
+
+    line = {"pin": pin, "active_low": active_low}
+    (tmp_path / "config.txt").write_text("[all]\n")
     if setting:
-        assert setting in gpio.header_hazard(pin, active_low, "pinctrl-rp1").remedy
+        assert verdicts() == (True, "FAIL")
         (tmp_path / "config.txt").write_text(f"[all]\n{setting}\n")
-    assert gpio.header_hazard(pin, active_low, "pinctrl-rp1") is None
+    assert verdicts()[1] == "ok"
 
 
 def test_only_the_boards_own_driver_counts_and_hides_no_other_warning(configure, examine, tmp_path):

@@ -1,4 +1,5 @@
 import csv
+import hashlib
 import io
 import json
 import os
@@ -6,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+from importlib.metadata import version
 
 import av
 import cv2
@@ -108,3 +110,47 @@ def test_an_interrupted_scan_goes_on_but_reads_a_changed_file_again(brawl, tmp_p
         lines[0] == done[0] and "error" in lines[1] and [len(line["events"]) for line in lines[2:]] == [1] * 6
     )
     assert "error" in command.json_lines(scan(tmp_path, "--json", status=1))[0]
+
+
+def test_a_resumed_scan_reuses_no_picture_that_another_run_wrote(brawl, tmp_path):
+    (tmp_path / "in").mkdir()
+    for index in range(3):
+        shutil.copy(brawl, tmp_path / f"in/{index}.mp4")
+    (tmp_path / "masked.yaml").write_text("privacy: {masks: [[[0, 0], [1, 0], [1, 1], [0, 1]]]}")
+    plain = [tmp_path / "in", "--json", "--jobs=1", "--report", tmp_path / "report"]
+    masked = [*plain, "--config", tmp_path / "masked.yaml"]
+    arguments = [sys.executable, "-m", "fightcam", "scan", "--verifier=off", *masked]
+    with subprocess.Popen(arguments, stdout=subprocess.PIPE) as process:
+        process.stdout.readline()
+        process.kill()
+    scan(*plain)
+    scan(*masked)
+    pictures = list((tmp_path / "report/media").glob("*.jpg"))
+    assert len(pictures) >= 6 and all(cv2.imread(str(path)).max() < 8 for path in pictures)
+    assert not list(tmp_path.rglob("*.tmp"))
+
+
+def test_a_folder_is_read_whatever_its_names_and_the_report_says_where_each_file_is_from(brawl, tmp_path):
+    (pile := tmp_path / "pile").mkdir()
+    shutil.copy(brawl, pile / "ch01_20270305224107.bvr")
+    tagged = ["-c", "copy", "-t", "1", "-metadata", "creation_time=2027-03-06T01:02:03Z", "-f", "mov"]
+    subprocess.run(["ffmpeg", "-v", "error", "-i", brawl, *tagged, pile / f"{'é' * 125}x.irf"], check=True)
+    (pile / "locked.g64").write_bytes(b"not a video" * 99)
+    os.mkfifo(pile / "pipe.mp4")
+    result = scan(pile, "--json", "--report", tmp_path / "report", "--annotate", tmp_path / "drawn")
+    named, dated = command.json_lines(result)
+    assert (named["time"], dated["time"]) == ("2027-03-05T22:41:07", "2027-03-06T01:02:03+00:00")
+    assert named["sha256"] == hashlib.sha256(brawl.read_bytes()).hexdigest() and named["version"] == version(
+        "fightcam"
+    )
+    assert len(list((tmp_path / "drawn").glob("*.mp4"))) == 2
+    page, skipped = (
+        (tmp_path / "report/index.html").read_text(),
+        "2 skipped, as no video could be read from them: 1 .g64, 1 .mp4",
+    )
+    fight = f"(2027-03-05 22:41:{7 + int(named['events'][0]['start_s']):02})"
+    assert (
+        all(text in page for text in (named["sha256"], named["version"], skipped, fight))
+        and skipped in result.stderr
+    )
+    assert "is a pipe" in scan(pile / "pipe.mp4", status=1).stderr

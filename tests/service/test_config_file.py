@@ -5,7 +5,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from hypothesis import given
+from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from fightcam.config.cut_off import ConfigRevision, why_cut_off
@@ -16,6 +16,7 @@ from fightcam.detection.model import shipped_model_path
 from fightcam.service import doctor
 from fightcam.service.supervisor import Service
 from support.camera import Camera, Scene, write_config
+from support.command import fightcam
 from support.video import write_video
 from support.waiting import free_port, wait_for
 
@@ -28,6 +29,7 @@ privacy:
   masks:
   - [[0, 0], [1, 0], [1, 1]]
 """
+AS_IF_DELETED = [WHOLE.partition(lost)[0].strip() for lost in ("privacy", "masks", "- [[")]
 BLIND = {
     "zones": {"door": [[0.1, 0.1], [0.4, 0.1], [0.4, 0.9]]},
     "ignore": [[[0, 0], [0.5, 0], [0.5, 1], [0, 1]]],
@@ -43,7 +45,8 @@ def last_good(folder):
 
 
 @given(st.integers(0, len(WHOLE) - 2))
-def test_a_file_cut_off_anywhere_is_refused(length):
+def test_a_file_cut_off_anywhere_is_refused_unless_only_its_last_setting_is_gone(length):
+    assume(WHOLE[:length].strip() not in AS_IF_DELETED)
     try:
         assert why_cut_off(version(WHOLE), version(WHOLE[:length]))
     except ConfigError as error:
@@ -57,6 +60,8 @@ def test_a_file_cut_off_anywhere_is_refused(length):
         WHOLE.replace("[1, 1]", "[0, 1]"),
         WHOLE.rstrip(),
         "name: door\n...\n",
+        "name: door\n# nothing else\n",
+        *(f"{text}\n" for text in AS_IF_DELETED),
     ],
 )
 def test_an_edit_is_not_taken_for_a_cut(edited):
@@ -69,6 +74,26 @@ def test_a_half_written_file_leaves_the_outputs_and_the_last_good_copy(tmp_path)
         camera = Camera(tmp_path, keep_file=True)
     assert camera.service.config.gpio.pin == 17 and "looks cut off" in camera.problems["config"]
     assert (tmp_path / ".fightcam.yaml.last-good").read_text() == WHOLE
+
+
+def test_check_config_and_the_camera_agree_on_a_deleted_line_and_on_a_cut(tmp_path):
+    path, webhook = tmp_path / "fightcam.yaml", "notify:\n  webhook: http://127.0.0.1:1/\n"
+    for text, is_cut in ((WHOLE + webhook, False), (f"{WHOLE}notify:\n", False), ("name: door\n", True)):
+        path.write_text(text)
+        assert ("looks cut off" in fightcam("check-config", path, status=int(is_cut)).stderr) == is_cut
+        camera = Camera(tmp_path, keep_file=True)
+        assert ("config" in camera.problems) == is_cut
+    assert not camera.service.config.notify.webhook and camera.service.config.privacy.masks
+
+
+@pytest.mark.parametrize(
+    "detection", [{"threshold": 1}, {"ignore": [[[0, 0], [1, 0.004], [0.997, 1], [0, 1]]]}]
+)
+def test_a_camera_that_could_never_alert_fails_every_check(tmp_path, detection):
+    path, key = write_config(tmp_path, detection=detection), f"detection.{next(iter(detection))}"
+    assert key in fightcam("check-config", path, status=1).stderr
+    assert next(doctor.examine(path))[1].verdict == "FAIL"
+    assert key in Camera(tmp_path, keep_file=True).problems["config"]
 
 
 def test_a_version_is_the_last_good_one_only_once_it_has_worked(tmp_path, broker):

@@ -1,7 +1,7 @@
 import shutil
 import sqlite3
 import threading
-from contextlib import closing
+from contextlib import closing, suppress
 from datetime import timedelta
 from types import SimpleNamespace
 
@@ -312,3 +312,29 @@ def test_a_second_camera_keeps_out_of_the_firsts_store(tmp_path):
             second.fight()
         assert "Another fightcam" in second.problems["storage"]
         assert [event.end for event in first.service.store.recent()] == [None]
+
+
+@pytest.mark.parametrize("mark", [None, "fight"])
+def test_at_the_floor_old_clips_make_room_for_a_long_fight_or_else_it_says_it_was_cut(
+    tmp_path, monkeypatch, mark
+):
+    media = tmp_path / "store/media"
+
+    def free_bytes():
+        with suppress(FileNotFoundError):
+            return 5_300_000 + 1_000_000 - sum(path.stat().st_size for path in media.iterdir())
+        return 5_300_000
+
+    monkeypatch.setattr("fightcam.evidence.retention.ROOM_FOR_A_CLIP", 200_000)
+    with Camera(tmp_path, evidence=ON | {"min_free_mb": 5}) as camera:
+        old = recorded_fight(camera)
+        old.clip.write_bytes(bytes(1_000_000))
+        camera.service.store.mark(old.id, mark)
+        monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free_bytes()))
+        start = camera.start_fight()
+        wait_for(lambda: not old.clip.exists() or "evidence" in camera.problems)
+        camera.end_fight()
+        new = wait_for(lambda: (one := camera.service.store.get(start.id)).provenance.clip_sha256 and one)
+    assert (old.clip.exists(), new.provenance.why_cut) == (
+        (True, "the disk was full or missing") if mark else (False, None)
+    )

@@ -5,18 +5,21 @@ from fractions import Fraction
 import av
 import numpy as np
 import pytest
+from av.video.frame import PictureType
 from hypothesis import given
 from hypothesis import strategies as st
 
 from fightcam.clock import Clock
 from fightcam.config.schema import Config
 from fightcam.evidence.clips import GrowingClip, finish_clip
+from fightcam.evidence.packets import Format, is_b_frame
 from fightcam.evidence.pre_roll import PreRoll
 from fightcam.evidence.recorder import Recorder
 from fightcam.files import sha256_of
 from fightcam.frames import Packet
 from fightcam.health import Health
 from fightcam.sources.file import read_video
+from fightcam.video.writer import VideoWriter
 from support.camera import Camera, Scene
 from support.rtsp import RtspCamera
 from support.waiting import free_port, wait_for
@@ -178,3 +181,55 @@ def test_a_pre_roll_fits_and_can_always_be_decoded(stream, max_bytes, needed_s):
     assert sum(len(packet.data) for packet in held) <= max_bytes
     times = {packet.time_s for packet in held}
     assert all(packet.is_key or packet.time_s - 1 in times for packet in held)
+
+
+def finished(folder, packets):
+    clip = GrowingClip(folder / "a.part")
+    for packet in packets:
+        clip.write(packet)
+    clip.close()
+    finish_clip(clip.path)
+    return folder / "a.mp4"
+
+
+@pytest.mark.parametrize("every", [1, 7])
+@pytest.mark.parametrize("codec", ["libx264", "libx265"])
+def test_frames_that_are_padded_with_zeros_are_kept(tmp_path, codec, every):
+    packets = [
+        one._replace(data=one.data + bytes(5) * (i % every == 0)) for i, one in enumerate(encoded(30, codec))
+    ]
+    assert len(list(read_video(finished(tmp_path, packets)))) == 30
+
+
+def test_h265_has_the_tag_that_apple_plays(tmp_path):
+    with av.open(finished(tmp_path, encoded(5, "libx265"))) as clip:
+        assert clip.streams.video[0].codec_context.codec_tag == "hvc1"
+
+
+@pytest.mark.parametrize(
+    "options", [{"bf": "0"}, {"bf": "3", "b_strategy": "0"}, {"bf": "1", "b_strategy": "0", "slices": "3"}]
+)
+def test_b_frames_are_known_by_their_slices(options):
+    packets, decoder = encoded(30, **options), av.CodecContext.create("h264", "r")
+    kinds = {}
+    for index, packet in enumerate([*packets, None]):
+        if raw := packet and av.Packet(packet.data):
+            raw.pts = index
+        kinds |= {picture.pts: picture.pict_type == PictureType.B for picture in decoder.decode(raw)}
+    assert [is_b_frame(packet) for packet in packets] == [kinds[index] for index in range(30)]
+    assert any(kinds.values()) == (options["bf"] != "0")
+
+
+def test_b_frames_that_the_headers_do_not_announce_are_not_copied(tmp_path, monkeypatch):
+    monkeypatch.setattr("fightcam.evidence.clips.copyable_format", lambda _: Format("h264", 160, 120))
+    with av.open(finished(tmp_path, encoded(40, bf="2", b_strategy="0"))) as clip:
+        times = [picture.pts for picture in clip.decode(video=0)]
+    assert len(times) > 25 and times == sorted(times)
+
+
+def test_what_a_killed_encode_left_goes_with_the_next_and_a_running_one_is_left_alone(tmp_path):
+    (tmp_path / f".{'0' * 16}.mp4.tmp").write_bytes(b"half a video")
+    with VideoWriter(tmp_path / "a.mp4") as first, VideoWriter(tmp_path / "b.mp4") as second:
+        for writer in (first, second):
+            writer.write(Scene().draw(), 0)
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.mp4", "b.mp4"]

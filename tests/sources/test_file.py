@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 from fightcam.errors import VideoError
-from fightcam.sources.file import find_videos, read_video
+from fightcam.sources.file import read_video
+from fightcam.sources.folders import find_videos
 from support.footage import patch_pictures
 from support.video import write_video
 

@@ -52,10 +52,10 @@ FILES = [
 ]
 
 
-def save(path, base=None, renames=(), overwrite=False, **changes):
+def save(path, base=None, renames=(), replaces=None, **changes):
     base = base or Tuning.of(load_config(path))
     edit = Edit(
-        base=base.model_dump(), values=base.model_dump() | changes, renames=dict(renames), overwrite=overwrite
+        base=base.model_dump(), values=base.model_dump() | changes, renames=dict(renames), replaces=replaces
     )
     return save_tuning(path, edit)
 
@@ -130,9 +130,10 @@ def test_changes_to_different_settings_are_merged(path):
 def test_a_change_to_the_same_setting_is_reported_and_can_be_insisted_on(path):
     loaded = Tuning.of(load_config(path))
     path.write_text(COMMENTED.replace("0.80", "0.9"))
-    with pytest.raises(EditConflictError, match="the threshold"):
+    with pytest.raises(EditConflictError, match="the threshold") as clash:
         save(path, loaded, threshold=0.5, masks=[LEFT])
-    assert save(path, loaded, overwrite=True, threshold=0.5, masks=[LEFT]).threshold == 0.5
+    seen = clash.value.theirs.model_dump(mode="json")
+    assert save(path, loaded, replaces=seen, threshold=0.5, masks=[LEFT]).threshold == 0.5
     path.write_text("nmae: door")
     with pytest.raises(ConfigError, match="nmae"):
         save(path, loaded)
@@ -183,3 +184,18 @@ def test_any_edit_reads_back_and_keeps_every_comment(tmp_path_factory, text, edi
         assert load_config(path) == wanted
     for comment in re.findall(r"# .*", text):
         assert comment in path.read_text()
+
+
+@pytest.mark.parametrize("mine", [[], [[[0.1, 0], [0.4, 0], [0.4, 1]]]])
+@pytest.mark.parametrize("theirs", [[], [[[0, 0], [0.3, 0], [0.3, 1]]]])
+def test_a_shape_that_both_have_changed_clashes_and_ends_up_once(path, mine, theirs):
+    path.write_text(f"privacy:\n  masks: {[LEFT]}\n")
+    loaded = Tuning.of(load_config(path))
+    path.write_text(f"privacy:\n  masks: {[*theirs, RIGHT] if theirs else []}\n")
+    replaces = None
+    if mine or theirs:
+        with pytest.raises(EditConflictError, match="a privacy mask") as clash:
+            save(path, loaded, masks=mine)
+        replaces = clash.value.theirs.model_dump(mode="json")
+    saved = save(path, loaded, replaces=replaces, masks=mine).model_dump(mode="json")["masks"]
+    assert saved == [RIGHT] * bool(theirs) + mine

@@ -3,7 +3,9 @@
 import io
 import json
 import os
+import resource
 import shutil
+import signal
 import subprocess
 import zipfile
 from datetime import UTC, datetime
@@ -13,6 +15,7 @@ import cv2
 import pytest
 import requests
 
+from fightcam.errors import OutputError
 from fightcam.sources.file import read_video
 from fightcam.training.dataset import load_clips
 from support.command import fightcam, json_lines
@@ -184,3 +187,73 @@ def test_a_download_stops_when_the_password_is_changed(camera):
         wait_for(lambda: camera.accepts("another one"))
         with pytest.raises(requests.RequestException):
             list(chunks)
+
+
+def test_a_clip_is_handed_over_without_writing_to_any_disk(owner, camera, tmp_path):
+    event = camera.fight()
+    edit(camera, f"privacy: {{masks: [{LEFT_HALF}]}}")
+    camera.service.store.mark(event.id, "fight")
+    limits, handler = resource.getrlimit(resource.RLIMIT_FSIZE), signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (0, limits[1]))  # every write to a file fails
+    try:
+        got = [owner.get(f"/api/events/{event.id}/{kind}").data for kind in ("clip", "download", "bundle")]
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+        signal.signal(signal.SIGXFSZ, handler)
+    with zipfile.ZipFile(io.BytesIO(got.pop())) as bundle:
+        got += [bundle.read(name) for name in bundle.namelist() if name.endswith(".mp4")]
+    for content in got:
+        (tmp_path / "got.mp4").write_bytes(content)
+        assert len(list(read_video(tmp_path / "got.mp4"))) == len(list(read_video(event.clip)))
+
+
+def test_encodes_show_progress_are_few_and_end_with_their_viewers_or_their_clip(owner, camera):
+    event = camera.fight()
+    path = f"/api/events/{event.id}/download"
+    replies = [owner.get(f"{path}?job={job}") for job in range(4)]
+    assert [reply.status_code for reply in replies] == [200, 200, 200, 503]
+    assert 0 < owner.get("/api/progress?job=0").json["done"] < 1
+    replies[0].close()
+    assert owner.get("/api/progress?job=0").json["done"] is None and owner.get(path).status_code == 200
+    edit(camera, f"privacy: {{masks: [{LEFT_HALF}]}}")
+    with pytest.raises(OutputError, match="changed meanwhile"):
+        replies[1].get_data()
+
+
+def test_clearing_a_mark_in_a_full_list_asks_first(owner, camera):
+    event, store = camera.fight(), camera.service.store
+    store.mark(event.id, "fight")
+    add_events(store, 10, datetime(2026, 3, 1, tzinfo=UTC))
+    assert "confirm" not in owner.put(f"/api/events/{event.id}/label", json={"label": "false_alarm"}).json
+    camera.edit("path: store", "path: store\n  max_events: 10")
+    wait_for(lambda: camera.service.config.storage.max_events == 10)
+    assert "list is full" in owner.put(f"/api/events/{event.id}/label", json={"label": None}).json["confirm"]
+
+
+def test_a_large_expiry_leaves_no_clip_missing(camera):
+    store = camera.service.store
+    wait_for(lambda: store.database.exists and store.media.is_dir())
+    for start in add_events(store, 1200, datetime(2026, 3, 1, tzinfo=UTC)):
+        store.media_file(start.id, ".mp4").write_bytes(b"a clip")
+    store.database.write("UPDATE events SET stored_at_s = -1e7, clip_start_s = 0")
+    camera.edit("min_free_mb: 0", "min_free_mb: 1")
+    wait_for(lambda: not any(store.media.iterdir()))
+    wait_for(lambda: {event.clip_state for event in store.recent(None)} == {"expired"})
+
+
+def test_a_cut_clip_says_so_in_the_list_and_in_its_facts(owner, camera, tmp_path):
+    whole = camera.fight()
+    camera.edit("min_free_mb: 0", "min_free_mb: 0, max_clip_s: 1")
+    wait_for(lambda: camera.service.camera().config.evidence.max_clip_s == 1)
+    camera.play(*[0.9] * 50)
+    cut = wait_for(
+        lambda: (
+            (one := camera.service.store.recent()[0]).id != whole.id and one.provenance.clip_sha256 and one
+        )
+    )
+    assert [one["cut"] for one in owner.get("/api/events").json["events"]] == [
+        "it reached evidence.max_clip_s",
+        None,
+    ]
+    unpack(owner.get(f"/api/events/{cut.id}/bundle"), tmp_path / "bundle")
+    assert "The clip is cut short: it reached" in (tmp_path / "bundle/facts.txt").read_text()

@@ -1,5 +1,6 @@
 import io
 import re
+import threading
 import zipfile
 
 import cv2
@@ -9,9 +10,11 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from fightcam.sources.file import read_video
 from fightcam.training.dataset import load_clips
-from fightcam.web.access import FAILURES_PER_ADDRESS
-from support.page import MQTT_PASSWORD, PASSWORD
-from support.waiting import wait_for
+from fightcam.web.access import FAILURES_PER_ADDRESS, Access
+from fightcam.web.app import create_app
+from support.clock import timeline
+from support.page import MQTT_PASSWORD, PASSWORD, logged_in_client
+from support.waiting import free_port, wait_for
 
 SQUARE = [[0.3, 0.4], [0.7, 0.4], [0.7, 0.9], [0.3, 0.9]]
 
@@ -197,3 +200,33 @@ def test_metrics_name_each_of_several_cameras(app, camera):
     text = app.test_client().get("/metrics", auth=("any", PASSWORD)).text
     assert 'fightcam_armed{camera="door"} 1.0\nfightcam_armed{camera="yard"} 0.0\n' in text
     assert text.count("# TYPE fightcam_armed ") == 1
+
+
+def test_a_pictures_age_is_that_of_its_frame(owner, camera, monkeypatch):
+    held = threading.Event()
+    monkeypatch.setattr(camera, "push", lambda frame, push=camera.push: timeline.wait(held) and push(frame))
+    timeline.sleep(3)
+    ages = [float(owner.get(f"/api/{kind}").headers["X-Age-Ms"]) for kind in ("picture", "thumbnail")]
+    held.set()
+    assert min(ages) > 2500
+
+
+def test_a_page_that_is_closing_does_not_send_anybody_to_the_login(camera):
+    access = Access(PASSWORD)
+    client = logged_in_client(create_app(camera.service, access))
+    access.close_all()
+    assert client.get("/api/cameras").status_code == 503
+
+
+def test_a_save_does_not_apply_a_file_that_was_refused_as_cut_off(owner, camera):
+    start = camera.path.read_text()
+    whole = f"{start}notify:\n  webhook: http://127.0.0.1:{free_port()}/\n"
+    whole += "privacy:\n  masks: [[[0, 0], [1, 0], [1, 1]]]\n"
+    camera.path.write_text(whole)
+    wait_for(lambda: camera.path.with_name(".fightcam.yaml.last-good").read_text() == whole)
+    camera.path.write_text(start)
+    wait_for(lambda: "config" in camera.service.health.problems)
+    base = owner.get("/api/settings").json["values"]
+    refusal = owner.put("/api/settings", json={"base": base, "values": base | {"threshold": 0.6}})
+    assert "looks cut off" in refusal.json["error"] and camera.service.config.privacy.masks
+    assert camera.path.read_text() == start

@@ -1,12 +1,17 @@
 """On a phone: the page never looks better than the camera is, and never loses or invents a change."""
 
+import re
 import signal
+import time
 from datetime import UTC, datetime
+from itertools import count
 
 import pytest
 from playwright.sync_api import expect
 
 from fightcam.config.loader import load_config
+from fightcam.evidence.event_media import EventMedia
+from fightcam.sources.file import read_video
 from support.broker import Broker
 from support.browsing import double_tap, log_in, logged_in, press, stroke
 from support.camera import write_config
@@ -161,7 +166,7 @@ def test_a_hand_edit_is_merged_and_is_replaced_only_on_purpose(page, camera):
     press(page, "Save")
     expect(page.locator("#save-state")).to_contain_text("the threshold has been changed elsewhere")
     assert load_config(camera.path).detection.threshold == 0.8
-    press(page, "Save")
+    press(page, "Replace it")
     wait_for(lambda: camera.service.camera().status().threshold == 0.5)
 
     camera.edit("release_s", "relaese_s")
@@ -218,3 +223,108 @@ def test_a_shape_is_drawn_and_renamed_by_keyboard(page, camera):
     page.get_by_label("Zone name").fill("till")
     press(page, "Save")
     wait_for(lambda: camera.path.read_text() == before.replace("zone-1", "till"))
+
+
+def test_a_double_tap_on_save_or_a_second_hand_edit_is_never_overwritten_unread(page, camera):
+    tune(page)
+    page.locator("#threshold").fill("0.5")
+    camera.edit("threshold: 0.7", "threshold: 0.8")
+    double_tap(page, page.locator("#save"))
+    expect(page.locator("#confirm")).to_contain_text("the threshold has been changed elsewhere")
+    camera.edit("threshold: 0.8", "threshold: 0.9")
+    with page.expect_response(lambda reply: reply.status == 412):
+        press(page, "Replace it")
+    press(page, "Cancel")
+    assert load_config(camera.path).detection.threshold == 0.9
+
+
+def test_the_files_own_threshold_can_be_put_back_over_one_from_mqtt(page, camera):
+    camera.edit("mqtt:\n", f"mqtt:\n  host: 127.0.0.1\n  port: {free_port()}\n  allow_commands: true\n")
+    door = camera.service.camera()
+    wait_for(lambda: door.config.mqtt.allow_commands)
+    door._run_command("threshold", "0.99")
+    tune(page)
+    expect(page.locator("#threshold-note")).to_contain_text("0.99")
+    page.locator("#threshold").fill("0.7")
+    press(page, "Save")
+    wait_for(lambda: door.status().threshold == 0.7)
+
+
+def test_a_new_mask_reaches_open_pictures_and_a_masked_clip_plays_and_seeks(page, camera):
+    def corner(selector):
+        script = """async (one) => {
+            if (one.readyState === 1 || one.currentTime === 0) one.currentTime = 1;
+            if (!(one.naturalWidth || one.readyState > 1)) return null;
+            const context = new OffscreenCanvas(320, 240).getContext("2d");
+            context.drawImage(one, 0, 0, 320, 240);
+            return context.getImageData(40, 150, 1, 1).data[0] > 16 ? "shown" : "black";
+        }"""
+        return page.locator(selector).evaluate(script)
+
+    event = camera.fight()
+    page.goto(f"{camera.url}#event/{event.id}")
+    wait_for(lambda: corner("#events img") == corner("#event video") == "shown")
+    camera.edit("storage:", "privacy: {masks: [[[0, 0], [0.5, 0], [0.5, 1], [0, 1]]]}\nstorage:")
+    wait_for(lambda: corner("#events img") == corner("#event video") == "black")
+    video = page.locator("#event video")
+    length_s = list(read_video(event.clip))[-1].time_s
+    assert video.evaluate("video => video.seekable.end(0)") == pytest.approx(length_s, abs=0.3)
+
+
+def test_a_slow_download_shows_its_progress_blocks_nothing_and_ends_with_its_dialog(
+    page, camera, monkeypatch
+):
+    event, drawn = camera.fight(), []
+    frame = next(read_video(event.clip))
+
+    def endless(media):
+        for step in count():
+            drawn.append(time.monotonic())
+            time.sleep(0.02)
+            yield frame.bgr(), step / 4
+
+    monkeypatch.setattr(EventMedia, "pictures", endless)
+    page.goto(f"{camera.url}#event/{event.id}")
+    for name in ("Download clip", "Download bundle"):
+        press(page, name)
+        expect(page.locator("#downloading")).to_contain_text(re.compile(rf"{name}: \d+%"))
+    page.locator("#downloading button").first.click()
+    expect(page.locator("#downloading li")).to_have_count(1)
+    press(page, "Close")
+    wait_for(lambda: time.monotonic() - drawn[-1] > 1)
+
+
+def test_back_a_network_cut_and_another_view_leave_the_page_true(page, camera):
+    camera.fight()
+    page.route("**/snapshot*", lambda route: route.abort())
+    page.locator("#test").scroll_into_view_if_needed()
+    assert page.evaluate("scrollY")
+    tune(page)
+    assert not page.evaluate("scrollY")
+    page.get_by_role("link", name="Review").click()
+    expect(page.locator("#events")).to_contain_text("No picture")
+    page.unroute("**/snapshot*")
+    wait_for(lambda: page.evaluate("document.querySelector('#events img')?.naturalWidth"))
+    mark = page.locator("[name=mark]")
+    mark.focus()
+    mark.select_option("fight")
+    expect(page.locator("#review-note")).to_contain_text("no events that match")
+    page.go_back()
+    expect(mark).to_have_value("")
+
+
+def test_long_names_and_faults_are_shown_whole(page, camera, check_layout):
+    names = [f"the-corridor-outside-the-kitchen-on-the-second-floor-{side}" for side in ("east", "west")]
+    camera.edit("storage:", f"cameras:\n  {names[0]}:\n  {names[1]}:\nstorage:")
+    wait_for(lambda: list(camera.service.cameras) == names)
+    for address, selector in (
+        ("#overview", "#cameras h2, #cameras .problem"),
+        ("#tune", "#name, #tune-view .on-picture"),
+    ):
+        page.goto(camera.url + address)
+        expect(page.locator(selector).last).to_contain_text("No alert output")
+        whole = (
+            "all => all.every((e) => e.scrollWidth <= e.clientWidth && e.scrollHeight < e.clientHeight + 3)"
+        )
+        assert page.locator(selector).evaluate_all(whole)
+        check_layout(page, f"long-{address[1:]}")

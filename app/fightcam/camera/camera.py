@@ -45,6 +45,9 @@ class LivePicture:
     """BGR with the privacy masks applied. It is the caller's to draw on."""
 
     time_s: float
+    taken_at: float
+    """When the frame arrived, on the monotonic clock."""
+
     heat: Floats | None
     assessment: Assessment | None
     threshold: float
@@ -136,11 +139,14 @@ class Camera:
         loop, reader = self._loop, self._loop.reader
         if with_heat:
             reader.want_heat()
+        taken_at = reader.frame_at
         if (frame := reader.frame) is None:
             return None
         picture = masked_picture(frame, self.config.privacy.masks, max_side)
         alerting = loop.alerts.current is not None
-        return LivePicture(picture, frame.time_s, reader.heat, reader.assessment, self.threshold, alerting)
+        return LivePicture(
+            picture, frame.time_s, taken_at, reader.heat, reader.assessment, self.threshold, alerting
+        )
 
     def status(self) -> Status:
         loop, setup, reader = self._loop, self.setup, self._loop.reader
@@ -215,6 +221,8 @@ class Camera:
         loop, now = self._loop, self.clock.monotonic()
         if self._thread.is_alive() and not loop.stopping.is_set() and now - loop.stepped_at > _STUCK_S:
             self.health.report("loop", "Detection has stopped. Restart fightcam.")
+        unreachable = "The threshold is 1, which no score reaches, so no alert is raised."
+        self.health.report("threshold", unreachable if self.threshold >= 1 else None)
         loop.alerts.report_health()
         loop.early_warning.report_health()
         with self._publishing:

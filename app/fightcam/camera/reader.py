@@ -88,6 +88,7 @@ class CameraReader:
         self.config = config
         self.scores = ScoreHistory()
         self.frame: Frame | None = None
+        self.frame_at = 0.0
         self.assessment: Assessment | None = None
         self.heat: Floats | None = None
         self.analysed = 0
@@ -125,6 +126,7 @@ class CameraReader:
             return None, self._assess_silence()
         self._health.report("camera", None)
         started = time.perf_counter()
+        self.frame_at = self._clock.monotonic()
         self.frame = frame = self._retime(captured)
         self._check_picture(frame)
         started = self.stages["picture_checks"].add(started)

@@ -7,15 +7,23 @@ from fightcam.config.schema import Config
 from fightcam.config.sections.notify import apprise_service
 from fightcam.detection.zones import WatchedArea
 
-BLIND_ZONE = "lies wholly inside detection.ignore, so no fight could be seen there"
-
 _EXAMPLE_TOPICS = {"a-long-secret-topic", "your-topic"}
 
 
-def blind_zones(config: Config) -> Iterator[tuple[Location, str]]:
+def blind_settings(config: Config) -> Iterator[tuple[Location, str]]:
+    """The settings with which a camera, or a zone of it, could never raise an alert."""
     for name, camera in config.all_cameras.items():
-        for zone in WatchedArea(camera.detection.zones, camera.detection.ignore).blind_zones():
-            yield (*(("cameras", name) if config.cameras else ()), "detection", "zones", zone), BLIND_ZONE
+        section = (*(("cameras", name) if config.cameras else ()), "detection")
+        area = WatchedArea(camera.detection.zones, camera.detection.ignore)
+        for zone in area.blind_zones():
+            yield (
+                (*section, "zones", zone),
+                "lies wholly inside detection.ignore, so no fight could be seen there",
+            )
+        if area.ignores_everything():
+            yield (*section, "ignore"), "covers the whole picture, so no fight could be seen"
+        if camera.detection.threshold == 1:
+            yield (*section, "threshold"), "is 1, which no score reaches, so no alert would ever be raised"
 
 
 def unsafe_addresses(config: Config) -> Iterator[tuple[Location, str]]:

@@ -1,10 +1,13 @@
-"""Tells a file that was only half written from an edit, though both may be valid YAML."""
+"""Tells a file that was only half written from an edit, though both may be valid YAML.
+
+It is cut off if it stops where the version before went on: in mid-line, or so that several things are lost.
+"""
 
 from typing import NamedTuple
 
 from fightcam.config.schema import Config
 
-_DOCUMENT_END = "..."
+_REMEDY = "If that is meant, add a comment as its last line."
 
 
 class ConfigRevision(NamedTuple):
@@ -14,40 +17,40 @@ class ConfigRevision(NamedTuple):
 
 def why_cut_off(old: ConfigRevision, new: ConfigRevision) -> str | None:
     """Why `new` looks like a half-written file, in words for the owner; None if it looks whole."""
-    old_lines, new_lines = (
-        [line.strip() for line in v.text.splitlines() if line.strip()] for v in (old, new)
-    )
-    if old.config == new.config or new_lines[-1:] == [_DOCUMENT_END] or not old_lines:
+    old_lines, new_lines = ([line for line in v.text.splitlines() if line.strip()] for v in (old, new))
+    if old.config == new.config or not old_lines:
         return None
-    mend = f"If that is meant, end it with the line {_DOCUMENT_END}"
     if not new_lines:
-        return f"is empty. {mend}"
-    if (
-        old.text.startswith(new.text)
-        and not new.text.endswith(("\n", "\r"))
-        and old.text[len(new.text) :][:1].strip()
-    ):
-        return f"looks cut off in the middle of a line. {mend}"
-    had, has = _vital(old.config, new.config), _vital(new.config, old.config)
-    ends_as_before = new_lines.count(old_lines[-1]) >= old_lines.count(old_lines[-1])
-    if not ends_as_before and has < had:
-        return f"looks cut off: its end is gone, and so is {', '.join(sorted(had - has))}. {mend}"
+        return f"is empty. {_REMEDY}"
+    last = new_lines[-1]
+    # Editors keep a file's last line end, so a line without one has been cut, if the old one had it.
+    ended_lines = [line.rstrip() for line in old.text.splitlines(keepends=True) if line[-1] in "\r\n"]
+    is_torn = new.text[-1] not in "\r\n" and any(one.startswith(last) for one in ended_lines)
+    if is_torn and last.rstrip() not in ended_lines:
+        return f"looks cut off in the middle of a line. {_REMEDY}"
+    stops_early = last.rstrip() in ended_lines and new_lines.count(old_lines[-1]) < old_lines.count(
+        old_lines[-1]
+    )
+    if stops_early and len(lost := _lost(old.config, new.config)) > 1:
+        return f"looks cut off: its end is gone, and so are {', '.join(sorted(lost))}. {_REMEDY}"
     return None
 
 
-def _vital(config: Config, other: Config) -> set[str]:
-    """The outputs and masks that `config` sets. Cameras that `other` lacks were removed on purpose."""
-    cameras = {f"{name}'s ": camera for name, camera in config.cameras.items() if name in other.cameras}
-    found = {"cameras"} if config.cameras else set()
-    for prefix, one in (cameras or {"": config}).items():
-        keys = {
-            "mqtt.host": one.mqtt.host,
-            "gpio.pin": one.gpio.pin is not None,
-            "notify.urls": one.notify.urls,
-            "notify.webhook": one.notify.webhook,
-            "notify.requests": one.notify.requests,
-            "notify.escalate": one.notify.escalate.urls,
-            "privacy.masks": one.privacy.masks,
-        }
-        found |= {prefix + key for key, value in keys.items() if value}
-    return found
+def _lost(old: Config, new: Config) -> set[str]:
+    """The cameras, outputs and masks that `old` has and `new` lacks."""
+    lost = {f"cameras.{name}" for name in old.cameras if name not in new.cameras}
+    pairs = [
+        (old, new),
+        *((old.cameras[name], one) for name, one in new.cameras.items() if name in old.cameras),
+    ]
+    return lost.union(*(_vital(before) - _vital(after) for before, after in pairs))
+
+
+def _vital(camera: Config) -> set[str]:
+    keys = {
+        "mqtt.host": camera.mqtt.host,
+        "gpio.pin": camera.gpio.pin is not None,
+        "notify": camera.notify.urls or camera.notify.webhook or camera.notify.requests,
+        "privacy.masks": camera.privacy.masks,
+    }
+    return {key for key, value in keys.items() if value}

@@ -9,13 +9,13 @@ from typing import Any
 from pydantic import BaseModel, ValidationError
 from ruamel.yaml.error import YAMLError
 
-from fightcam.config.conflicts import BLIND_ZONE
+from fightcam.config.conflicts import blind_settings
+from fightcam.config.cut_off import ConfigRevision, why_cut_off
 from fightcam.config.loader import ConfigError, parse_config, read_config_text
 from fightcam.config.mistakes import explain, key_name
 from fightcam.config.schema import Config
 from fightcam.config.splice import NOTHING, Patch, apply_patch, rename_keys
 from fightcam.config.tuning import Tuning
-from fightcam.detection.zones import WatchedArea
 from fightcam.errors import FightcamError
 from fightcam.files import write_atomically
 
@@ -29,6 +29,10 @@ class EditError(FightcamError):
 class EditConflictError(EditError):
     """Someone else changed the same settings first."""
 
+    def __init__(self, message: str, theirs: Tuning) -> None:
+        super().__init__(message)
+        self.theirs = theirs
+
 
 class Edit(BaseModel):
     base: dict[str, Any]
@@ -38,15 +42,22 @@ class Edit(BaseModel):
     renames: dict[str, str] = {}
     """Renamed zones, from the old name to the new."""
 
-    overwrite: bool = False
-    """Whether to save even where someone else has changed the same setting."""
+    replaces: dict[str, Any] | None = None
+    """The settings in the file, as the owner saw them and agreed to save over their clashing changes."""
+
+    sets_threshold: bool = False
+    """Whether the owner has chosen the threshold, even if it is the one in the file."""
 
 
-def save_tuning(path: Path, edit: Edit, camera: str | None = None) -> Tuning:
+def save_tuning(
+    path: Path, edit: Edit, camera: str | None = None, in_force: ConfigRevision | None = None
+) -> Tuning:
     """Writes an edit into the file, keeping others' changes. Raises ConfigError for a bad file."""
     with _saving:
         typed = read_config_text(path)
         config = parse_config(typed, path, strict=False)
+        if in_force and (reason := why_cut_off(in_force, ConfigRevision(typed, config))):
+            raise EditError(f"{path.name} {reason}")
         own = config.of_camera(camera if config.cameras else None)
         before = Tuning.of(own)
         try:
@@ -57,12 +68,12 @@ def save_tuning(path: Path, edit: Edit, camera: str | None = None) -> Tuning:
         except ValidationError as failure:
             error = failure.errors()[0]
             raise EditError(f"{key_name(error['loc']) or 'settings'}: {explain(error)}") from None
-        if clashes and not edit.overwrite:
-            raise EditConflictError(f"{' and '.join(clashes)} has been changed elsewhere since you loaded it")
-        if after.threshold == 1 != before.threshold:
-            raise EditError("no score reaches a threshold of 1, so no alert would ever be raised")
-        if blind := WatchedArea(after.zones, after.ignore).blind_zones():
-            raise EditError(f"the zone {blind[0]!r} {BLIND_ZONE}")
+        if clashes and edit.replaces != before.model_dump(mode="json"):
+            raise EditConflictError(
+                f"{' and '.join(clashes)} has been changed elsewhere since you loaded it", before
+            )
+        if blind := next(blind_settings(wanted.model_copy(update={"cameras": {}})), None):
+            raise EditError(f"{key_name(blind[0])} {blind[1]}")
         if after != before:
             place = ("cameras", own.name) if config.cameras else ()
             defaults = Tuning.of(config if config.cameras else Config())
@@ -121,7 +132,7 @@ def _write(path: Path, typed: str, text: str) -> None:
     try:
         bom = codecs.BOM_UTF8 if path.read_bytes().startswith(codecs.BOM_UTF8) else b""
         if read_config_text(path) != typed:
-            raise EditConflictError("the file was being edited at the same moment")
+            raise EditError("the file was being edited at the same moment; save again")
         write_atomically(path, bom + content)
     except OSError as error:
         raise EditError(f"cannot write {path}: {error.strerror}; its folder must be writable too") from error

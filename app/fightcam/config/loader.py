@@ -17,7 +17,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from fightcam.config.conflicts import blind_zones, clashes, unsafe_addresses
+from fightcam.config.conflicts import blind_settings, clashes, unsafe_addresses
 from fightcam.config.inheritance import DEVICE_WIDE
 from fightcam.config.mistakes import MAX_SHOWN, ConfigError, Location, Mistake, explain, key_name
 from fightcam.config.schema import Config
@@ -60,7 +60,7 @@ def read_config_text(path: Path) -> str:
 def parse_config(text: str, path: Path, strict: bool = True, in_force: Config | None = None) -> Config:
     """Validates YAML text. `path` is not opened: it is named in messages, and anchors relative paths.
 
-    Unless `strict`, a zone that can see nothing and an unsafe address are let through, as files already in
+    Unless `strict`, settings that can see nothing and an unsafe address are let through, as files already in
     use may have them. So is an unsafe address that the settings `in_force` have.
     """
     _check_size(len(text), path)
@@ -74,7 +74,7 @@ def parse_config(text: str, path: Path, strict: bool = True, in_force: Config | 
     else:
         problems = set(clashes(config))
         if strict:
-            problems |= {*blind_zones(config), *unsafe_addresses(config)} - {
+            problems |= {*blind_settings(config), *unsafe_addresses(config)} - {
                 *unsafe_addresses(in_force or Config())
             }
         for location, problem in problems:

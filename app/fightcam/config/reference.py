@@ -51,7 +51,7 @@ The exit status is 0 only for a valid file. No message shows a password.
 | A byte-order mark, or Windows line ends | The same as without |
 | A duplicate or unknown key, a tab as indent, curly quotes | Refused, with key and line |
 | A password that YAML would cut short, such as `#abc` or `!abc` | Refused: put it in `'single quotes'` |
-| A zone that lies wholly inside `ignore` | Refused: it could see nothing |
+| A zone or the whole picture inside `ignore`, or a threshold of 1 | Refused: it could never alert |
 
 The file is UTF-8, of at most {MAX_BYTES // 1000} kB.
 """

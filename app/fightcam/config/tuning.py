@@ -1,6 +1,10 @@
 """The settings that the page edits, and how two sets of changes to them are merged."""
 
+import math
 from collections.abc import Mapping, Sequence
+from difflib import SequenceMatcher
+from functools import partial
+from statistics import fmean
 from typing import Any, Self
 
 from pydantic import Field
@@ -48,10 +52,14 @@ class Tuning(Section):
         ) -> tuple[Any, ...]:
             if other == old:
                 return tuple(mine)
+            my_changes, their_changes = _changes(old, mine), _changes(old, other)
+            disputed = [
+                one for one in my_changes if their_changes.get(one, my_changes[one]) != my_changes[one]
+            ]
+            clashes.extend([what] if disputed else [])
+            dropped = [*my_changes, *(their_changes[one] for one in disputed)]
             added = [one for one in mine if one not in old and one not in other]
-            if added and any(one not in mine and one not in other for one in old):
-                clashes.append(what)
-            return (*(one for one in other if one in mine or one not in old), *added)
+            return (*(one for one in other if one in mine or one not in dropped), *added)
 
         zones = {
             name: pick(
@@ -66,3 +74,20 @@ class Tuning(Section):
             "masks": shapes("a privacy mask", base.masks, self.masks, theirs.masks),
         }
         return self.model_copy(update=values), clashes
+
+
+def _changes(old: Sequence[Any], new: Sequence[Any]) -> dict[Any, Any]:
+    """For each old shape that is gone: the new one in its place, or None if it was removed."""
+    changes = {one: None for one in old if one not in new}
+    for kind, *span in SequenceMatcher(None, old, new, autojunk=False).get_opcodes():
+        if kind == "replace":
+            gone = [one for one in old[span[0] : span[1]] if one in changes]
+            come = [one for one in new[span[2] : span[3]] if one not in old]
+            for one in come[: len(gone)]:
+                gone.remove(nearest := min(gone, key=partial(_distance, one)))
+                changes[nearest] = one
+    return changes
+
+
+def _distance(one: Any, other: Any) -> float:
+    return math.dist(*([fmean(axis) for axis in zip(*corners, strict=True)] for corners in (one, other)))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from fightcam.frames import Box, Polygon
 
 _FINE_GRID = (240, 320)
+_ALL_BUT_SLIVERS = 0.98
 
 
 def polygon_mask(polygons: Iterable[Polygon], shape: tuple[int, int]) -> NDArray[np.bool_]:
@@ -58,6 +59,10 @@ class WatchedArea:
             )
 
         return (not self.zones or inside(self.zones.values())) and not inside(self.ignore)
+
+    def ignores_everything(self) -> bool:
+        """Whether no more than slivers are left, as when the whole picture is outlined by hand."""
+        return not self.zones and polygon_mask(self.ignore, _FINE_GRID).mean() > _ALL_BUT_SLIVERS
 
     def blind_zones(self) -> list[str]:
         ignored = polygon_mask(self.ignore, _FINE_GRID)

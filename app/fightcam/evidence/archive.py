@@ -2,8 +2,9 @@
 
 import hashlib
 import re
+import shutil
 import threading
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from datetime import timedelta
 from itertools import dropwhile
@@ -19,8 +20,9 @@ from fightcam.events import ID_PATTERN, Alert
 from fightcam.evidence.clips import GrowingClip, finish_clip, sync
 from fightcam.evidence.disks import MEGABYTE, Folder
 from fightcam.evidence.journal import Journal
+from fightcam.evidence.packets import is_b_frame
 from fightcam.evidence.provenance import Provenance
-from fightcam.evidence.retention import enforce_retention
+from fightcam.evidence.retention import enforce_retention, files_in
 from fightcam.evidence.store import EventStore
 from fightcam.files import write_atomically
 from fightcam.frames import Packet, Polygon
@@ -75,6 +77,8 @@ class Archive(Worker):
         """Adds packets to a clip. While writing is far behind, it loses frames up to the next key frame."""
         with self._counting:
             if self._waiting_bytes > _MAX_WAITING_BYTES or len(self._jobs) >= _MAX_WAITING_JOBS:
+                if event_id not in self._behind:
+                    self._amend(event_id, cut="the computer could not keep up, so frames are missing")
                 self._behind.add(event_id)
                 return
             if event_id in self._behind:
@@ -88,8 +92,9 @@ class Archive(Worker):
         """Flushes a clip to the disk, so that a power cut in the post-roll loses only post-roll."""
         self.submit(lambda: self._secure(event_id))
 
-    def end(self, event_id: str) -> None:
-        self.submit(lambda: self._end(event_id))
+    def end(self, event_id: str, cut: str | None = None) -> None:
+        """Finishes a clip. `cut` says why it ends before its fight does."""
+        self.submit(lambda: self._end(event_id, cut))
 
     @property
     def _settings(self) -> EvidenceConfig:
@@ -102,7 +107,7 @@ class Archive(Worker):
 
     def _configure(self, config: Config) -> None:
         if config.media_path != self._folder.path:
-            self._stop_clips()
+            self._stop_clips("evidence.path was changed")
             self._folder = _media_folder(config)
         if config.evidence != self._config.evidence:
             self._failure = None
@@ -114,7 +119,9 @@ class Archive(Worker):
             self._check_room(make_room=True)
             write_atomically(self._store.media_file(event_id, ".jpg"), jpeg, 0o640)
             self._newest = event_id
-            self._clips[event_id] = clip = GrowingClip(self._store.media_file(event_id, ".part"))
+            self._clips[event_id] = clip = GrowingClip(
+                self._store.media_file(event_id, ".part"), may_copy=not any(map(is_b_frame, pre_roll))
+            )
             self._origins[event_id] = origin = Provenance(
                 begins=alert.event.time - timedelta(seconds=alert.alert_s - first_s),
                 masks=masks,
@@ -142,17 +149,21 @@ class Archive(Worker):
                 sync(clip.path)
                 sync(clip.path.parent)
 
-    def _stop_clips(self) -> None:
+    def _stop_clips(self, why: str) -> None:
         """Closes all unfinished clips. The next tidying rescues them."""
         while self._clips:
-            self._clips.popitem()[1].close()
+            event_id, clip = self._clips.popitem()
+            clip.close()
+            self._amend(event_id, cut=why)
             self._check_at = self._tidy_at = 0.0
 
-    def _end(self, event_id: str) -> None:
+    def _end(self, event_id: str, cut: str | None = None) -> None:
         with self._counting:
             self._behind.discard(event_id)
         if clip := self._clips.pop(event_id, None):
             clip.close()
+            if cut:
+                self._amend(event_id, cut=cut)
             self._check_at = self._tidy_at = 0.0
             with self._writing():
                 self._folder.check()
@@ -188,29 +199,39 @@ class Archive(Worker):
     def _tidy(self) -> None:
         self._folder.check()
         try:
-            self._store.drop_old_copies()
-            for path in sorted(self._folder.path.iterdir()):
+            store = self._store
+            for folder in store.folders:
+                shutil.rmtree(folder / ".copies", ignore_errors=True)  # earlier releases kept clips there
+            earlier = [
+                path
+                for path in files_in(store.folders[1:])
+                if path.suffix == ".part" and store.get(path.stem)
+            ]
+            for path in sorted((*self._folder.path.iterdir(), *earlier)):
                 if re.fullmatch(rf"{ID_PATTERN}\.part", path.name) and path.stem not in self._clips:
                     self._finish_clip(path, rescued=True)
                 elif re.fullmatch(rf"\.?{ID_PATTERN}.*\.tmp", path.name):  # left by a crash
                     path.unlink(missing_ok=True)
         finally:
-            settings, free_bytes = self._settings, self._folder.check()
+            settings, free_bytes = self._settings, self._free_bytes()
             self._fits = enforce_retention(
                 self._store, settings, free_bytes, self._newest, self._clips, self._expired
             )
             self._tidy_at = self._clock.monotonic() + (_RETENTION_S if self._fits else _OVERFULL_S)
 
-    def _expired(self, event_id: str) -> None:
-        self._amend(event_id, removed="expired")
+    def _expired(self, event_ids: Collection[str]) -> None:
+        self._journal.pictures.delete(event_ids)
+        self._journal.update(lambda store: store.amend_provenance(*event_ids, removed="expired"))
+
+    def _free_bytes(self) -> int:
+        """The disk's free space, less the size of the growing clips: finishing one needs that again."""
+        return self._folder.check() - sum(clip.path.stat().st_size for clip in self._clips.values())
 
     def _check_room(self, make_room: bool) -> None:
         floor_mb = self._config.evidence.min_free_mb
-        # Finishing a clip needs its size again for a moment.
-        floor_bytes = floor_mb * MEGABYTE + sum(clip.path.stat().st_size for clip in self._clips.values())
-        if self._folder.check() < floor_bytes and make_room and self._journal.owns_store:
+        if self._free_bytes() < floor_mb * MEGABYTE and make_room and self._journal.owns_store:
             self._tidy()
-        if self._folder.check() < floor_bytes:
+        if self._free_bytes() < floor_mb * MEGABYTE:
             raise OutputError(
                 f"The disk for {self._folder.path} is too full to record: under {floor_mb:g} MB are free."
             )
@@ -221,10 +242,10 @@ class Archive(Worker):
         try:
             yield
         except OutputError:
-            self._stop_clips()
+            self._stop_clips("the disk was full or missing")
             self._failure = None  # this explains it, and its end can be seen without writing
             raise
         except (av.FFmpegError, OSError) as error:
-            self._stop_clips()
+            self._stop_clips("writing to the disk failed")
             self._failure = f"Recording to {self._folder.path} failed: {error.strerror}."
             raise OutputError(self._failure) from error

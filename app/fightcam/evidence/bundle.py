@@ -1,15 +1,14 @@
 """All that is known of one event, as files to hand over."""
 
 import hashlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from importlib.metadata import version
-from pathlib import Path
 
 from fightcam.errors import FightcamError
 from fightcam.evidence.event_media import EventMedia
-from fightcam.files import sha256_of
+from fightcam.files import chunks_of, sha256_of
 
-Content = Path | bytes
+Content = Iterable[bytes]
 
 _WHY_NO_CLIP = {
     "recording": "It is still being recorded.",
@@ -21,16 +20,18 @@ _WHY_NO_CLIP = {
 _MARKS = {"fight": "a fight", "false_alarm": "a false alarm", None: "not marked"}
 
 
-def bundle_files(media: EventMedia) -> dict[str, Content]:
-    """The bundle's files, by name. SHA256SUMS has the sums from the recording, for unchanged files."""
-    origin, notes = media.event.provenance, dict[str, str]()
-    files: dict[str, Content] = {}
-    sums: dict[str, str | None] = {}
-    for name, content, recorded, note in (*_clips(media), *_snapshot(media)):
+def bundle_files(media: EventMedia, captioned: Callable[[], Content]) -> Iterator[tuple[str, Content]]:
+    """The bundle's files, with their names. Read each before the next. `captioned` encodes the clip.
+
+    SHA256SUMS has the sums from the recording, for unchanged files.
+    """
+    origin, notes, sums = media.event.provenance, dict[str, str](), dict[str, str]()
+    for name, content, recorded, note in (*_clips(media, captioned), *_snapshot(media)):
         notes[name] = note
         if content is not None:
-            files[name] = content
-            sums[name] = recorded or _sha256(content)
+            digest = hashlib.sha256()
+            yield name, _tapped(content, digest.update)
+            sums[name] = recorded or digest.hexdigest()
     facts = _facts(media) | {
         "SHA-256 of the clip, at recording": origin.clip_sha256 or "none was taken",
         "SHA-256 of the snapshot, at recording": origin.snapshot_sha256 or "none was taken",
@@ -42,12 +43,15 @@ def bundle_files(media: EventMedia) -> dict[str, Content]:
         "To check the files: sha256sum -c SHA256SUMS",
         "An alert is a machine's guess, and no proof.",
     ]
-    files["facts.txt"] = sheet = "".join(f"{line}\r\n" for line in lines).encode()
-    sums["facts.txt"] = _sha256(sheet)
-    return files | {"SHA256SUMS": "".join(f"{value}  {name}\n" for name, value in sums.items()).encode()}
+    sheet = "".join(f"{line}\r\n" for line in lines).encode()
+    sums["facts.txt"] = hashlib.sha256(sheet).hexdigest()
+    yield "facts.txt", [sheet]
+    yield "SHA256SUMS", ["".join(f"{value}  {name}\n" for name, value in sums.items()).encode()]
 
 
-def _clips(media: EventMedia) -> Iterator[tuple[str, Content | None, str | None, str]]:
+def _clips(
+    media: EventMedia, captioned: Callable[[], Content]
+) -> Iterator[tuple[str, Content | None, str | None, str]]:
     """For each clip in the bundle: its name, content, checksum from the recording, and a note."""
     event, name = media.event, media.name
     if event.clip is None:
@@ -57,15 +61,14 @@ def _clips(media: EventMedia) -> Iterator[tuple[str, Content | None, str | None,
     try:
         media.check_clip()
     except FightcamError as error:
-        yield f"{name}_DAMAGED.mp4", None if masked else event.clip, recorded, str(error)
+        yield f"{name}_DAMAGED.mp4", None if masked else chunks_of(event.clip), recorded, str(error)
         return
-    yield f"{name}.mp4", media.captioned(), None, "The whole clip, encoded again with the camera and time."
+    yield f"{name}.mp4", captioned(), None, "The clip, encoded again with the camera and time."
     if masked:
         yield "No original", None, None, "It shows an area that has been masked since."
     else:
         kind = "the camera's own packets" if event.provenance.own_packets else "encoded by fightcam"
-        cut = " The recording was cut off." if event.provenance.rescued else ""
-        yield f"{name}_original.mp4", event.clip, recorded, f"The clip as it was recorded: {kind}.{cut}"
+        yield f"{name}_original.mp4", chunks_of(event.clip), recorded, f"The clip as it was recorded: {kind}."
 
 
 def _snapshot(media: EventMedia) -> Iterator[tuple[str, Content | None, str | None, str]]:
@@ -75,10 +78,10 @@ def _snapshot(media: EventMedia) -> Iterator[tuple[str, Content | None, str | No
     masked = bool(media.new_masks)
     if recorded and sha256_of(path) != recorded:
         note = "The snapshot has been damaged or changed since it was recorded."
-        yield f"{media.name}_DAMAGED.jpg", None if masked else path, recorded, note
+        yield f"{media.name}_DAMAGED.jpg", None if masked else chunks_of(path), recorded, note
     else:
         note = "The picture that raised the alert" + (", with masks drawn since." if masked else ".")
-        yield f"{media.name}.jpg", media.snapshot(), None if masked else recorded, note
+        yield f"{media.name}.jpg", [media.snapshot()], None if masked else recorded, note
 
 
 def _facts(media: EventMedia) -> dict[str, object]:
@@ -91,6 +94,7 @@ def _facts(media: EventMedia) -> dict[str, object]:
         "Alert raised": alerted.isoformat(" ", "seconds"),
         "Clock": "synchronised" if event.start.clock_synced else "NOT synchronised; all times may be wrong",
         "Clip begins": event.clip and media.begins.isoformat(" ", "seconds"),
+        "The clip is cut short": event.clip and event.provenance.why_cut,
         "Length of the fight": unknown if latest.duration_s is None else f"{latest.duration_s:.1f} s",
         "Highest score": f"{latest.score:.3f}",
         "Threshold": latest.threshold,
@@ -103,5 +107,7 @@ def _facts(media: EventMedia) -> dict[str, object]:
     return {label: value for label, value in facts.items() if value is not None}
 
 
-def _sha256(content: Content) -> str:
-    return sha256_of(content) if isinstance(content, Path) else hashlib.sha256(content).hexdigest()
+def _tapped(content: Content, tap: Callable[[bytes], None]) -> Iterator[bytes]:
+    for chunk in content:
+        tap(chunk)
+        yield chunk

@@ -5,25 +5,20 @@ packets into an ordinary MP4, in which browsers can seek. The same step rescues 
 """
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 
 import av
 
 from fightcam.errors import VideoError
-from fightcam.evidence.packets import Decoder, Format, copyable_format
+from fightcam.evidence.packets import Decoder, Format, copyable_format, is_b_frame
 from fightcam.files import sha256_of
 from fightcam.frames import Packet, Polygon
 from fightcam.sources.file import read_video
-from fightcam.video.h264 import TICK_S, Encoder
+from fightcam.video.h264 import FRAGMENTED, TICK_S, Encoder
 from fightcam.video.pictures import masked_picture
 
-_FRAGMENTED = {
-    "movflags": "empty_moov+delay_moov+default_base_moof",
-    "frag_duration": "1000000",
-    "flush_packets": "1",
-}
 # The cheapest H.264 in time and memory: a Zero 2 W encodes it beside the detector.
 _X264 = {"preset": "ultrafast", "crf": "26", "g": "30"}
 
@@ -42,8 +37,8 @@ class GrowingClip:
     It writes to the disk about once for each second of video.
     """
 
-    def __init__(self, path: Path) -> None:
-        self.path = path
+    def __init__(self, path: Path, may_copy: bool = True) -> None:
+        self.path, self._may_copy = path, may_copy
         self._copied: Format | None = None
         self._first_s: float | None = None
         self._tick = -1
@@ -57,12 +52,17 @@ class GrowingClip:
     def write(self, packet: Packet, masks: Sequence[Polygon] = ()) -> None:
         """Adds a packet to the clip. The first must be a key frame."""
         if self._first_s is None:
-            self._first_s, self._copied = packet.time_s, None if masks else copyable_format(packet)
+            self._first_s, self._copied = (
+                packet.time_s,
+                copyable_format(packet) if self._may_copy and not masks else None,
+            )
             if self._copied:
                 codec, width, height = self._copied
                 self._stream = self._container.add_mux_stream(codec, width=width, height=height)
                 self._stream.time_base = TICK_S
-        elif self._copied and (masks or (packet.is_key and copyable_format(packet) != self._copied)):
+        elif self._copied and (
+            masks or is_b_frame(packet) or (packet.is_key and copyable_format(packet) != self._copied)
+        ):
             self._encode_what_was_copied(self._first_s, masks)
         if self._copied:
             self._copy(packet, packet.time_s - self._first_s)
@@ -72,7 +72,7 @@ class GrowingClip:
 
     def _open(self, path: Path) -> None:
         path.touch(0o640, exist_ok=False)
-        self._container = av.open(f"file:{path}", "w", "mp4", options=_FRAGMENTED)
+        self._container = av.open(f"file:{path}", "w", "mp4", options=FRAGMENTED)
         self._encoder = Encoder(self._container, _X264)
 
     def _copy(self, packet: Packet, time_s: float) -> None:
@@ -83,7 +83,7 @@ class GrowingClip:
         self._container.mux(copy)
 
     def _encode_what_was_copied(self, first_s: float, masks: Sequence[Polygon]) -> None:
-        """Re-encodes the clip so far, after a new mask or format: one file holds one kind of video."""
+        """Re-encodes the clip so far, after a mask, new format or B-frame: a file holds one kind of video."""
         self.close()
         self._copied, again = None, self.path.with_suffix(".tmp")
         self._open(again)
@@ -105,43 +105,65 @@ class GrowingClip:
 
 
 def finish_clip(part: Path) -> str | None:
-    """Replaces `<id>.part` with `<id>.mp4` and gives its SHA-256; or with nothing, if no frame is whole."""
+    """Replaces `<id>.part` with `<id>.mp4` and gives its SHA-256; or with nothing, if it holds no frame."""
     temporary, sha256 = part.with_suffix(".tmp"), None
     try:
         temporary.touch(0o640)
-        if copy_packets(part, temporary):
-            sync(temporary)
-            sha256 = sha256_of(temporary)
-            temporary.replace(part.with_suffix(".mp4"))
+        try:
+            count = copy_packets(part, temporary)
+            finished = temporary if count > 1 or (count and decodes_cleanly(temporary)) else None
+        except VideoError:  # as it is, it plays but seeks less well
+            finished = part
+        if finished:
+            sync(finished)
+            sha256 = sha256_of(finished)
+            finished.replace(part.with_suffix(".mp4"))
             sync(part.parent)
-        part.unlink()
+        part.unlink(missing_ok=True)
         return sha256
     finally:
         temporary.unlink(missing_ok=True)
 
 
 def copy_packets(part: Path, target: Path, tags: Mapping[str, str] | None = None) -> int:
+    """Copies a clip's frames into an ordinary MP4, and counts them. Raises VideoError if one is refused."""
     count = 0
     try:
-        with (
-            av.open(f"file:{part}", format="mp4") as source,
-            av.open(f"file:{target}", "w", "mp4", options={"movflags": "faststart"}) as copy,
-        ):
+        with av.open(f"file:{target}", "w", "mp4", options={"movflags": "faststart"}) as copy:
             copy.metadata.update(tags or {})
-            for original in source.streams.video:
-                stream = copy.add_stream_from_template(original)
-                for packet in source.demux(original):
-                    if not _is_whole(packet):
-                        break
-                    packet.stream = stream
-                    copy.mux(packet)
-                    count += 1
+            for packet in _readable_packets(part):
+                if not count:
+                    stream = copy.add_stream_from_template(packet.stream)
+                    if packet.stream.codec_context.name == "hevc":
+                        stream.codec_context.codec_tag = "hvc1"  # Apple's players take no other
+                packet.stream = stream
+                copy.mux(packet)
+                count += 1
     except av.FFmpegError as error:
-        if isinstance(error, OSError):  # the disk's fault, and not the torn end of the file
+        if isinstance(error, OSError):  # the disk's fault
             raise
+        raise VideoError("The clip cannot be copied.") from error
     return count
 
 
-def _is_whole(packet: av.Packet) -> bool:
-    """Whether a packet is complete. After a power cut a file may end in zeros, which no H.264 unit does."""
-    return packet.size > 0 and not packet.is_corrupt and bytes(packet)[-1] != 0
+def _readable_packets(part: Path) -> Iterator[av.Packet]:
+    """A clip's packets up to its torn end, without those that a power cut has left short or all zeros."""
+    try:
+        with av.open(f"file:{part}", format="mp4") as source:
+            for packet in source.demux(video=0) if source.streams.video else ():
+                if packet.size and not packet.is_corrupt and any(bytes(packet)):
+                    yield packet
+    except av.FFmpegError as error:
+        if isinstance(error, OSError):
+            raise
+
+
+def decodes_cleanly(clip: Path) -> bool:
+    """Whether every frame decodes without an error."""
+    try:
+        with av.open(f"file:{clip}", format="mp4") as container:
+            stream = container.streams.video[0]
+            stream.codec_context.options = {"err_detect": "explode"}
+            return sum(not picture.is_corrupt for picture in container.decode(stream)) == stream.frames
+    except (av.FFmpegError, IndexError):
+        return False

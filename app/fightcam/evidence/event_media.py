@@ -1,30 +1,28 @@
 """An event's pictures as they may be shown or handed over today: under the masks drawn since, too."""
 
-import hashlib
-import threading
-from collections.abc import Iterator
+from collections.abc import Callable, Generator, Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
+from functools import cached_property
 from pathlib import Path
 
 import av
 
 from fightcam.config.schema import Config
 from fightcam.errors import OutputError, VideoError
+from fightcam.evidence.clips import decodes_cleanly
 from fightcam.evidence.store import EventStore, StoredEvent
+from fightcam.evidence.views import View, view_of
 from fightcam.files import sha256_of
 from fightcam.frames import Frame, Image, Polygon
 from fightcam.sources.decoding import turned
-from fightcam.sources.file import read_video
+from fightcam.sources.file import read_video, video_duration_s
 from fightcam.video.overlay import with_caption
 from fightcam.video.pictures import masked_again, masked_picture
-from fightcam.video.writer import VideoWriter
-
-_KEPT_COPIES = 3
-_encoding = threading.Lock()  # one at a time, as the detector needs the other cores
+from fightcam.video.stream import streamed_mp4
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class EventMedia:
     """One event's snapshot and clip, under today's masks. Failures raise FightcamError or OSError."""
 
@@ -32,10 +30,16 @@ class EventMedia:
     config: Config
     """The settings of the whole device."""
 
+    @cached_property
+    def view(self) -> View:
+        return view_of(
+            EventStore.of(self.config).database, self.event.view, self.event.start.camera, self.config
+        )
+
     @property
     def new_masks(self) -> list[Polygon]:
         covered = () if self._turn else self.event.provenance.masks
-        return [mask for mask in self._camera.privacy.masks if mask not in covered]
+        return [mask for mask in self.view.masks if mask not in covered]
 
     @property
     def alerted(self) -> datetime:
@@ -64,7 +68,7 @@ class EventMedia:
         if recorded := self.event.provenance.clip_sha256:
             whole = sha256_of(self.clip) == recorded
         else:
-            whole = _decodes_cleanly(self.clip)
+            whole = decodes_cleanly(self.clip)  # an old clip has no checksum
         if not whole:
             raise VideoError("The clip has been damaged or changed since it was recorded.")
 
@@ -85,13 +89,24 @@ class EventMedia:
         for frame in self.frames():
             yield masked_picture(frame, masks), frame.time_s
 
-    def playable(self) -> Path:
-        """The clip, or a copy of it, that a browser can play and that has today's masks."""
-        return self._made(captioned=False) if self.new_masks or not _browsers_play(self.clip) else self.clip
+    @property
+    def plays_as_stored(self) -> bool:
+        """Whether a browser can play the stored clip, and it has today's masks."""
+        return not self.new_masks and _browsers_play(self.clip)
 
-    def captioned(self) -> Path:
-        """A copy of the clip with the camera and the time under each frame."""
-        return self._made(captioned=True)
+    def encoded(self, captioned: bool, on_progress: Callable[[float], None]) -> Generator[bytes, None, None]:
+        """The clip as H.264, made as it is read; if `captioned`, with the camera and time under each frame.
+
+        `on_progress` gets the share that is done, and may raise to end it.
+        """
+        length_s = video_duration_s(self.clip) or 1.0
+
+        def pictures() -> Iterator[tuple[Image, float]]:
+            for picture, time_s in self.pictures():
+                on_progress(min(time_s / length_s, 1.0))
+                yield with_caption(picture, self._caption(time_s)) if captioned else picture, time_s
+
+        return streamed_mp4(pictures())
 
     @property
     def _camera(self) -> Config:
@@ -101,27 +116,7 @@ class EventMedia:
     def _turn(self) -> int:
         """The degrees by which the camera has been turned since. Masks are drawn on today's picture."""
         then = self.event.provenance.rotation
-        return 0 if then is None else (self._camera.camera.rotation - then) % 360
-
-    def _made(self, captioned: bool) -> Path:
-        folder, status = EventStore.of(self.config).copies, self.clip.stat()
-        recipe = (self.new_masks, self._turn, captioned and self.begins, status.st_mtime_ns, status.st_size)
-        path = folder / f"{self.event.id}-{hashlib.sha256(repr(recipe).encode()).hexdigest()[:16]}.mp4"
-        if path.exists():
-            return path
-        with _encoding:
-            if not path.exists():
-                folder.mkdir(0o750, exist_ok=True)
-                for old in sorted(folder.iterdir(), key=lambda one: -one.stat().st_mtime)[_KEPT_COPIES - 1 :]:
-                    old.unlink()
-                with VideoWriter(path, preset="ultrafast") as writer:
-                    for picture, time_s in self.pictures():
-                        writer.write(
-                            with_caption(picture, self._caption(time_s)) if captioned else picture, time_s
-                        )
-                if not self.clip.exists():  # deleted meanwhile
-                    path.unlink(missing_ok=True)
-        return path
+        return 0 if then is None else (self.view.rotation - then) % 360
 
     def _caption(self, time_s: float) -> str:
         start = self.event.start
@@ -137,14 +132,3 @@ def _browsers_play(clip: Path) -> bool:
             return codec.name == "h264" and codec.pix_fmt in ("yuv420p", "yuvj420p")
     except (av.FFmpegError, IndexError) as error:
         raise VideoError("The clip is damaged.") from error
-
-
-def _decodes_cleanly(clip: Path) -> bool:
-    """Whether every frame decodes, which stands in for the checksum that an old clip lacks."""
-    try:
-        with av.open(f"file:{clip}", format="mp4") as container:
-            stream = container.streams.video[0]
-            stream.codec_context.options = {"err_detect": "explode"}
-            return sum(not picture.is_corrupt for picture in container.decode(stream)) == stream.frames
-    except (av.FFmpegError, IndexError):
-        return False

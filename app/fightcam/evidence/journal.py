@@ -14,6 +14,7 @@ from fightcam.clock import Clock
 from fightcam.config.schema import Config
 from fightcam.errors import OutputError
 from fightcam.events import Alert, Event
+from fightcam.evidence.alert_pictures import AlertPictures
 from fightcam.evidence.database import StoreBusy
 from fightcam.evidence.disks import MEGABYTE, Folder
 from fightcam.evidence.small_files import Reader, SmallFiles
@@ -48,6 +49,8 @@ class Journal(Worker):
         self._updates: deque[Callable[[], object]] = deque(maxlen=2 * _MAX_UNSTORED)
         self._open_ids: set[str] = set()
         self._files = SmallFiles()
+        self._noted: Config | None = None
+        self.pictures = AlertPictures(self.save_file)
         self._backlog_listeners: dict[str, Listener] = {}
         self._untold: set[str] = set()
         self._interrupted: list[Event] = []
@@ -124,7 +127,9 @@ class Journal(Worker):
             )
         if entry.event.event_type == "fight_end":
             self._open_ids.discard(entry.event.id)
-            self._updates.append(lambda: self._store.prune(self._config.storage.max_events))
+            self._updates.append(
+                lambda: self.pictures.delete(self._store.prune(self._config.storage.max_events))
+            )
 
     def _delivered(self, event: Event) -> None:
         for entry in self._unstored:
@@ -202,7 +207,7 @@ class Journal(Worker):
             keep_open = self._open_ids | {entry.event.id for entry in self._unstored}
             self._interrupted += store.open(self._outbox_size, keep_open)
             self._with_elapsed_time(store.add_elapsed_time)
-            self._untold, self.owns_store = set(self._backlog_listeners), True
+            self._untold, self._noted, self.owns_store = set(self._backlog_listeners), None, True
         if self._untold:
             self._tell_backlog(store.waiting())
         while self._unstored:
@@ -210,6 +215,9 @@ class Journal(Worker):
             self._with_elapsed_time(partial(store.add, entry, self._outbox_size(entry.event)))
             self._unstored.pop(0)
             self._spool_is_stale = True
+        if self._noted is not self._config:  # after the events, which still have their old names
+            store.note_settings(self._config)
+            self._noted = self._config
         while self._updates:
             self._updates[0]()
             self._updates.popleft()

@@ -1,5 +1,6 @@
 """Pictures while they are compressed: as the camera sent them, or as JPEGs."""
 
+import re
 from collections import deque
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,6 +12,9 @@ from fightcam.sources.decoding import SIZE_LIMIT, to_frame, turned
 from fightcam.video.pictures import to_jpeg
 
 _COPYABLE = ("h264", "hevc")
+_PREDICTED_SLICE = re.compile(
+    rb"\x00\x00\x01[\x01\x21\x41\x61]([\x80-\xff])"
+)  # the first of its H.264 picture
 
 
 class Format(NamedTuple):
@@ -35,6 +39,13 @@ def copyable_format(key: Packet) -> Format | None:
     if not pictures or decoder.has_b_frames:  # a packet has only the time of its arrival
         return None
     return Format(key.codec, pictures[0].width, pictures[0].height)
+
+
+def is_b_frame(packet: Packet) -> bool:
+    """Whether this is an H.264 B-frame. Unlike those of H.265, its headers need not announce any."""
+    start = _PREDICTED_SLICE.search(packet.data) if packet.codec == "h264" else None
+    # After the bit for macroblock 0 comes the slice's type, as an Exp-Golomb code: 1 and 6 mean B.
+    return start is not None and f"{start[1][0]:08b}".startswith(("1010", "100111"))
 
 
 class Decoder:

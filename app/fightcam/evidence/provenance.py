@@ -22,4 +22,11 @@ class Provenance(BaseModel):
     rescued: bool = False
     """The recording was cut off, as by a power cut."""
 
+    cut: str | None = None
+    """Why else the clip lacks a part of its fight."""
+
     removed: Literal["expired", "deleted"] | None = None
+
+    @property
+    def why_cut(self) -> str | None:
+        return self.cut or ("the recording was interrupted" if self.rescued else None)

@@ -45,7 +45,7 @@ class Recorder(Worker):
         self._last_s = self._stream_s = -math.inf
         self._last_frame_at = 0.0
         self._until_s: float | None = None
-        self._event_id = ""
+        self._event_id, self._is_over = "", False
         self._paused = False
 
     @property
@@ -142,7 +142,7 @@ class Recorder(Worker):
             count = sum(packet.time_s < self._until_s for packet in packets)
             self._archive.extend(self._event_id, packets[: count + 1], self._config.privacy.masks)
             if count < len(packets):
-                self._close_clip()
+                self._close_clip(None if self._is_over else "it reached evidence.max_clip_s")
 
     def _begin(self, alert: Alert) -> None:
         self._take_packets()
@@ -155,11 +155,12 @@ class Recorder(Worker):
             self._add_frame(alert.frame, alert.start_s)
         pre_roll = self._pre_roll.since(alert.start_s - self._config.evidence.pre_roll_s)
         self._archive.begin(alert, snapshot(alert.frame, self._config.privacy.masks), pre_roll, self._config)
-        self._event_id = alert.event.id
+        self._event_id, self._is_over = alert.event.id, False
         self._until_s = alert.alert_s + self._config.evidence.max_clip_s
 
     def _begin_post_roll(self, alert: Alert) -> None:
         self._take_packets()
+        self._is_over = True
         if self._until_s is not None:
             self._until_s = min(self._until_s, self._last_s + self._config.evidence.post_roll_s)
             self._archive.secure(self._event_id)
@@ -175,7 +176,7 @@ class Recorder(Worker):
         self._take_packets()
         self._close_clip()
 
-    def _close_clip(self) -> None:
+    def _close_clip(self, cut: str | None = None) -> None:
         if self._until_s is not None:
             self._until_s = None
-            self._archive.end(self._event_id)
+            self._archive.end(self._event_id, cut)

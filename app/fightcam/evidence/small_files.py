@@ -25,7 +25,7 @@ class SmallFiles:
             self._contents[name] = content
 
     def ask(self, pattern: str, reader: Reader) -> None:
-        """Has `reader` called once, with the files of this pattern that an earlier run left."""
+        """Has `reader` called once, with the files of this pattern that an earlier run left; in turn."""
         self._readers[pattern] = reader
 
     def moved(self) -> None:
@@ -34,7 +34,7 @@ class SmallFiles:
 
     def read(self, folder: Path) -> None:
         while self._readers:
-            pattern, reader = self._readers.popitem()
+            reader = self._readers.pop(pattern := next(iter(self._readers)))
             found = {str(path.relative_to(folder)): path for path in sorted(folder.glob(pattern))}
             own = self._contents.keys() | self._stale.keys()
             reader({name: path.read_bytes() for name, path in found.items() if name not in own})

@@ -1,15 +1,16 @@
 """The SQLite file of events, and of the messages that the broker has yet to confirm."""
 
 import json
+import os
 import re
 import sqlite3
 import stat
-import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, tzinfo
+from functools import cached_property
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -21,15 +22,16 @@ from fightcam.evidence.provenance import Provenance
 from fightcam.evidence.selection import Selection
 from fightcam.evidence.spool import SpooledEvent
 from fightcam.evidence.store_format import upgrade
+from fightcam.evidence.views import note_views
 
 Label = Literal["fight", "false_alarm"]
+Suffix = Literal[".jpg", ".mp4", ".part"]
 ClipState = Literal["kept", "recording", "expired", "deleted", "missing", "none"]
 
 _MAX_CREDIBLE_GAP_S = 7 * 86400
 _PAGE = 500
-_COLUMNS = "number, started, ended, label, start_s, alert_s, clip_start_s, acknowledged, provenance"
+_COLUMNS = "number, started, ended, label, start_s, alert_s, clip_start_s, acknowledged, provenance, view"
 _QUARTER_HOUR_S = 900  # every time zone's midnight falls on one
-_COPIES_KEPT_S = 3600
 _ALL = Selection()
 
 
@@ -57,6 +59,8 @@ class StoredEvent:
     acknowledged: datetime | None
     provenance: Provenance
     clip_state: ClipState
+    view: int | None
+    """Its camera's row in the table of views, once that camera has been renamed or removed."""
 
     @property
     def id(self) -> str:
@@ -75,12 +79,20 @@ class EventStore:
         self.path = folder / "events.db"
         self.database = Database(self.path, timeout_s)
         self.media = media
-        self.copies = media / ".copies"
-        """The folder for re-encoded copies of clips. Each name starts with the event's id."""
+        """The folder for new snapshots and clips."""
 
     @classmethod
     def of(cls, config: Config) -> "EventStore":
         return cls(config.storage.path, config.media_path)
+
+    @cached_property
+    def folders(self) -> list[Path]:
+        """`media`, and every folder that was it before."""
+        earlier = [Path(os.fsdecode(path)) for (path,) in self.database.read("SELECT path FROM folders")]
+        by_place: dict[str, Path] = {}
+        for folder in (self.media, *earlier, self.path.parent / "media"):
+            by_place.setdefault(os.path.realpath(folder), folder)
+        return list(by_place.values())
 
     def require_folder(self) -> None:
         """Raises OutputError if the store's folder is missing, so that a list does not just look empty."""
@@ -146,31 +158,31 @@ class EventStore:
 
     def protect_media(self, event_id: str, protected: bool) -> None:
         """Makes the files of a marked fight read-only, so that the mark outlasts a lost events.db."""
-        for path in (self.media_file(event_id, ".mp4"), self.media_file(event_id, ".jpg")):
-            with suppress(OSError):  # it is not there, or its file system has no modes
-                mode = path.lstat().st_mode
-                if stat.S_ISREG(mode):
-                    path.chmod(mode & ~0o222 if protected else mode | 0o200)
+        for path in filter(None, (self.find_media(event_id, ".mp4"), self.find_media(event_id, ".jpg"))):
+            with suppress(OSError):  # its file system has no modes
+                mode = path.stat().st_mode
+                path.chmod(mode & ~0o222 if protected else mode | 0o200)
 
-    def media_file(self, event_id: str, suffix: Literal[".jpg", ".mp4", ".part"]) -> Path:
+    def media_file(self, event_id: str, suffix: Suffix) -> Path:
+        """Where a new file of an event goes."""
         if not re.fullmatch(ID_PATTERN, event_id):
             raise OutputError(f"{self.path} holds an id that fightcam did not make.")
         return self.media / (event_id + suffix)
 
-    def has_clip(self, event_id: str) -> bool:
-        return _is_file(self.media / f"{event_id}.mp4")
+    def find_media(self, event_id: str, suffix: Suffix) -> Path | None:
+        name = self.media_file(event_id, suffix).name
+        return next((path for folder in self.folders if _is_file(path := folder / name)), None)
 
     def delete_media(self, event_id: str) -> None:
-        self.media_file(event_id, ".mp4").unlink(missing_ok=True)
-        self.media_file(event_id, ".jpg").unlink(missing_ok=True)
-        for copy in self.copies.glob(f"{event_id}*"):
-            copy.unlink(missing_ok=True)
+        for name in (self.media_file(event_id, ".mp4").name, self.media_file(event_id, ".jpg").name):
+            (self.media / name).unlink(missing_ok=True)
+            for folder in self.folders[1:]:
+                if _is_file(folder / name):
+                    (folder / name).unlink()
 
-    def drop_old_copies(self) -> None:
-        for copy in self.copies.glob("*"):
-            with suppress(FileNotFoundError):
-                if abs(time.time() - copy.stat().st_mtime) > _COPIES_KEPT_S:
-                    copy.unlink()
+    def deleted_ids(self) -> set[str]:
+        """The events whose pictures the owner has deleted. A copy of one must go wherever it turns up."""
+        return {event_id for (event_id,) in self.database.read("SELECT id FROM deleted")}
 
     def delete(self, event: StoredEvent, only_pictures: bool) -> None:
         """Deletes an event or only its pictures. The row goes last, so that no unlisted picture is left."""
@@ -182,6 +194,7 @@ class EventStore:
             self.delete_media(event.id)
         except OSError as error:
             raise OutputError(f"The pictures cannot be deleted: {error.strerror}.") from error
+        self.database.write("INSERT OR IGNORE INTO deleted VALUES (?)", event.id)
         if only_pictures:
             self.amend_provenance(event.id, removed="deleted")
         else:
@@ -215,6 +228,13 @@ class EventStore:
                 db.execute("UPDATE events SET ended = ? WHERE id = ?", (end.model_dump_json(), end.id))
                 _enqueue(db, end, outbox_size(end))
         return ends
+
+    def note_settings(self, config: Config) -> None:
+        """Remembers the masks and the media folder, for when the settings no longer name them."""
+        with self.database.transaction() as db:
+            note_views(db, config)
+            if config.evidence.path:
+                db.execute("INSERT OR IGNORE INTO folders VALUES (?)", (os.fsencode(config.evidence.path),))
 
     def add(self, entry: SpooledEvent, outbox_size: int, elapsed: ElapsedTime) -> None:
         """Stores an event and queues it for the broker, in one transaction, so that neither is lost alone."""
@@ -255,24 +275,34 @@ class EventStore:
         statement = "UPDATE events SET clip_start_s = ?, provenance = ? WHERE id = ?"
         self.database.write(statement, time_s, provenance.model_dump_json(), event_id)
 
-    def amend_provenance(self, event_id: str, **facts: object) -> None:
+    def amend_provenance(self, *event_ids: str, **facts: object) -> None:
         statement = "UPDATE events SET provenance = json_patch(coalesce(provenance, '{}'), ?) WHERE id = ?"
-        self.database.write(statement, json.dumps(facts), event_id)
-
-    def prune(self, max_events: int) -> None:
-        """Deletes the oldest events beyond the limit. Those marked as fights neither count nor go."""
         with self.database.transaction() as db:
-            surplus = db.execute(
-                "SELECT id FROM events WHERE label IS NOT 'fight' ORDER BY "
-                "ended IS NULL OR number = (SELECT max(number) FROM events) DESC, "
-                "label IS NOT NULL DESC, number DESC "
-                "LIMIT -1 OFFSET ?",
-                (max_events,),
-            ).fetchall()
-            for (event_id,) in surplus:
-                with suppress(OSError, OutputError):  # a failed disk for clips must not stop the list
-                    self.delete_media(event_id)
-            db.executemany("DELETE FROM events WHERE id = ?", surplus)
+            db.executemany(statement, [(json.dumps(facts), event_id) for event_id in event_ids])
+
+    def surplus(self, max_events: int, marks: tuple[str, Label | None] = ("", None)) -> list[str]:
+        """The ids of the oldest events beyond the limit. Those marked as fights neither count nor go.
+
+        `marks` is an event's id with a mark that it is supposed to have.
+        """
+        label = "CASE id WHEN ?1 THEN ?2 ELSE label END"
+        query = (
+            f"SELECT id FROM events WHERE {label} IS NOT 'fight' ORDER BY "
+            f"ended IS NULL OR number = (SELECT max(number) FROM events) DESC, {label} IS NOT NULL DESC, "
+            "number DESC LIMIT -1 OFFSET ?3"
+        )
+        return [event_id for (event_id,) in self.database.read(query, *marks, max_events)]
+
+    def prune(self, max_events: int) -> list[str]:
+        """Deletes the surplus events, and returns their ids."""
+        surplus = self.surplus(max_events)
+        statement = "DELETE FROM events WHERE id = ? AND label IS NOT 'fight'"  # it may just have been marked
+        with self.database.transaction() as db:
+            surplus = [event_id for event_id in surplus if db.execute(statement, (event_id,)).rowcount]
+        for event_id in surplus:
+            with suppress(OSError, OutputError):  # a failed disk for clips must not stop the list
+                self.delete_media(event_id)
+        return surplus
 
     def add_elapsed_time(self, elapsed: ElapsedTime) -> None:
         with self.database.transaction() as db:
@@ -296,18 +326,20 @@ class EventStore:
         clip_s: float | None,
         acknowledged: str | None,
         provenance: str | None,
+        view: int | None,
     ) -> StoredEvent:
         start = Event.model_validate_json(started)
         end = Event.model_validate_json(ended) if ended else None
-        files = (self.media_file(start.id, ".jpg"), self.media_file(start.id, ".mp4"))
-        snapshot, clip = (path if _is_file(path) else None for path in files)
+        snapshot, clip = self.find_media(start.id, ".jpg"), self.find_media(start.id, ".mp4")
         begins_s, raised_s = (None, None) if clip_s is None else (start_s - clip_s, alert_s - clip_s)
         seen = datetime.fromisoformat(acknowledged) if acknowledged else None
         origin = Provenance.model_validate_json(provenance or "{}")
         state: ClipState = "kept" if clip else origin.removed or ("none" if clip_s is None else "missing")
-        if not clip and _is_file(self.media_file(start.id, ".part")):
+        if not clip and self.find_media(start.id, ".part"):
             state = "recording"
-        return StoredEvent(number, start, end, label, snapshot, clip, begins_s, raised_s, seen, origin, state)
+        return StoredEvent(
+            number, start, end, label, snapshot, clip, begins_s, raised_s, seen, origin, state, view
+        )
 
 
 def _parsed(_number: int, text: str) -> Event:

@@ -16,6 +16,11 @@ _FROM_JSON = {
     "zone": "json_extract(CASE WHEN json_valid(ended) THEN ended ELSE started END, '$.zone')",
 }
 _LISTED = {name: f"CASE WHEN json_valid(started) THEN {value} END" for name, value in _FROM_JSON.items()}
+_TABLES_OF_VERSION_3 = """
+CREATE TABLE views (number INTEGER PRIMARY KEY, name TEXT, source TEXT, masks TEXT, rotation INTEGER);
+CREATE TABLE folders (path BLOB PRIMARY KEY);
+CREATE TABLE deleted (id TEXT PRIMARY KEY);
+"""
 
 _STEPS = (
     """
@@ -55,7 +60,9 @@ CREATE TABLE lessons (number INTEGER PRIMARY KEY, camera TEXT, time_s REAL, mark
 UPDATE peaks SET looks = named_looks(looks);
 UPDATE peaks SET mode = full_id() WHERE mode = 'full';
 UPDATE days SET mode = full_id() WHERE mode = 'full';
-""",
+ALTER TABLE events ADD view INTEGER;
+"""
+    + _TABLES_OF_VERSION_3,
 )
 STORE_VERSION = len(_STEPS)
 
@@ -87,10 +94,11 @@ def version_of(db: sqlite3.Connection) -> int:
 
 def show_as_newest(db: sqlite3.Connection) -> None:
     """Lets this connection read the events of an older file, which stays as it is."""
-    if version_of(db) == 1:
+    if (version := version_of(db)) in (1, 2):
         listed = ", ".join(f"{value} AS {name}" for name, value in _LISTED.items())
-        columns = f"*, NULL AS acknowledged, NULL AS provenance, {listed}"
+        columns = "*, NULL AS view" + f", NULL AS acknowledged, NULL AS provenance, {listed}" * (version == 1)
         db.execute(f"CREATE TEMP VIEW events AS SELECT {columns} FROM main.events")
+        db.executescript(_TABLES_OF_VERSION_3.replace("CREATE TABLE", "CREATE TEMP TABLE"))
 
 
 def upgrade(db: sqlite3.Connection) -> None:

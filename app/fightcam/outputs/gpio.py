@@ -62,16 +62,24 @@ def open_line(config: GpioConfig) -> gpiod.LineRequest:
         raise OutputError(f"The GPIO chip has no line {config.pin}.") from error
 
 
-def header_hazard(pin: int, active_low: bool, label: str) -> Finding | None:
-    """What could leave a relay on a Pi's header switched on while fightcam is not running."""
+def power_on_hazard(config: GpioConfig) -> Finding | None:
+    """Whether a Pi's header switches this relay on from power-on until fightcam runs."""
+    pin, active_low = config.pin, config.active_low
+    if pin is None or config.chip or active_low == (pin <= _LAST_PULLED_UP_PIN):
+        return None
     setting = f"gpio={pin}={'op,dh,pu' if active_low else 'op,dl,pd'}"
     boot_text = BOOT_CONFIG.read_text(errors="replace") if BOOT_CONFIG.exists() else ""
-    if active_low != (pin <= _LAST_PULLED_UP_PIN) and not re.search(rf"(?m)^{setting}\b", boot_text):
-        return Finding(
-            "warn",
-            f"From power-on, the Pi pulls line {pin} to the level that switches the relay on.",
-            f"Move it to GPIO {'5 or 6' if active_low else '17 or 27'}, or put {setting} in {BOOT_CONFIG}.",
-        )
+    if re.search(rf"(?m)^{setting}\b", boot_text):
+        return None
+    return Finding(
+        "FAIL",
+        f"From power-on, the Pi pulls line {pin} to the level that switches the relay on.",
+        f"Move it to GPIO {'5 or 6' if active_low else '17 or 27'}, or put {setting} in {BOOT_CONFIG}.",
+    )
+
+
+def crash_hazard(label: str) -> Finding | None:
+    """Whether a relay on a Pi's header would stay on after a crash."""
     # Both drivers are built into every Pi kernel, and strict_gpiod sets only the board's own.
     driver = "pinctrl_rp1" if label == "pinctrl-rp1" else "pinctrl_bcm2835"
     switch = KERNEL_MODULES / driver / "parameters/persist_gpio_outputs"

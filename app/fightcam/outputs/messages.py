@@ -5,7 +5,7 @@ from datetime import datetime
 from pathlib import PurePath
 from typing import Any, Literal, NamedTuple
 
-from pydantic import AwareDatetime, BaseModel, ConfigDict
+from pydantic import AwareDatetime, BaseModel, ConfigDict, Field
 
 from fightcam.config.addresses import page_url
 from fightcam.config.schema import Config
@@ -19,7 +19,7 @@ NoticeKind = Literal["fault", "recovered", "reminder", "digest"]
 
 
 class Message(BaseModel):
-    model_config = ConfigDict(frozen=True, ser_json_bytes="base64", val_json_bytes="base64")
+    model_config = ConfigDict(frozen=True, val_json_bytes="base64")
 
     version: Literal[2] = 2
     kind: MessageKind
@@ -35,7 +35,10 @@ class Message(BaseModel):
     """The webhook's JSON."""
 
     link: str | None = None
-    jpeg: bytes | None = None
+    has_picture: bool = False
+    jpeg: bytes | None = Field(default=None, exclude=True)
+    """The picture, only while it is being sent. Version 1 stored it here."""
+
     request: str = ""
     """A hash of the entry of `notify.requests` that sends it, if one does."""
 
@@ -128,7 +131,13 @@ def _added_by_version_2(file: str, old: dict[str, Any]) -> dict[str, Any]:
     about = STORAGE if old["title"].startswith("The storage of ") else old["camera"]
     subject = old["payload"]["id"] if kind in ("fight_start", "fight_end") else _state(kind, about)
     number = int(PurePath(file).stem.partition("-")[2])
-    return {"version": 2, "kind": kind, "subject": subject, "number": number}
+    return {
+        "version": 2,
+        "kind": kind,
+        "subject": subject,
+        "number": number,
+        "has_picture": bool(old["jpeg"]),
+    }
 
 
 def _state(kind: str, about: str) -> str:

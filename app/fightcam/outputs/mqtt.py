@@ -11,15 +11,15 @@ from paho.mqtt.client import MQTTMessage
 
 from fightcam.config.fields import device_id
 from fightcam.config.schema import Config
-from fightcam.errors import OutputError
+from fightcam.errors import FightcamError, OutputError
 from fightcam.events import Alert, Event
+from fightcam.evidence.event_media import EventMedia
 from fightcam.evidence.store import EventStore
 from fightcam.health import Finding
 from fightcam.outputs.broker import Connection, RefusedTopics
 from fightcam.outputs.home_assistant import base_topic, discovery_message, discovery_topic
 from fightcam.outputs.outbox import Outbox, PendingEvent
 from fightcam.outputs.output import Output, OutputContext
-from fightcam.video.pictures import masked_again, snapshot
 from fightcam.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -42,7 +42,7 @@ class Mqtt(Worker, Output):
     def __init__(self, context: OutputContext) -> None:
         super().__init__(self.key, context.health, context.device.clock)
         self._config = config = context.config
-        self._journal = context.device.journal
+        self._device, self._journal = context.device, context.device.journal
         self._on_command = context.on_command
         self._connection: Connection | None = None
         self._refusals = RefusedTopics(self._clock)
@@ -83,6 +83,8 @@ class Mqtt(Worker, Output):
         self.submit(lambda: self._configure(config))
 
     def send(self, alert: Alert) -> None:
+        if self._config.mqtt.host and self._config.mqtt.send_snapshots:
+            self._journal.pictures.hold(alert, self._config)
         self._offered += 1  # it is waiting from now on, even if this output's thread is held up
         self.submit(partial(self._accept, alert, self._offered), alert.event)
 
@@ -133,8 +135,7 @@ class Mqtt(Worker, Output):
         elif self._connection is None:
             return  # a warning is worthless later, and must not push fights out of the outbox
         if self._config.mqtt.host:
-            frame = alert.frame if self._config.mqtt.send_snapshots else None
-            self._outbox.add(alert, snapshot(frame, self._config.privacy.masks) if frame else None)
+            self._outbox.add(alert)
 
     def _tick(self) -> float:
         if not self._config.mqtt.host or not self._may_try():
@@ -219,14 +220,14 @@ class Mqtt(Worker, Output):
     def _picture_of(self, fight: PendingEvent) -> bytes | None:
         if not self._config.mqtt.send_snapshots or fight.picture_failures >= _PICTURE_TRIES:
             return None
-        if not self._marked(fight).delayed:
-            return fight.jpeg
-        with suppress(OSError, OutputError):
-            jpeg = (
-                fight.jpeg
-                or EventStore.of(self._config).media_file(fight.alert.event.id, ".jpg").read_bytes()
-            )
-            return masked_again(jpeg, self._config.privacy.masks)
+        event_id, device = fight.alert.event.id, self._device.config
+        if fight.alert.event.camera == self._config.name and (
+            jpeg := self._journal.pictures.get(event_id, self._config)
+        ):
+            return jpeg
+        with suppress(OSError, FightcamError):  # only a late one may wait for the disk
+            if self._marked(fight).delayed and (stored := EventStore.of(device).get(event_id)):
+                return EventMedia(stored, device).snapshot()
         return None
 
     def _publish_state(self, connection: Connection) -> None:

@@ -14,6 +14,7 @@ class Notifications(Output):
 
     def __init__(self, context: OutputContext) -> None:
         self._config = context.config
+        self._pictures = context.device.journal.pictures
         self._notifier = context.device.shared(Notifier)
 
     @staticmethod
@@ -43,7 +44,12 @@ class Notifications(Output):
         self._config = config
 
     def send(self, alert: Alert) -> None:
-        self._notifier.post_event(alert.event, self._config, alert.frame)
+        notify = self._config.notify
+        if has_picture := bool(
+            alert.frame and notify.send_snapshots and (notify.urls or notify.escalate.urls)
+        ):
+            self._pictures.hold(alert, self._config)
+        self._notifier.post_event(alert.event, self._config, has_picture)
 
     def stop(self, removed: bool) -> None:
         """What waits is still sent."""

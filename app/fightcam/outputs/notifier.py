@@ -1,6 +1,7 @@
 """Puts the messages of all cameras into their recipients' queues, and reports what becomes of them."""
 
 import logging
+import threading
 from collections import defaultdict
 from collections.abc import Iterable
 from datetime import timedelta
@@ -11,7 +12,8 @@ from fightcam.config.conflicts import unsafe_addresses
 from fightcam.config.mistakes import key_name
 from fightcam.config.schema import Config
 from fightcam.events import Event
-from fightcam.frames import Frame
+from fightcam.evidence import alert_pictures
+from fightcam.evidence.views import View
 from fightcam.outputs.losses import Losses
 from fightcam.outputs.message_queue import FOLDER, MessageQueue, Waiting, message_file
 from fightcam.outputs.messages import (
@@ -27,7 +29,6 @@ from fightcam.outputs.output import Device
 from fightcam.outputs.recipient import Recipient
 from fightcam.outputs.routes import Route, routes_of
 from fightcam.outputs.transports import Failure
-from fightcam.video.pictures import masked_again, snapshot
 
 log = logging.getLogger(__name__)
 
@@ -40,13 +41,18 @@ class Notifier:
 
     def __init__(self, device: Device) -> None:
         self._device, self._clock = device, device.clock
-        self._losses = Losses(device)
+        self._losses, self._pictures = Losses(device), device.journal.pictures
+        self._posting = threading.RLock()
+        """Keeps a picture from being taken off the disk just as its message is queued."""
+
+        self._earlier_pictures: dict[str, bytes] = {}
         self._routes: dict[str, list[Route]] = {}
         self._recipients: dict[str, Recipient] = {}
 
     def start(self) -> None:
         self.configure(self._device.config)
         self._losses.start()
+        self._device.journal.ask_for_files(alert_pictures.FILES, self._earlier_pictures.update)
         self._device.journal.ask_for_files(f"{FOLDER}/*.json", self._restore)
         self._device.journal.ask_for_interrupted(self._end_interrupted)
 
@@ -69,7 +75,7 @@ class Notifier:
         keys = {route.recipient for route in self._routes_of([camera])}
         return sum(recipient.waiting for key, recipient in self._recipients.items() if key in keys)
 
-    def post_event(self, event: Event, camera: Config, frame: Frame | None = None) -> None:
+    def post_event(self, event: Event, camera: Config, has_picture: bool = False) -> None:
         """Posts an event, and for a fight's start its escalation, which waits until it is due."""
         routes, message = self._routes_of([camera.name]), about_event(event, camera)
         if event.event_type == "pre_fight":  # it is worthless later
@@ -79,12 +85,12 @@ class Notifier:
             return
         if event.test:
             self._losses.clear()
-        if frame and camera.notify.send_snapshots and any(route.reaches_people for route in routes):
-            message = message.model_copy(update={"jpeg": snapshot(frame, camera.privacy.masks)})
+        message = message.model_copy(update={"has_picture": has_picture})
         self._post(message, routes)
         delay_s = 0.0 if event.test else camera.notify.escalate.after_s
         timing = {"delay_s": delay_s, "due": self._clock.now() + timedelta(seconds=delay_s)}
         self._post(follow_up(message, "unanswered").model_copy(update=timing), routes)
+        self._keep_pictures()
 
     def post_notice(self, notice: Notice) -> None:
         config = self._device.config
@@ -112,6 +118,7 @@ class Notifier:
             self._post(follow_up(about_event(fight, camera), "acknowledged"), routes)
 
     def report_health(self) -> None:
+        self._keep_pictures()
         names = {route.recipient: route.name for route in self._routes_of(self._routes)}
         failing = "; ".join(f"{names[key]} {why}" for key, why in self._faults().items() if key in names)
         fault = failing and f"Notifications fail: {failing}. Check the network and the notify section."
@@ -143,7 +150,7 @@ class Notifier:
     def _post(self, message: Message, routes: Iterable[Route]) -> None:
         wanted = {(route.recipient, route.request): route for route in routes if message.kind in route.kinds}
         for route in wanted.values():
-            own = {"request": route.request, "jpeg": message.jpeg if route.reaches_people else None}
+            own = {"request": route.request, "has_picture": message.has_picture and route.reaches_people}
             if recipient := self._recipients.get(route.recipient):
                 with recipient.queue() as queue:
                     queue.add(message.model_copy(update=own))
@@ -155,8 +162,8 @@ class Notifier:
         if (route := routes.get((key, message.request))) is None:
             raise Failure("was removed from the settings", "refused")
         jpeg, obstacle = self._picture(message), None
-        if message.jpeg and not jpeg:
-            obstacle = "its camera has been renamed, or no longer sends pictures"
+        if message.has_picture and not jpeg:
+            obstacle = "it has been deleted, or its camera has been renamed or sends none now"
         elif jpeg and not route.takes_pictures:
             obstacle = "it takes no pictures"
         elif jpeg and message.copies:
@@ -170,7 +177,7 @@ class Notifier:
                 if failure.kind != "refused" and not is_repeated:
                     raise
                 obstacle = f"with one it {failure}"
-        route.send(message.model_copy(update={"jpeg": None}), late)
+        route.send(message, late)
         if obstacle:
             self._losses.note(
                 "picture", f'"{message.title}" went to {route.name} without its picture: {obstacle}.'
@@ -179,10 +186,12 @@ class Notifier:
     def _picture(self, message: Message) -> bytes | None:
         """A message's picture under the present privacy settings."""
         camera = self._device.config.all_cameras.get(message.camera)
-        if not (message.jpeg and camera and camera.notify.send_snapshots):
-            return None
-        masks = camera.privacy.masks
-        return masked_again(message.jpeg, masks) if masks else message.jpeg
+        is_wanted = message.has_picture and camera and camera.notify.send_snapshots
+        return self._pictures.get(message.subject, camera) if camera and is_wanted else None
+
+    def _keep_pictures(self) -> None:
+        with self._posting:
+            self._pictures.keep_on_disk(set().union(*(one.pictured for one in self._recipients.values())))
 
     def _gave_up(self, recipient: str, message: Message, reason: str) -> None:
         self._losses.note("message", f'"{message.title}" to {recipient} was given up: {reason}.')
@@ -196,20 +205,28 @@ class Notifier:
             except ValueError:
                 log.warning("notify: %s is damaged or from a newer fightcam, and is left alone", file)
                 continue
-            if (key := PurePath(file).name.partition("-")[0]) in self._recipients:
+            if message.jpeg:
+                rotation = self._device.config.of_event(message.camera).camera.rotation
+                self._pictures.put(message.subject, message.jpeg, View((), rotation))
+            key = PurePath(file).name.partition("-")[0]
+            if key in self._recipients and not message.jpeg:
                 found[key][file] = message
                 continue
-            # Version 1 had one queue for all recipients of an address.
-            heirs = [one for one in self._recipients if one.startswith(f"{key}.")]
+            # Version 1 held the picture, and had one queue for all recipients of an address.
+            heirs = [one for one in self._recipients if key in (one, one.partition(".")[0])]
             for heir in heirs:
-                found[heir][copy := message_file(heir)] = message
+                found[heir][copy := message_file(heir)] = message.model_copy(update={"jpeg": None})
                 save(copy, message.model_dump_json().encode())
             if not heirs:
                 self._gave_up("an address", message, _REMOVED)
             save(file, None)
-        for key, recipient in self._recipients.items():
-            with recipient.queue() as queue:
-                queue.restore(found[key])
+        with self._posting:
+            self._pictures.restore(self._earlier_pictures)
+            self._earlier_pictures.clear()
+            for key, recipient in self._recipients.items():
+                with recipient.queue() as queue:
+                    queue.restore(found[key])
+            self._keep_pictures()
 
     def _end_interrupted(self, ends: list[Event]) -> None:
         for end in ends:

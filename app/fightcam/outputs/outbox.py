@@ -1,4 +1,4 @@
-"""The events that wait for the broker, with their pictures, and when each may go."""
+"""The events that wait for the broker, and when each may go."""
 
 import logging
 import math
@@ -10,7 +10,6 @@ from fightcam.events import Alert, Event
 
 log = logging.getLogger(__name__)
 
-_MAX_PICTURES = 20
 _STORING_S = 2.0
 _BACKLOG_S = 15.0
 
@@ -18,7 +17,6 @@ _BACKLOG_S = 15.0
 @dataclass(slots=True)
 class PendingEvent:
     alert: Alert
-    jpeg: bytes | None = None
     picture_failures: int = 0
 
 
@@ -54,8 +52,8 @@ class Outbox:
     def wait_until_stored(self) -> None:
         self.oldest.alert.is_stored.wait(max(_STORING_S - self.age_s(self.oldest), 0))
 
-    def add(self, alert: Alert, jpeg: bytes | None) -> None:
-        self._waiting.append(PendingEvent(replace(alert, frame=None, trace=None), jpeg))
+    def add(self, alert: Alert) -> None:
+        self._waiting.append(PendingEvent(replace(alert, frame=None, trace=None)))
         self._trim()
 
     def add_backlog(self, events: list[Event]) -> None:
@@ -74,5 +72,3 @@ class Outbox:
     def _trim(self) -> None:
         while len(self._waiting) > self.size:
             log.warning("mqtt: the outbox is full; %s will not be sent", self._waiting.popleft().alert.event)
-        for one in [one for one in self._waiting if one.jpeg][:-_MAX_PICTURES]:
-            one.jpeg = None

@@ -33,6 +33,11 @@ class Recipient:
         """Why a waiting message has failed, if one has."""
         return next((one.fault for one in list(self._queue.waiting) if one.fault), None)
 
+    @property
+    def pictured(self) -> set[str]:
+        """The ids of the events whose pictures it needs."""
+        return {one.message.subject for one in list(self._queue.waiting) if one.message.has_picture}
+
     @contextmanager
     def queue(self) -> Iterator[MessageQueue]:
         """The queue, to change it."""

@@ -14,7 +14,7 @@ from fightcam.config.sections.gpio import GpioConfig
 from fightcam.errors import OutputError
 from fightcam.events import Alert
 from fightcam.health import Finding, Health
-from fightcam.outputs.gpio import find_header, header_hazard, open_line
+from fightcam.outputs.gpio import crash_hazard, find_header, open_line, power_on_hazard
 from fightcam.outputs.output import Device, Output, OutputContext
 from fightcam.worker import Worker
 
@@ -106,6 +106,8 @@ class _Lines(Worker):
         """Does nothing: each camera's Relay says what it needs."""
 
     def add(self, user: _LineUser) -> None:
+        hazard = power_on_hazard(user.config)
+        user.health.report("gpio_power_on", hazard and f"{hazard.detail} {hazard.remedy}")
         if (config := user.config).pin is not None:
             key = (config.chip, config.pin, config.active_low)
             self._lines.setdefault(key, _Line(config)).users.append(user)
@@ -157,7 +159,7 @@ class Relay(Output):
         assert gpio.pin is not None
         if not in_use:
             open_line(gpio).release()
-        hazard = None if gpio.chip else header_hazard(gpio.pin, gpio.active_low, find_header().label)
+        hazard = None if gpio.chip else power_on_hazard(gpio) or crash_hazard(find_header().label)
         return hazard or Finding("ok", f"Line {gpio.pin} can be driven. Try the wiring with test-alarm.")
 
     def start(self) -> None:

@@ -6,6 +6,8 @@ import re
 from collections.abc import Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import replace
+from importlib.metadata import version
+from itertools import product
 from pathlib import Path
 from typing import NamedTuple
 
@@ -15,7 +17,7 @@ from jinja2 import Environment, PackageLoader
 from fightcam.errors import VideoError
 from fightcam.files import write_atomically
 from fightcam.overwriting import SIGNATURE, refuse_overwriting
-from fightcam.search.results import ScanResult, totals
+from fightcam.search.results import ScanResult
 from fightcam.search.scanner import ScanWithCurve
 from fightcam.search.settings import ScanSettings
 from fightcam.sources.file import GUESSED_FPS
@@ -45,11 +47,15 @@ class Report:
         refuse_overwriting(self._page)
         self._media.mkdir(parents=True, exist_ok=True)
 
-    def has_media(self, result: ScanResult) -> bool:
-        return (self._media / f"{_name(result)}.jpg").exists()
+    def thumbnail(self, file: Path) -> Path:
+        """A video's own thumbnail. It is deleted before its other pictures are written, and written last."""
+        return self._media / f"{_name(str(file))}.jpg"
 
     def write_media(self, result: ScanResult) -> None:
-        """Writes a file's cuts and thumbnails, reading it again. Its own thumbnail comes last."""
+        """Writes a file's cuts and thumbnails, reading it again."""
+        self.thumbnail(Path(result.file)).unlink(missing_ok=True)
+        for moment, suffix in product(_moments(result), (".jpg", ".mp4")):  # an earlier run's may lack a mask
+            (self._media / f"{moment.name}{suffix}").unlink(missing_ok=True)
         waiting, masks = (
             sorted(_moments(result), key=lambda one: one.start_s),
             self._settings.config.privacy.masks,
@@ -77,16 +83,16 @@ class Report:
                 if not (waiting or cutting):
                     break
         if thumbnail:
-            write_atomically(self._media / f"{_name(result)}.jpg", thumbnail)
+            write_atomically(self.thumbnail(Path(result.file)), thumbnail)
 
-    def write_page(self, scanned: Sequence[ScanWithCurve]) -> Path:
+    def write_page(self, scanned: Sequence[ScanWithCurve], summary: str) -> Path:
         """Writes index.html. What an earlier report left is deleted, as it may lack a mask."""
         results = [one.result for one in scanned]
         moments = sorted(
             (one for result in results for one in _moments(result)),
             key=lambda one: (not one.is_fight, -one.score),
         )
-        used = {one.name for one in moments} | {_name(result) for result in results}
+        used = {one.name for one in moments} | {_name(result.file) for result in results}
         for path in self._media.iterdir():
             if _MEDIA_NAME.fullmatch(path.name) and path.stem not in used:
                 path.unlink()
@@ -97,7 +103,9 @@ class Report:
         page = templates.get_template("report.html").render(
             files=sorted(scanned, key=lambda one: (-len(one.result.events), -one.result.score)),
             moments=moments,
-            totals=totals(results),
+            totals=summary,
+            version=version("fightcam"),
+            results={result.file: result for result in results},
             threshold=self._settings.rules.threshold,
             media={path.name for path in self._media.iterdir()},
             signature=SIGNATURE,
@@ -106,8 +114,8 @@ class Report:
         return self._page
 
 
-def _name(result: ScanResult) -> str:
-    return f"fightcam-{hashlib.sha256(os.fsencode(result.file)).hexdigest()[:16]}"
+def _name(file: str) -> str:
+    return f"fightcam-{hashlib.sha256(os.fsencode(file)).hexdigest()[:16]}"
 
 
 def _moments(result: ScanResult) -> list[_Moment]:
@@ -116,7 +124,7 @@ def _moments(result: ScanResult) -> list[_Moment]:
         (False, one.score, one.zone, max(one.time_s - 0.5, 0), one.time_s)
         for one in result.near_misses[:_NEAR_MISSES]
     ]
-    return [_Moment(result.file, f"{_name(result)}-{index}", *one) for index, one in enumerate(found)]
+    return [_Moment(result.file, f"{_name(result.file)}-{index}", *one) for index, one in enumerate(found)]
 
 
 def _clock(time_s: float) -> str:

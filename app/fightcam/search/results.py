@@ -2,13 +2,27 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
+from datetime import datetime, timedelta
 from typing import Any
 
 from fightcam.detection.episodes import Episode
 from fightcam.frames import WHOLE, Box
 from fightcam.learning.peaks import Peak
 
-CSV_COLUMNS = ("file", "kind", "start_s", "alert_s", "end_s", "score", "zone", "duration_s", "message")
+CSV_COLUMNS = (
+    "file",
+    "kind",
+    "start_s",
+    "alert_s",
+    "end_s",
+    "score",
+    "zone",
+    "duration_s",
+    "message",
+    "time",
+    "sha256",
+    "version",
+)
 
 _NEAR_MISSES_IN_WORDS = 3
 
@@ -59,6 +73,18 @@ class ScanResult:
     error: str | None = None
     """Why the file could not be read to its end. The other fields are about the part before."""
 
+    time: str | None = None
+    """The time that the file's name or tags state, in ISO 8601."""
+
+    sha256: str | None = None
+    version: str | None = None
+    """The release of fightcam that scanned it."""
+
+    def time_at(self, time_s: float) -> str:
+        """The clock time so far into the file; empty if it states none."""
+        time = self.time and datetime.fromisoformat(self.time) + timedelta(seconds=time_s)
+        return time.isoformat(" ", "seconds") if time else ""
+
     def as_json(self) -> dict[str, Any]:
         if self.error and not self.duration_s:
             return {"file": self.file, "error": self.error}
@@ -67,31 +93,14 @@ class ScanResult:
     def as_rows(self) -> Iterator[tuple[object, ...]]:
         """Rows of CSV_COLUMNS: one for the file, and then its fights and near misses."""
         message = ". ".join(filter(None, (self.error, self.warning)))
-        yield (
-            self.file,
-            "error" if self.error else "file",
-            "",
-            "",
-            "",
-            self.score,
-            "",
-            self.duration_s,
-            message,
-        )
+        kind, origin = "error" if self.error else "file", (self.time_at(0), self.sha256, self.version)
+        yield self.file, kind, "", "", "", self.score, "", self.duration_s, message, *origin
         for fight in self.events:
-            yield (
-                self.file,
-                "fight",
-                fight.start_s,
-                fight.alert_s,
-                fight.end_s,
-                fight.score,
-                fight.zone,
-                "",
-                "",
-            )
+            times_s, time = (fight.start_s, fight.alert_s, fight.end_s), self.time_at(fight.start_s)
+            yield self.file, "fight", *times_s, fight.score, fight.zone, "", "", time, "", ""
         for miss in self.near_misses:
-            yield self.file, "near_miss", miss.time_s, "", "", miss.score, miss.zone, "", ""
+            time = self.time_at(miss.time_s)
+            yield self.file, "near_miss", miss.time_s, "", "", miss.score, miss.zone, "", "", time, "", ""
 
     def in_words(self) -> str:
         verdict = counted(len(self.events), "fight") if self.events else "no fight"

@@ -5,6 +5,7 @@ import threading
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 from functools import partial
+from importlib.metadata import version
 from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from fightcam.detection.verifier.embedder import MISSING, MOTION_DECIDES
 from fightcam.errors import NetworkError, VideoError
 from fightcam.frames import Frame
 from fightcam.learning.peaks import Peak, PeakFinder
+from fightcam.search.origin import checksum, stated_time
 from fightcam.search.results import Fight, NearMiss, ScanResult
 from fightcam.search.settings import ScanSettings
 from fightcam.sources.file import GUESSED_FPS, UNTIMED, is_untimed
@@ -140,6 +142,9 @@ class Scanner:
             self.verifier,
             ". ".join(notes) or None,
             next(iter(errors), None),
+            stated_time(path) if tally.duration_s else None,
+            None if self.stopping.is_set() else checksum(path),
+            version("fightcam"),
         )
         return ScanWithCurve(
             result, [(step * tally.curve_step_s, round(top, 3)) for step, top in sorted(tally.curve.items())]

@@ -12,6 +12,7 @@ from fightcam.camera.setup import CameraSetup, model_checksum
 from fightcam.clock import Clock
 from fightcam.config.cut_off import ConfigRevision, why_cut_off
 from fightcam.config.loader import MAX_BYTES, parse_config, read_config_text
+from fightcam.config.mistakes import ConfigError, Mistake
 from fightcam.config.schema import Config
 from fightcam.config.sections.camera import CameraConfig
 from fightcam.config.sections.gpio import GpioConfig
@@ -54,6 +55,16 @@ def config_in_force(path: Path | None) -> Config:
         return Config()
     last_good = last_good_path(path)
     return parse_config(read_config_text(last_good if last_good.exists() else path), path, strict=False)
+
+
+def check_file(path: Path) -> Config:
+    """Reads a YAML file as the camera would, also against its last good version. Raises ConfigError."""
+    new, reason = _read(path, path), None
+    with suppress(FightcamError):
+        reason = why_cut_off(_read(last_good_path(path), path, strict=False), new)
+    if reason:
+        raise ConfigError(path, [Mistake(0, "", reason)])
+    return new.config
 
 
 def lines_in_use(path: Path | None) -> list[GpioConfig]:
@@ -107,6 +118,10 @@ class ConfigFile:
     def setup(self) -> DeviceSetup:
         assert self._setup is not None
         return self._setup
+
+    @property
+    def in_force(self) -> ConfigRevision | None:
+        return self._in_force
 
     def reload(self, is_whole: bool = False) -> None:
         """Applies the file, or raises FightcamError. `is_whole` is for a file that fightcam has saved."""

@@ -19,7 +19,7 @@ from fightcam.camera.reader import LiveDetector
 from fightcam.camera.setup import make_detector, model_checksum, why_unverified
 from fightcam.camera.status import BLINDING_PROBLEMS
 from fightcam.clock import Clock
-from fightcam.config.loader import ConfigError, load_config
+from fightcam.config.loader import ConfigError
 from fightcam.config.schema import Config
 from fightcam.detection.assessment import MIN_USABLE_HZ
 from fightcam.detection.verifier.embedder import MOTION_DECIDES, Embedder
@@ -32,7 +32,7 @@ from fightcam.motion.native import BACKENDS
 from fightcam.outputs.output import Output
 from fightcam.outputs.registry import NO_OUTPUT, OUTPUTS, outputs_set
 from fightcam.service import control
-from fightcam.service.config_file import config_in_force
+from fightcam.service.config_file import check_file, config_in_force
 from fightcam.service.verifier import time_look
 from fightcam.sources.demo import FPS, demo_frames
 from fightcam.sources.live import Source, open_source
@@ -50,7 +50,7 @@ _LOW_SPACE_MB = 50
 def examine(config_path: Path | None) -> Iterator[tuple[str, Finding]]:
     """Each check's name and finding, as it is made."""
     try:
-        config = load_config(config_path) if config_path else Config()
+        config = check_file(config_path) if config_path else Config()
     except ConfigError as error:
         yield "config", Finding("FAIL", str(error), "Correct the file, then run this again.")
         try:
@@ -101,6 +101,7 @@ def _service(config: Config, running: dict[str, StatusFields]) -> Finding:
         "storage",
         "evidence",
         "clock",
+        "gpio_power_on",
         *(output.key for output in OUTPUTS),
     }
     if others := {

@@ -12,14 +12,14 @@ from typing import Any
 
 from fightcam.camera.camera import Camera
 from fightcam.camera.reader import CameraHangs
-from fightcam.camera.saved_commands import Overrides, SavedCommands
+from fightcam.camera.saved_commands import SavedCommands
 from fightcam.camera.setup import CameraSetup, Factories
 from fightcam.camera.status import Status
 from fightcam.clock import Clock
 from fightcam.config.schema import Config
 from fightcam.errors import FightcamError
 from fightcam.events import Event
-from fightcam.evidence.store import EventStore
+from fightcam.evidence.store import EventStore, StoredEvent
 from fightcam.health import Health
 from fightcam.outputs.answers import Answers
 from fightcam.outputs.output import Device
@@ -104,6 +104,13 @@ class Service:
     def acknowledge(self, event_id: str) -> None:
         """Acknowledges one alert, and waits a moment for the store to show it."""
         self.answers.acknowledge(event_id)
+        self._device.journal.flush(_APPLYING_S)
+
+    def delete(self, event: StoredEvent, only_pictures: bool) -> None:
+        """Deletes an event or only its pictures, also from the messages that wait."""
+        self.store.delete(event, only_pictures)
+        self._device.journal.pictures.delete([event.id])
+        self.answers.dismiss(event.id)
         self._device.journal.flush(_APPLYING_S)
 
     def reload(self) -> None:
@@ -207,7 +214,7 @@ class Service:
             self._stop_cameras(list(gone.values()), removed=True)
             for name in gone:
                 log.info("%s was removed", name)
-                self._saved.put(name, Overrides())
+            self._saved.configure(new.config)
             self._device.configure(new.config)
             self._verifier.configure(new.embedders)
             self._take_cameras(new)

@@ -2,7 +2,7 @@
 
 import logging
 from collections.abc import Generator, Iterable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
@@ -16,11 +16,7 @@ from fightcam.sources.decoding import SIZE_LIMIT, check_size, decode, to_frame
 
 log = logging.getLogger(__name__)
 
-VIDEO_SUFFIXES = frozenset(
-    ".264 .265 .3gp .asf .avi .dav .flv .h264 .h265 .hevc .m2ts .m4v .mjpeg .mjpg .mkv .mov .mp4 .mpeg .mpg "  # noqa: SIM905
-    ".mts .mxf .ogv .ts .vob .webm .wmv .y4m".split()
-)
-
+_PLAYLISTS = {"hls", "dash", "concat"}
 _TEXT_AS_VIDEO = {"tty", "bin", "xbin", "adf", "idf"}  # FFmpeg would render these as ANSI art
 _STATES_ITS_LENGTH = {"mov", "matroska", "avi", "flv", "asf"}
 _LENGTH_SLACK_S = 0.5
@@ -35,31 +31,15 @@ UNTIMED = (
 )
 
 
-def find_videos(folder: Path) -> list[Path]:
-    """Video files at any depth, in name order. Hidden ones, such as macOS's `._` twins, are left out."""
-    return sorted(
-        path
-        for path in folder.rglob("*")
-        if path.suffix.lower() in VIDEO_SUFFIXES
-        and not path.is_dir()
-        and not any(part.startswith(".") for part in path.relative_to(folder).parts)
-    )
-
-
-def expand_folders(paths: Iterable[Path], without: Iterable[Path | None] = ()) -> list[Path]:
-    """Replaces each folder with its videos. One without any stays, so that reading it reports that.
-
-    `without` are outputs that may lie inside those folders.
-    """
-    outputs = [output.resolve() for output in without if output]
-
-    def inside(folder: Path) -> list[Path]:
-        below = [one for one in outputs if one.is_dir() and folder.resolve() in one.parents]
-        return [
-            file for file in find_videos(folder) if not any(one in file.resolve().parents for one in below)
-        ]
-
-    return [file for path in paths for file in ((path.is_dir() and inside(path)) or [path])]
+def is_video(path: Path) -> bool:
+    """Whether a file itself holds at least two pictures that can be decoded."""
+    with suppress(VideoError):
+        with _open(path) as (container, _):
+            if container.format.name in _PLAYLISTS:
+                return False
+        with closing(read_video(path, GUESSED_FPS)) as frames:
+            return len(list(islice(frames, 2))) == 2
+    return False
 
 
 def is_untimed(path: Path) -> bool:
@@ -132,6 +112,8 @@ def _open(path: Path, **options: str) -> Iterator[tuple[InputContainer, av.Video
     try:
         if path.is_dir():
             raise VideoError(f"{path}: no video files in this folder")
+        if path.is_fifo():
+            raise VideoError(f"{path}: is a pipe, not a file")
         if path.is_file() and path.stat().st_size == 0:
             raise VideoError(f"{path}: the file is empty")
         # The prefix stops a name such as "cam:1.mp4" from being read as a protocol.

@@ -13,7 +13,7 @@ from pathlib import Path
 from fightcam.detection.detector import LABELS
 from fightcam.errors import DataError
 from fightcam.overwriting import camera_of
-from fightcam.sources.file import find_videos
+from fightcam.sources.folders import find_videos
 
 
 @dataclass(frozen=True, slots=True)

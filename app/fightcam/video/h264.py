@@ -11,6 +11,13 @@ from av.container import OutputContainer
 from fightcam.frames import Image
 
 TICK_S = Fraction(1, 90_000)
+FRAGMENTED = {
+    "movflags": "empty_moov+delay_moov+default_base_moof",
+    "frag_duration": "1000000",
+    "flush_packets": "1",
+}
+"""The options of an MP4 that is written forwards, and is readable up to its last whole second."""
+
 _LONE_FRAME_TICKS = 9_000
 
 

@@ -1,9 +1,8 @@
 """Writes pictures, usually with the overlay on them, to an MP4 that a browser can play."""
 
 import os
-import secrets
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from types import TracebackType
 from typing import Self
@@ -11,6 +10,7 @@ from typing import Self
 import av
 
 from fightcam.errors import VideoError
+from fightcam.files import partial_video
 from fightcam.frames import Image
 from fightcam.overwriting import SIGNATURE
 from fightcam.video.h264 import Encoder
@@ -36,12 +36,12 @@ class VideoWriter:
         self._target = self._path.resolve()
         if self._target.exists() and not self._target.is_file():
             raise VideoError(f"{self._path}: cannot write the video: it is not a file")
-        self._partial = self._target.with_name(f".{secrets.token_hex(8)}.mp4.tmp")
-        with self._as_video_error():
-            self._partial.touch(exist_ok=False)
+        with self._as_video_error(), ExitStack() as cleanup:
+            self._partial = cleanup.enter_context(partial_video(self._target.parent))
             self._container = av.open(str(self._partial), "w", "mp4", options={"movflags": "+faststart"})
             self._container.metadata.update(self._tags)
             self._sound = Sound(self._sound_from, self._container) if self._sound_from else None
+            self._cleanup = cleanup.pop_all()
         self._encoder = Encoder(self._container, {"preset": self._preset})
         return self
 
@@ -60,7 +60,7 @@ class VideoWriter:
         finally:
             with suppress(av.FFmpegError, OSError):  # the first error is the one to report
                 self._container.close()
-            self._partial.unlink(missing_ok=True)
+            self._cleanup.close()
 
     def _finish(self) -> None:
         if self._encoder.is_empty:

@@ -41,6 +41,7 @@ def same_secret(given: str, wanted: str) -> bool:
 
 class Access:
     def __init__(self, password: str, clock: Callable[[], float] = time.monotonic) -> None:
+        self.is_closed = False
         self._password = password
         self._clock = clock
         self._lock = threading.Lock()  # requests come on several threads
@@ -75,6 +76,7 @@ class Access:
         return session if session and self._clock() < session.expires_s else None
 
     def close_all(self) -> None:
+        self.is_closed = True
         with self._lock:
             self._sessions.clear()
 

@@ -9,7 +9,7 @@ from fightcam.service.supervisor import Service
 from fightcam.web.access import Access
 from fightcam.web.downloads import download_routes
 from fightcam.web.learn import learn_routes
-from fightcam.web.live import live_routes
+from fightcam.web.live import live_routes, masks_tag
 from fightcam.web.login import login_routes
 from fightcam.web.metrics import metrics_routes
 from fightcam.web.review import review_routes
@@ -19,7 +19,8 @@ MAX_REQUEST_BYTES = 128_000  # room for every polygon that the schema allows
 
 _HEADERS = {
     "Content-Security-Policy": (
-        "default-src 'self'; base-uri 'none'; form-action 'self'; frame-ancestors 'none'; object-src 'none'"
+        "default-src 'self'; media-src 'self' blob:; "
+        "base-uri 'none'; form-action 'self'; frame-ancestors 'none'; object-src 'none'"
     ),
     "Cross-Origin-Resource-Policy": "same-origin",
     "Referrer-Policy": "same-origin",
@@ -42,6 +43,7 @@ def create_app(service: Service, access: Access) -> Flask:
             "index.html",
             name=service.config.name,
             many=len(service.cameras) > 1,
+            masks=masks_tag(service.config),
             csrf_token=g.session.csrf_token,
         )
 

@@ -1,5 +1,6 @@
 """The overview and the Live view: picture, scores, health, and what staff can do."""
 
+import hashlib
 import math
 import threading
 import time
@@ -16,6 +17,7 @@ from fightcam.camera.status import Status
 from fightcam.config.schema import Config
 from fightcam.config.sections.arming import MAX_SNOOZE_MIN
 from fightcam.events import Event
+from fightcam.evidence.views import View
 from fightcam.frames import Image, Polygon
 from fightcam.outputs.registry import NO_OUTPUT
 from fightcam.service.control import status_fields
@@ -44,6 +46,7 @@ class _Snooze(BaseModel):
 class _Picture(NamedTuple):
     tag: str
     jpeg: bytes
+    taken_at: float
 
 
 class _Pictures:
@@ -72,15 +75,28 @@ class _Pictures:
         live = camera.live_picture(_PICTURE_SIDE)
         if live is None:
             self._picture = None
-        elif self._picture is None or self._picture.tag != _tag(live):
-            self._picture = _Picture(_tag(live), to_jpeg(_draw(live, self._masks)))
+        elif self._picture is None or self._picture.tag != _tag(live, camera):
+            self._picture = _Picture(_tag(live, camera), to_jpeg(_draw(live, self._masks)), live.taken_at)
             affordable_s = (time.monotonic() - self._drawn_at) / _DRAWING_SHARE
             wanted_s = min(max(affordable_s, _MIN_PICTURE_STEP_S), _MAX_PICTURE_STEP_S)
             self.step_s += (wanted_s - self.step_s) / 4
 
 
-def _tag(live: LivePicture) -> str:
-    return f"{live.time_s:.3f}"
+def masks_tag(config: Config) -> str:
+    """A text that changes with any camera's masks, so that the page knows to fetch its pictures again."""
+    views = [View.of(camera) for camera in (config, *config.cameras.values())]
+    return hashlib.sha256(repr(views).encode()).hexdigest()[:8]
+
+
+def _tag(live: LivePicture, camera: Camera) -> str:
+    return f"{live.time_s:.3f}-{masks_tag(camera.config)}"
+
+
+def _headers(picture: _Picture, camera: Camera) -> dict[str, str]:
+    return {
+        "X-Picture": picture.tag,
+        "X-Age-Ms": f"{1000 * (camera.clock.monotonic() - picture.taken_at):.0f}",
+    }
 
 
 def _draw(live: LivePicture, masks: Sequence[Polygon]) -> Image:
@@ -98,22 +114,25 @@ def live_routes(service: Service) -> Blueprint:
         latest = pictures.latest(camera)
         if latest is None:
             abort(503, "There is no picture from the camera.")
-        headers = {"X-Picture": latest.tag, "X-Step-Ms": f"{pictures.step_s * 1000:.0f}"}
+        headers = _headers(latest, camera) | {"X-Step-Ms": f"{pictures.step_s * 1000:.0f}"}
         if latest.tag == request.args.get("after"):
             return Response(status=204, headers=headers)
         return Response(latest.jpeg, mimetype="image/jpeg", headers=headers)
 
     @routes.get("/thumbnail")
     def thumbnail() -> Response:
-        live = asked_camera(service).live_picture(_THUMBNAIL_SIDE, with_heat=False)
+        camera = asked_camera(service)
+        live = camera.live_picture(_THUMBNAIL_SIDE, with_heat=False)
         if live is None:
             abort(503, "There is no picture from the camera.")
-        return Response(to_jpeg(live.picture), mimetype="image/jpeg", headers={"X-Picture": _tag(live)})
+        small = _Picture(_tag(live, camera), to_jpeg(live.picture), live.taken_at)
+        return Response(small.jpeg, mimetype="image/jpeg", headers=_headers(small, camera))
 
     @routes.get("/cameras")
     def cameras() -> dict[str, Any]:
         return {
             "cameras": [_brief(camera.status()) for camera in service.cameras.values()],
+            "masks": masks_tag(service.config),
             "unanswered": [_alert(event, service.config) for event in reversed(service.answers.unanswered())],
         }
 

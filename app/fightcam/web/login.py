@@ -30,6 +30,8 @@ def login_routes(access: Access, cookie_name: str) -> Blueprint:
         if request.endpoint in _PUBLIC:
             return None
         g.session = access.find_session(request.cookies.get(cookie_name, ""))
+        if access.is_closed:  # or the page would go to a login form that is about to vanish
+            abort(503, "The camera is stopping or restarting.")
         if g.session is None:
             is_script = "Authorization" in request.headers and request.path.startswith("/api/events")
             if request.endpoint == "metrics.scrape" or (is_script and not changes_something):

@@ -66,7 +66,7 @@ def review_routes(service: Service) -> Blueprint:
             "events": [_summary(event, config) for event in found],
             "more": bool(found and store.recent(1, replace(selection, before_number=found[-1].number))),
             "most": _MAX_LISTED,
-            "marked_clips": sum(store.has_clip(event_id) for event_id in marked),
+            "marked_clips": sum(bool(store.find_media(event_id, ".mp4")) for event_id in marked),
             "recording": config.records,
         }
 
@@ -107,6 +107,11 @@ def review_routes(service: Service) -> Blueprint:
         if old.start.test:
             abort(409, "A test alarm cannot be marked.")
         weaker = old.label not in (None, new.label) and not new.confirmed
+        # One place is left for the next event, whose end is when the list is pruned.
+        if weaker and event_id in store.surplus(service.config.storage.max_events - 1, (event_id, new.label)):
+            return {
+                "confirm": "The list is full, and only its mark keeps this event. Without it, it is deleted."
+            }
         if weaker and goes_if_marked(store, service.config.evidence, event_id, new.label):
             return {
                 "confirm": "Only its mark keeps this clip. Without it, the clip and snapshot are deleted."
@@ -120,8 +125,7 @@ def review_routes(service: Service) -> Blueprint:
     @routes.delete("/events/<event_id>")
     @routes.delete("/events/<event_id>/pictures")
     def delete(event_id: str) -> dict[str, Any]:
-        service.store.delete(asked_event(service, event_id), only_pictures=request.path.endswith("/pictures"))
-        service.answers.dismiss(event_id)
+        service.delete(asked_event(service, event_id), only_pictures=request.path.endswith("/pictures"))
         service.learner.refresh()
         return {}
 
@@ -143,4 +147,5 @@ def _summary(event: StoredEvent, config: Config) -> dict[str, Any]:
         and event.acknowledged.astimezone(media.alerted.tzinfo).isoformat(),
         "snapshot": event.snapshot is not None,
         "clip": event.clip_state,
+        "cut": event.clip and event.provenance.why_cut,
     }

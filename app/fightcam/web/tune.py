@@ -4,6 +4,7 @@ from dataclasses import replace
 from typing import Any
 
 from flask import Blueprint, abort, request
+from flask.typing import ResponseReturnValue
 
 from fightcam.config.edit import Edit, EditConflictError, save_tuning
 from fightcam.config.tuning import Tuning
@@ -29,20 +30,20 @@ def tune_routes(service: Service) -> Blueprint:
         }
 
     @routes.put("/settings")
-    def save() -> dict[str, Any]:
+    def save() -> ResponseReturnValue:
         if service.config_path is None:
             abort(409, "Not saved: fightcam was started without a YAML file. Start it with --config.")
         camera = asked_camera(service)
         edit, old_threshold = read_body(Edit), camera.config.detection.threshold
         try:
-            saved = save_tuning(service.config_path, edit, camera.config.name)
+            saved = save_tuning(service.config_path, edit, camera.config.name, service.config_file.in_force)
         except EditConflictError as error:
-            abort(412, f"Not saved: {error}. Save again to put yours in its place, or discard your changes.")
+            return {"error": f"Not saved: {error}.", "theirs": error.theirs.model_dump(mode="json")}, 412
         except FightcamError as error:
             abort(422, f"Not saved: {error}")
         try:
             service.reload()
-            if saved.threshold != old_threshold:
+            if edit.sets_threshold or saved.threshold != old_threshold:
                 camera.forget_threshold_command()
         except FightcamError as error:
             abort(409, f"Saved, but not applied: {error}")

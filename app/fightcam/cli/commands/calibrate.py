@@ -28,7 +28,7 @@ from fightcam.learning.references import read_references
 from fightcam.progress import with_progress
 from fightcam.search.settings import ScanSettings
 from fightcam.service.verifier import Verifier
-from fightcam.sources.file import expand_folders
+from fightcam.sources.folders import expand_folders
 from fightcam.sources.live import open_source
 
 log = logging.getLogger(__name__)

@@ -7,10 +7,12 @@ from pathlib import Path
 
 import click
 
-from fightcam.config.loader import load_config
 from fightcam.config.schema import Config
 from fightcam.config.sections.camera import RTSP
+from fightcam.errors import FightcamError
+from fightcam.outputs import gpio
 from fightcam.outputs.registry import outputs_set
+from fightcam.service.config_file import check_file
 
 
 @click.command("check-config")
@@ -18,8 +20,10 @@ from fightcam.outputs.registry import outputs_set
 @click.option("--json", "as_json", is_flag=True, help="Print every setting as it is read, secrets hidden.")
 def command(file: Path, as_json: bool) -> None:
     """Name the key and line of each mistake in a YAML file. The exit status is 0 if there is none."""
-    config = load_config(file)
+    config = check_file(file)
     for name, camera in config.all_cameras.items():
+        if gpio.BOOT_CONFIG.exists() and (hazard := gpio.power_on_hazard(camera.gpio)):
+            raise FightcamError(f"{file}: gpio.pin: {hazard.detail} {hazard.remedy}")
         for warning in _warnings(camera):
             click.echo(f"warning: {f'{name}: ' if config.cameras else ''}{warning}", err=True)
     if not as_json:
@@ -40,6 +44,8 @@ def _warnings(config: Config) -> Iterator[str]:
     for key, path in files.items():
         if path is not None and not os.access(path, os.R_OK):
             yield f"{key} names a file that cannot be read on this computer"
+    if hazard := gpio.power_on_hazard(config.gpio):
+        yield f"gpio.pin: {hazard.detail} {hazard.remedy}"
     can_acknowledge = config.web.password or (config.mqtt.host and config.mqtt.commands)
     if config.notify.escalate.urls and not can_acknowledge:
         yield "nobody can acknowledge, so all fights escalate; set web.password or mqtt.allow_acknowledge"

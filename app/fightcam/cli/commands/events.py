@@ -87,7 +87,7 @@ def command(
 
 
 def _export(marked: list[StoredEvent], config: Config, folder: Path) -> None:
-    drop_stale_exports(EventStore.of(config), folder)
+    drop_stale_exports(config, folder)
     if not marked:
         click.echo("No marked event has a clip. Mark events on the web page.", err=True)
     failed = False
@@ -124,6 +124,7 @@ def _line(event: StoredEvent, config: Config) -> str:
         latest.test and "test",
         latest.simulated and "simulated",
         {"kept": "clip", "none": None}.get(event.clip_state, f"clip {event.clip_state}"),
+        event.clip and event.provenance.why_cut and f"cut short: {event.provenance.why_cut}",
         not event.start.clock_synced and "clock not synchronised",
     ]
     when = f"{event.start.time.astimezone(zone):%Y-%m-%d %H:%M:%S}"

@@ -1,6 +1,7 @@
 """fightcam scan"""
 
 import csv
+import hashlib
 import json
 import logging
 import os
@@ -21,12 +22,13 @@ from fightcam.search.report import Report
 from fightcam.search.results import CSV_COLUMNS, ScanResult, totals
 from fightcam.search.scanner import Scanner, ScanWithCurve
 from fightcam.search.settings import ScanSettings
-from fightcam.sources.file import expand_folders
+from fightcam.sources.folders import skipped_in_words, videos_and_others
 from fightcam.spreadsheets import as_cell
 
 log = logging.getLogger(__name__)
 
 _MAX_DECODERS = 4
+_MAX_NAME_BYTES = 255
 
 
 @click.command()
@@ -72,17 +74,20 @@ def command(
     """
     cv2.setNumThreads(1)
     settings = ScanSettings.load(config, camera, model, verifier, threshold, fps)
-    files = expand_folders(paths, without=[report_folder and report_folder / "media", annotate])
+    files, skipped = videos_and_others(paths, without=[report_folder and report_folder / "media", annotate])
     jobs = jobs or len(os.sched_getaffinity(0))
     settings = replace(settings, threads=min(-(-jobs // len(files)), _MAX_DECODERS))
     targets = _annotated_names(paths, files, annotate) if annotate else {}
     report = Report(report_folder, settings) if report_folder else None
     scanner = Scanner(settings)
-    progress = ProgressFile(scanner, (report_folder, annotate, paths))
+
+    def outputs_of(file: Path) -> list[Path | None]:
+        return [targets.get(file), report.thumbnail(file) if report else None]
+
+    progress = ProgressFile(scanner, (report_folder, annotate, paths), outputs_of)
 
     def scan_one(file: Path) -> ScanWithCurve:
-        done = progress.find(file)
-        if done and (not report or report.has_media(done.result)) and targets.get(file, file).exists():
+        if done := progress.find(file):
             return done
         scanned = scanner.annotate(file, targets[file]) if targets else scanner.scan(file)
         if report and not scanner.stopping.is_set():
@@ -99,10 +104,11 @@ def command(
     for one in _in_order(scan_one, files, jobs, scanner.stopping.set):
         scanned.append(one)
         _print(one.result, form)
+    summary = totals([one.result for one in scanned]) + (f"; {skipped_in_words(skipped)}" if skipped else "")
     if len(files) > 1:
-        click.echo(f"Total: {totals([one.result for one in scanned])}.", err=form is not None)
+        click.echo(click.format_filename(f"Total: {summary}."), err=form is not None)
     if report:
-        log.info("report: %s", report.write_page(scanned))
+        log.info("report: %s", report.write_page(scanned, summary))
     progress.remove()
     sys.exit(1 if any(one.result.error for one in scanned) else 0)
 
@@ -131,10 +137,7 @@ def _annotated_names(paths: Sequence[Path], files: Sequence[Path], annotate: Pat
     else:
         root = os.path.commonpath([(path if path.is_dir() else path.parent).absolute() for path in paths])
         places = {file: annotate / os.path.relpath(file, root) for file in files}
-        targets = {
-            file: one if one.suffix == ".mp4" else one.with_name(f"{one.name}.mp4")
-            for file, one in places.items()
-        }
+        targets = {file: one if one.suffix == ".mp4" else _with_mp4(one) for file, one in places.items()}
     if len(set(targets.values())) < len(targets):
         raise click.UsageError("--annotate would give two of these videos the same name")
     if {target.resolve() for target in targets.values()} & {file.resolve() for file in files}:
@@ -144,6 +147,14 @@ def _annotated_names(paths: Sequence[Path], files: Sequence[Path], annotate: Pat
         if target != annotate:
             target.parent.mkdir(parents=True, exist_ok=True)
     return targets
+
+
+def _with_mp4(path: Path) -> Path:
+    """A name that would get too long ends in a hash of itself instead."""
+    name = os.fsencode(path.name)
+    if len(name) + len(".mp4") > _MAX_NAME_BYTES:
+        name = f"{name[:200].decode(errors='ignore')}-{hashlib.sha256(name).hexdigest()[:16]}".encode()
+    return path.with_name(f"{os.fsdecode(name)}.mp4")
 
 
 def _print(result: ScanResult, form: str | None) -> None:

@@ -19,7 +19,8 @@ from fightcam.shots.contact_sheet import contact_sheet
 from fightcam.shots.edit_list import edit_list
 from fightcam.shots.ranking import find_shots, other_parts, violent_parts
 from fightcam.shots.scorer import load_scorer
-from fightcam.sources.file import expand_folders, read_video, video_duration_s
+from fightcam.sources.file import read_video, video_duration_s
+from fightcam.sources.folders import expand_folders
 
 log = logging.getLogger(__name__)
 

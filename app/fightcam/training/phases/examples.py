@@ -17,7 +17,8 @@ from fightcam.phases.caviar import is_caviar, read_caviar
 from fightcam.phases.intervals import FIGHT, NORMAL, TIME_SLACK_S, AnnotatedTracks, PhaseInterval, Phases
 from fightcam.phases.track_table import TrackTable, track_people
 from fightcam.progress import with_progress
-from fightcam.sources.file import find_videos, read_video
+from fightcam.sources.file import read_video
+from fightcam.sources.folders import find_videos
 from fightcam.training.cache import Arrays, cached_features
 from fightcam.training.dataset import Clip, load_clips
 from fightcam.training.phases.table import is_phase_table, read_phase_table

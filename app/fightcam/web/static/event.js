@@ -1,7 +1,8 @@
 // One event's dialog: its clip and scores, marking it, handing it over and deleting it.
 
 import { byId, confirmed, duration, element, poll, reporting, toast } from "./page.js";
-import { api, request } from "./requests.js";
+import { prepared } from "./prepared.js";
+import { api, pictureAddress } from "./requests.js";
 import { drawTrace } from "./trace.js";
 
 const CLIPS = {
@@ -12,11 +13,13 @@ const CLIPS = {
   none: "no clip",
 };
 const TRACE_STEPS = 200;
-const PREPARING_MS = 30 * 60000;
 const dialog = byId("event");
 
 let opened = null;
 let onLeave;
+/** They end what is being prepared: for the player, and for the dialog as a whole. */
+let playing = new AbortController();
+let visit;
 
 /** The site's own time, as the camera gives it, wherever this phone is. */
 export function when(time, plusS = 0, dateStyle = "medium") {
@@ -31,6 +34,7 @@ export function facts(event) {
     event.ended ? (event.duration_s === null ? "interrupted" : duration(event.duration_s)) : "going on",
     event.zone,
     CLIPS[event.clip],
+    event.cut && `clip cut short: ${event.cut}`,
     event.acknowledged && `acknowledged at ${when(event.acknowledged, 0, null)}`,
     event.simulated && "simulated",
     !event.clock_synced && "clock not synchronised",
@@ -39,9 +43,10 @@ export function facts(event) {
 
 /** Shows it until `signal` aborts. `leave` is called when the owner closes it, or it is gone. */
 export function openEvent(signal, id, leave) {
-  onLeave = leave;
+  [onLeave, visit] = [leave, signal];
   signal.onabort = () => {
     [opened, onLeave] = [null, null];
+    playing.abort();
     byId("event-media").replaceChildren();
     dialog.close();
   };
@@ -60,11 +65,21 @@ function close() {
   leave?.();
 }
 
+/** After the masks have changed. */
+export function showMediaAgain() {
+  if (opened) showMedia(opened);
+}
+
+function showMedia(event) {
+  playing.abort();
+  playing = new AbortController();
+  byId("event-state").textContent = "";
+  byId("event-media").replaceChildren(...media(event));
+}
+
 function show(event) {
-  if (opened?.clip !== event.clip || opened.snapshot !== event.snapshot || byId("event-now")) {
-    byId("event-state").textContent = "";
-    byId("event-media").replaceChildren(...media(event));
-  }
+  const isSame = opened?.clip === event.clip && opened.snapshot === event.snapshot;
+  if (!isSame || byId("event-now") || playing.signal.aborted) showMedia(event);
   const isNew = opened === null;
   opened = event;
   byId("event-title").textContent = when(event.time);
@@ -92,12 +107,13 @@ function viewNow(camera) {
 }
 
 function media({ id, camera, begins, clip, snapshot, unanswered }) {
-  const picture = `api/events/${id}/snapshot`;
+  const picture = pictureAddress(`api/events/${id}/snapshot`);
   if (clip !== "kept" && snapshot) return [element("img", { src: picture, alt: "The moment of the alert" })];
   if (clip !== "kept") return unanswered ? [viewNow(camera)] : [];
   const poster = snapshot ? { poster: picture } : {};
-  const video = element("video", { ...poster, src: `api/events/${id}/clip`, controls: true, playsInline: true });
-  video.onerror = () => (byId("event-state").textContent = "The clip cannot be played. It may be damaged.");
+  const video = element("video", { ...poster, controls: true, playsInline: true });
+  video.onerror = () => (byId("event-state").textContent = "This browser could not play the clip. Try downloading it.");
+  play(video, id, playing);
   // A text track, unlike an element over the video, also shows in full screen.
   const track = Object.assign(video.addTextTrack("captions", "Camera and time"), { mode: "showing" });
   video.onloadedmetadata = () => {
@@ -107,6 +123,22 @@ function media({ id, camera, begins, clip, snapshot, unanswered }) {
     }
   };
   return [video];
+}
+
+/** A clip that lacks a mask, or that browsers cannot play, is first encoded by the camera. */
+async function play(video, id, control) {
+  const { signal } = control;
+  const say = (text) => signal.aborted || (byId("event-state").textContent = text);
+  try {
+    if ((await api(`events/${id}/playback`)).as_stored) return void (signal.aborted || (video.src = `api/events/${id}/clip`));
+    const { address } = await prepared(`api/events/${id}/clip`, signal, (words) => say(`Preparing the clip: ${words}`));
+    signal.onabort = () => URL.revokeObjectURL(address);
+    video.src = address;
+    say("");
+  } catch (error) {
+    say(error.message);
+    if (!error.status) control.abort(); // the network was cut, so the next answer starts it again
+  }
 }
 
 function showTrace({ trace, threshold }) {
@@ -145,18 +177,24 @@ async function mark(label) {
   if (opened?.id === answer.id) show(answer);
 }
 
-async function download(kind) {
-  byId("downloads").inert = true;
-  byId("event-state").textContent = "Preparing the download. A long clip may take minutes.";
+/** It has a line of its own, and ends with the dialog. */
+async function download(button) {
+  const control = new AbortController();
+  const words = element("span", { className: "hint" });
+  const line = element("li", { className: "row" }, words, element("button", { onclick: () => control.abort() }, "Cancel"));
+  visit.addEventListener("abort", () => control.abort());
+  byId("downloading").append(line);
+  button.ariaBusy = true;
   try {
-    const response = await request(`api/events/${opened.id}/${kind}`, "GET", undefined, PREPARING_MS);
-    const [, name] = /filename="?([^";]+)/.exec(response.headers.get("Content-Disposition"));
-    const href = URL.createObjectURL(await response.blob());
-    element("a", { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60000);
+    const path = `api/events/${opened.id}/${button.dataset.download}`;
+    const { address, name } = await prepared(path, control.signal, (state) => (words.textContent = `${button.textContent}: ${state}`));
+    element("a", { href: address, download: name }).click();
+    setTimeout(() => URL.revokeObjectURL(address), 60000);
+  } catch (error) {
+    if (!control.signal.aborted) throw error;
   } finally {
-    byId("downloads").inert = false;
-    byId("event-state").textContent = "";
+    line.remove();
+    button.ariaBusy = null;
   }
 }
 
@@ -172,7 +210,7 @@ async function remove(onlyPictures) {
 }
 
 for (const button of byId("marks").children) button.onclick = reporting(() => mark(button.dataset.mark || null));
-for (const button of byId("downloads").children) button.onclick = reporting(() => download(button.dataset.download));
+for (const button of byId("downloads").children) button.onclick = reporting(() => button.ariaBusy || download(button));
 byId("event-acknowledge").onclick = reporting(acknowledge);
 byId("delete-pictures").onclick = reporting(() => remove(true));
 byId("delete-event").onclick = reporting(() => remove(false));

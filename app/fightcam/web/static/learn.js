@@ -2,7 +2,7 @@
 
 import { when } from "./event.js";
 import { byId, confirmed, count, decimal, duration, element, poll, reporting, toast } from "./page.js";
-import { addressOf, api } from "./requests.js";
+import { api, pictureAddress } from "./requests.js";
 import { suggestIgnore } from "./tune.js";
 
 const PIECE_BYTES = 120000;
@@ -90,7 +90,7 @@ function showUncured(box, words, place, peaks) {
 function peakCard({ number, time, score, label, has_picture, uploaded }) {
   const change = (path, ...rest) => reporting(() => api(`learning/peaks/${number}${path}`, ...rest).then(refresh));
   const mark = (value, text) => element("button", { ariaPressed: label === value, onclick: change("/label", "PUT", { label: value }) }, text);
-  const src = addressOf(`api/learning/peaks/${number}/picture`);
+  const src = pictureAddress(`api/learning/peaks/${number}/picture`);
   return element(
     "li",
     { className: "card" },
@@ -130,7 +130,7 @@ byId("upload").onchange = reporting(upload);
 byId("budget").onchange = reporting(refresh);
 byId("apply").onclick = reporting(async () => {
   const { values } = await api("settings");
-  await api("settings", "PUT", { base: values, values: { ...values, threshold: shown.proposed } });
+  await api("settings", "PUT", { base: values, values: { ...values, threshold: shown.proposed }, sets_threshold: true });
   toast("Saved and applied.");
   await refresh();
 });

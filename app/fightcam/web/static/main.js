@@ -1,12 +1,12 @@
 // Switches between the views, and keeps the header and the banners up to date.
 
-import { openEvent } from "./event.js";
+import { openEvent, showMediaAgain } from "./event.js";
 import { openLearn } from "./learn.js";
 import { openLive, showState } from "./live.js";
 import { openOverview, showCameras } from "./overview.js";
 import { byId, element, poll, reporting, stateWords } from "./page.js";
 import { showFaultOn } from "./picture.js";
-import { api, logOut } from "./requests.js";
+import { api, followMasks, logOut } from "./requests.js";
 import { openReview, reviewAddress } from "./review.js";
 import { openTune } from "./tune.js";
 import { isSoundOn, showUnanswered } from "./unanswered.js";
@@ -37,8 +37,9 @@ function showFaults(problems) {
 }
 
 async function refresh(view) {
-  const { cameras, unanswered } = await api("cameras");
+  const { cameras, unanswered, masks } = await api("cameras");
   showUnanswered(unanswered);
+  if (followMasks(masks)) showMediaAgain();
   const state = view === "overview" || (view === "review" && cameras.length > 1) ? null : await api("state");
   answeredAt = performance.now();
   overviewLink.hidden = cameras.length < 2;
@@ -81,6 +82,7 @@ function route() {
   const first = overviewLink.hidden ? "live" : "overview";
   const view = wanted === "event" ? "review" : Object.hasOwn(VIEWS, wanted) ? wanted : first;
   const fromList = shownView === "review";
+  if (view !== shownView) scrollTo(0, 0);
   shownView = view;
   for (const name of Object.keys(VIEWS)) {
     byId(`${name}-view`).hidden = name !== view;
@@ -97,6 +99,7 @@ function route() {
   poll(leave.signal, 200, () => void (performance.now() - answeredAt > SILENT_MS && showSilence()));
 }
 
+history.scrollRestoration = "manual";
 byId("logout").onclick = reporting(logOut);
 addEventListener("hashchange", route);
 route();

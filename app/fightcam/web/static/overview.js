@@ -37,12 +37,13 @@ export function showCameras(cameras) {
 function newCard(name) {
   const canvas = element("canvas", { width: 400, height: 300, role: "img", ariaLabel: `Picture from ${name}` });
   const notice = element("p", { className: "no-picture" }, "Waiting for the camera");
-  const [pill, problems] = [element("span"), element("p", { className: "on-picture", hidden: true })];
+  const [pill, problems] = [element("span"), element("p", { className: "problem", hidden: true })];
   const link = element(
     "a",
     { href: `?camera=${name}#live` },
-    element("div", { className: "picture" }, canvas, notice, problems),
+    element("div", { className: "picture" }, canvas, notice),
     element("div", { className: "row" }, element("h2", {}, name), pill),
+    problems,
   );
   const item = element("li", { className: "card" }, link);
   return { item, picture: new LivePicture(canvas), pill, problems };

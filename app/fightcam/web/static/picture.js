@@ -18,12 +18,13 @@ export class LivePicture {
 
   /** Returns the milliseconds that the camera asks viewers to wait. */
   async fetch(path) {
+    const askedAt = performance.now();
     try {
       const response = await request(`${path}${path.includes("?") ? "&" : "?"}after=${this.#shown}`);
       const tag = response.headers.get("X-Picture");
       if (response.status === 200 && tag !== this.#shown) {
         this.#draw(await createImageBitmap(await response.blob()));
-        [this.#shown, this.#shownAt] = [tag, performance.now()];
+        [this.#shown, this.#shownAt] = [tag, askedAt - Number(response.headers.get("X-Age-Ms"))];
       }
       this.#problem = "";
       return Number(response.headers.get("X-Step-Ms"));
@@ -57,8 +58,6 @@ export function showPictures(canvas, signal, intervalMs) {
   poll(signal, 200, () => picture.showAge());
 }
 
-/** `label` is an .on-picture. */
 export function showFaultOn(label, problems) {
-  const more = problems.length > 1 ? ` (and ${problems.length - 1} more)` : "";
-  Object.assign(label, { hidden: !problems.length, textContent: `${problems[0]}${more}` });
+  Object.assign(label, { hidden: !problems.length, textContent: problems.join(" ") });
 }

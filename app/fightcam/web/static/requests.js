@@ -7,6 +7,7 @@ const loginDialog = document.getElementById("log-in-again");
 const tokenOf = (page) => page.querySelector("meta[name=csrf-token]")?.content;
 const parsed = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
 let csrfToken = tokenOf(document);
+let masks = document.querySelector("meta[name=masks]").content;
 let hasUnsavedWork = () => false;
 
 /** While `test` is true, leaving asks first, and a lost session is renewed without a reload. */
@@ -21,14 +22,35 @@ export function addressOf(path) {
   return address;
 }
 
-/** A failure is an Error in words for the owner, with the answer's `status` if there was one. */
-export async function request(path, method = "GET", body = undefined, timeoutMs = TIMEOUT_MS) {
+/** A stored picture's address. It changes with the masks, so that no older copy is shown. */
+export function pictureAddress(path) {
+  const address = addressOf(path);
+  address.searchParams.set("masks", masks);
+  return address.href;
+}
+
+/** If the masks are new, fetches every stored picture on the page again and returns true. */
+export function followMasks(latest) {
+  if (masks === (masks = latest)) return false;
+  for (const image of document.querySelectorAll("img[src*='masks=']")) {
+    const { src } = image;
+    image.removeAttribute("src"); // or it would stay until the new one has come
+    image.src = pictureAddress(src);
+  }
+  return true;
+}
+
+/**
+ * A failure is an Error in words for the owner, with the answer's `status` and fields if there was one.
+ * `limit` is milliseconds, or a signal.
+ */
+export async function request(path, method = "GET", body = undefined, limit = TIMEOUT_MS) {
   const send = () =>
     fetch(addressOf(path), {
       method,
       body: body instanceof Blob ? body : JSON.stringify(body),
       headers: { "Content-Type": "application/json", "X-CSRF-Token": csrfToken },
-      signal: AbortSignal.timeout(timeoutMs),
+      signal: limit instanceof AbortSignal ? limit : AbortSignal.timeout(limit),
     }).catch(() => {
       throw new Error("The camera does not answer.");
     });
@@ -37,9 +59,9 @@ export async function request(path, method = "GET", body = undefined, timeoutMs 
   if (response.status === 401) askForLogin();
   else if (loginDialog.open) loginDialog.close();
   if (!response.ok) {
-    const { error } = await response.json().catch(() => ({}));
+    const { error, ...fields } = await response.json().catch(() => ({}));
     const { status } = response;
-    throw Object.assign(new Error(error ?? `The camera answered with error ${status}.`), { status });
+    throw Object.assign(new Error(error ?? `The camera answered with error ${status}.`), fields, { status });
   }
   return response;
 }

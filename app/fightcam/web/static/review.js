@@ -2,7 +2,7 @@
 
 import { facts, when } from "./event.js";
 import { byId, count, element, poll, reporting } from "./page.js";
-import { api } from "./requests.js";
+import { api, pictureAddress } from "./requests.js";
 
 const MARKS = { fight: ["Fight", "bad"], false_alarm: ["False alarm", "good"] };
 const PAGE = 24;
@@ -24,7 +24,10 @@ export const reviewAddress = () => (filters ? `#review/${filters}` : "#review");
 
 /** Without `wanted`, as under an event's dialog, the list stays as it is. */
 export function openReview(signal, wanted = filters ?? "") {
-  if (wanted !== filters) [filters, span, listed] = [wanted, {}, []];
+  if (wanted !== filters) {
+    [filters, span, listed] = [wanted, {}, []];
+    showFilters(null);
+  }
   let newest;
   poll(signal, 4000, async () => {
     await fetchEvents();
@@ -72,11 +75,17 @@ async function fetchCalendar() {
   fill("day", "Latest", calendar.days.map(([day, number]) => [day, `${dayName(day)} (${number})`]), chosen);
   fill("source", "All", plain(calendar.cameras), chosen);
   fill("zone", "All", plain(calendar.zones), chosen);
+  showFilters(document.activeElement);
+  showList();
+}
+
+/** `inUse` is a control that is left alone. */
+function showFilters(inUse) {
+  const chosen = new URLSearchParams(filters);
   for (const control of form.elements) {
-    if (control.name && control !== document.activeElement) control.value = chosen.get(control.name) ?? "";
+    if (control.name && control !== inUse) control.value = chosen.get(control.name) ?? "";
   }
   form.elements.time.disabled = !chosen.has("day");
-  showList();
 }
 
 function fill(name, none, options, chosen) {
@@ -91,7 +100,7 @@ const dayName = (day) => new Date(`${day}T12:00Z`).toLocaleDateString([], { date
 /** Items that have not changed stay in place, with their pictures and the keyboard's focus. */
 function showList() {
   const wanted = new Map();
-  const keep = (key, make) => wanted.set(key, items.get(key) ?? make());
+  const keep = (key, make) => wanted.set(key, items.has(key) && !items.get(key).lacksPicture ? items.get(key) : make());
   listed.forEach((event, index) => {
     const day = event.time.slice(0, 10);
     const heading = [dayName(day), days.has(day) && count(days.get(day), "event")].filter(Boolean).join(" · ");
@@ -100,7 +109,7 @@ function showList() {
     }
     keep(JSON.stringify(event), () => card(event));
   });
-  for (const [key, item] of items) if (!wanted.has(key)) item.remove();
+  for (const [key, item] of items) if (wanted.get(key) !== item) item.remove();
   const list = byId("events");
   [...wanted.values()].forEach((item, index) => list.children[index] === item || list.insertBefore(item, list.children[index] ?? null));
   items = wanted;
@@ -109,8 +118,11 @@ function showList() {
 function card(event) {
   const [mark, tone] = event.test ? ["Test", "zone"] : (MARKS[event.label] ?? ["Not marked", ""]);
   const blank = element("span", { className: "thumbnail hint" }, "No picture");
-  const onerror = ({ target }) => target.replaceWith(blank);
-  const src = `api/events/${event.id}/snapshot`;
+  const onerror = ({ target }) => {
+    target.replaceWith(blank);
+    item.lacksPicture = true; // so the next listing tries again
+  };
+  const src = pictureAddress(`api/events/${event.id}/snapshot`);
   const summary = element(
     "span",
     { className: "summary" },
@@ -120,7 +132,8 @@ function card(event) {
   );
   const thumbnail = event.snapshot ? element("img", { className: "thumbnail", loading: "lazy", alt: "", src, onerror }) : blank;
   const onclick = () => (location.hash = `event/${event.id}`);
-  return element("li", {}, element("button", { onclick }, thumbnail, summary));
+  const item = element("li", {}, element("button", { onclick }, thumbnail, summary));
+  return item;
 }
 
 form.onchange = () => {

@@ -1,7 +1,7 @@
 // The Tune view: zones, masks and the threshold. Nothing reaches the camera's file before Save.
 
 import { Editor } from "./editor.js";
-import { byId, count, decimal, duration, element, poll, reporting, toast } from "./page.js";
+import { byId, confirmed, count, decimal, duration, element, poll, reporting, toast } from "./page.js";
 import { showPictures } from "./picture.js";
 import { api, guardWork } from "./requests.js";
 import { drawTrace } from "./trace.js";
@@ -26,11 +26,12 @@ let saving = false;
 let saves = 0;
 /** Each stays only as long as its cause. */
 const problems = { typed: "", link: "", save: "" };
-let clashed = false;
+/** Whether the owner has chosen a threshold. It then replaces one from MQTT, even if the file has it already. */
+let setsThreshold = false;
 let suggestion = null;
 
 const edits = () => JSON.stringify([threshold, editor.shapes.map(({ kind, name, corners }) => [kind, name, corners])]);
-const changed = () => saved !== null && edits() !== baseEdits;
+const changed = () => saved !== null && (edits() !== baseEdits || (setsThreshold && saved.commanded_threshold !== null));
 const shownThreshold = () => threshold ?? saved.model_threshold;
 // The slider moves in log odds, which gives room to the thresholds near 1 where most cameras end up.
 const toSlider = (value) => Math.log(value / Math.max(1 - value, 1e-4));
@@ -66,12 +67,14 @@ async function refresh() {
       `An MQTT command has set the threshold to ${decimal(settings.commanded_threshold)}. ` +
       "Saving a new threshold here replaces it.";
   }
+  byId("default-threshold").disabled &&= setsThreshold || note.hidden;
   await preview();
 }
 
 function load(settings) {
   const { zones, ignore, masks } = structuredClone(settings.values);
   [saved, base, threshold] = [settings, settings.values, settings.values.threshold];
+  setsThreshold = false;
   problems.typed = "";
   editor.load([
     ...Object.entries(zones).map(([name, corners]) => ({ kind: "zone", name, savedName: name, corners })),
@@ -82,7 +85,8 @@ function load(settings) {
   showThreshold();
 }
 
-async function save() {
+/** `replaces` are the clashing settings in the file that the owner has agreed to save over. */
+async function save(replaces = null) {
   const ofKind = (kind) => editor.shapes.filter((shape) => shape.kind === kind);
   const zones = ofKind("zone").map((shape) => ({ shape, name: shape.name.trim() }));
   const names = new Set(zones.map(({ name }) => name));
@@ -96,24 +100,27 @@ async function save() {
   const renamed = zones.filter(({ shape, name }) => (shape.savedName ?? name) !== name);
   const renames = Object.fromEntries(renamed.map(({ shape, name }) => [shape.savedName, name]));
   const sent = edits();
+  let clash = null;
   [saving, saves] = [true, saves + 1];
   showSaveState();
   try {
-    saved = await api("settings", "PUT", { base, values, renames, overwrite: clashed });
+    saved = await api("settings", "PUT", { base, values, renames, replaces, sets_threshold: setsThreshold });
     if (edits() === sent && !editor.draft) load(saved);
     else {
       // The owner has gone on meanwhile. Those changes now start from what was sent.
       [base, baseEdits] = [values, sent];
       for (const { shape, name } of zones) shape.savedName = name;
     }
-    [problems.save, clashed] = ["", false];
+    [problems.save, setsThreshold] = ["", false];
     toast(changed() ? "Saved and applied, but not what you changed since." : "Saved and applied.");
   } catch (error) {
-    clashed = error.status === 412;
+    clash = error.theirs && error;
     problems[error.status && error.status !== 401 ? "save" : "link"] = error.message;
   }
   saving = false;
   showSaveState();
+  const question = `${clash?.message} Put yours in its place? To see the other change, cancel and discard yours.`;
+  if (clash && (await confirmed("Replace the other change?", question, "Replace it"))) await save(clash.theirs);
 }
 
 function showProblem(cause, text) {
@@ -123,7 +130,6 @@ function showProblem(cause, text) {
 
 /** The owner has changed something, so the last refusal may no longer hold. */
 function showEdit() {
-  clashed = false;
   showProblem("save", "");
 }
 
@@ -148,7 +154,7 @@ function showThreshold(source = null) {
   if (source !== byId("slider")) byId("slider").value = toSlider(value);
   byId("slider").ariaValueText = decimal(value);
   byId("default-threshold").textContent = `Use the model's threshold, ${decimal(saved.model_threshold)}`;
-  byId("default-threshold").disabled = threshold === null;
+  byId("default-threshold").disabled = threshold === null && (setsThreshold || saved.commanded_threshold === null);
   showEdit();
 }
 
@@ -219,7 +225,7 @@ function unusedZoneName() {
 }
 
 function setThreshold(value, source = null) {
-  threshold = value;
+  [threshold, setsThreshold] = [value, true];
   showThreshold(source);
   return preview();
 }
@@ -237,7 +243,7 @@ byId("threshold").oninput = reporting(({ target }) => {
   showProblem("typed", `The threshold must be above 0 and below 1, such as ${decimal(saved.model_threshold)}.`);
 });
 byId("default-threshold").onclick = reporting(() => setThreshold(null));
-byId("save").onclick = save;
+byId("save").onclick = () => save();
 byId("discard").onclick = reporting(async () => {
   load(await api("settings"));
   await preview();
