@@ -40,7 +40,7 @@ def test_adapting_to_a_zip_with_a_wrong_mark_costs_only_that_fight(data_dir, tmp
     assert caught(data_dir, "--model", model) == caught(data_dir) - 1
 
     config = tmp_path / "f.yaml"
-    config.write_text("detection: {ignore: [[[0, 0], [1, 0], [1, 0.99], [0, 0.99]]]}")
+    config.write_text("detection: {ignore: [[[0, 0], [1, 0], [1, 0.97], [0, 0.97]]]}")
     assert "clips: 0 before" in fightcam("train", archive, "--adapt", "--config", config, "-o", model).stdout
     (tmp_path / "cut.zip").write_bytes((tmp_path / "door-marked.zip").read_bytes()[:-99])
     assert (

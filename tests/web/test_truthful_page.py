@@ -315,7 +315,7 @@ def test_back_a_network_cut_and_another_view_leave_the_page_true(page, camera):
 
 def test_long_names_and_faults_are_shown_whole(page, camera, check_layout):
     names = [f"the-corridor-outside-the-kitchen-on-the-second-floor-{side}" for side in ("east", "west")]
-    camera.edit("storage:", f"cameras:\n  {names[0]}:\n  {names[1]}:\nstorage:")
+    camera.edit("storage:", f"cameras:\n  {names[0]}:\n  {names[1]}: {{camera: {{source: demo}}}}\nstorage:")
     wait_for(lambda: list(camera.service.cameras) == names)
     for address, selector in (
         ("#overview", "#cameras h2, #cameras .problem"),

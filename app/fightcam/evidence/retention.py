@@ -1,5 +1,6 @@
 """Decides which snapshots and clips go."""
 
+import os
 import re
 import shutil
 import stat
@@ -91,11 +92,11 @@ def enforce_retention(
 
 
 def files_in(folders: Iterable[Path]) -> list[Path]:
-    """The files in those of the folders that can be read."""
+    """The files in the folders that can be changed. An earlier disk that fails stops no recording."""
     found: list[Path] = []
     for folder in folders:
         with suppress(OSError):
-            found += folder.iterdir()
+            found += folder.iterdir() if os.access(folder, os.W_OK) else ()
     return found
 
 

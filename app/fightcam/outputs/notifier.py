@@ -197,6 +197,17 @@ class Notifier:
         self._losses.note("message", f'"{message.title}" to {recipient} was given up: {reason}.')
 
     def _restore(self, files: dict[str, bytes]) -> None:
+        with self._posting:
+            self._pictures.restore(self._earlier_pictures)
+            self._earlier_pictures.clear()
+            found = self._by_recipient(files)
+            for key, recipient in self._recipients.items():
+                with recipient.queue() as queue:
+                    queue.restore(found[key])
+            self._keep_pictures()
+
+    def _by_recipient(self, files: dict[str, bytes]) -> dict[str, dict[str, Message]]:
+        """Reads an earlier run's messages. Those of version 1 are written anew where they must be."""
         save = self._device.journal.save_file
         found: dict[str, dict[str, Message]] = defaultdict(dict)
         for file, content in files.items():
@@ -220,13 +231,7 @@ class Notifier:
             if not heirs:
                 self._gave_up("an address", message, _REMOVED)
             save(file, None)
-        with self._posting:
-            self._pictures.restore(self._earlier_pictures)
-            self._earlier_pictures.clear()
-            for key, recipient in self._recipients.items():
-                with recipient.queue() as queue:
-                    queue.restore(found[key])
-            self._keep_pictures()
+        return found
 
     def _end_interrupted(self, ends: list[Event]) -> None:
         for end in ends:
