@@ -55,6 +55,7 @@ def test_a_message_that_got_no_answer_is_repeated_without_its_picture(tmp_path, 
     with Camera(tmp_path, notify={"urls": [http.apprise], "send_snapshots": True}) as camera:
         camera.fight()
         wait_for(lambda: "does not answer in time" in camera.problems.get("notify", ""))
+        monkeypatch.setattr(transports, "_ANSWER_S", 30.0)
         http.may_answer.set()
         wait_for(lambda: "did not confirm" in camera.problems.get("notify_picture", ""))
     assert sorted(len(body["attachments"]) for body in http.taken) == [0, 1]

@@ -322,13 +322,13 @@ def test_at_the_floor_old_clips_make_room_for_a_long_fight_or_else_it_says_it_wa
 
     def free_bytes():
         with suppress(FileNotFoundError):
-            return 5_300_000 + 1_000_000 - sum(path.stat().st_size for path in media.iterdir())
+            return 5_300_000 + 20_000_000 - sum(path.stat().st_size for path in media.iterdir())
         return 5_300_000
 
     monkeypatch.setattr("fightcam.evidence.retention.ROOM_FOR_A_CLIP", 200_000)
     with Camera(tmp_path, evidence=ON | {"min_free_mb": 5}) as camera:
         old = recorded_fight(camera)
-        old.clip.write_bytes(bytes(1_000_000))
+        old.clip.write_bytes(bytes(20_000_000))
         camera.service.store.mark(old.id, mark)
         monkeypatch.setattr(shutil, "disk_usage", lambda _: SimpleNamespace(free=free_bytes()))
         start = camera.start_fight()

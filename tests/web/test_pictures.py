@@ -121,7 +121,7 @@ def test_the_rule_holds_after_any_sequence(tmp_path, monkeypatch, seed):
 def test_a_deleted_snapshot_is_sent_neither_to_the_phone_nor_to_the_broker(tmp_path, monkeypatch, restarts):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     with Http() as phone, Broker(tmp_path / "broker", persistent=True) as broker, Subscriber(broker) as heard:
-        phone.status = lambda body: 503
+        phone.status = lambda body: 429
         broker.stop()
         outputs = {
             "notify": {"urls": [phone.apprise], "send_snapshots": True},
