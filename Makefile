@@ -45,6 +45,7 @@ evaluate-hockey: .venv/installed-dev
 robustness: .venv/installed-dev
 	$(BIN)/python -m scripts.bench.robustness "$(DATA)" reports/fight
 	$(BIN)/python -m scripts.bench.learning "$(DATA)" reports/fight
+	$(BIN)/python -m scripts.bench.budget "$(DATA)" reports/fight
 
 bench: .venv/installed-dev
 	$(BIN)/python -m scripts.bench.kernels --data "$(DATA)"

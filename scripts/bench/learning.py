@@ -1,99 +1,115 @@
-"""What five marked false alarms, and one wrong mark, do on scenes that the model has not seen.
+"""What marks do on scenes that the model has not seen: five false alarms, one wrong mark, one missed fight.
 
-Each scene with enough peaks gets the highest threshold at which it raises twelve alarms, or all that it has.
-The first five, in the order of its clips, are marked. The fights are all those of the same fold.
+For the five, each scene with enough peaks gets the highest threshold at which it raises twelve alarms, or
+all that it has. The first five, in the order of its clips, are marked. The fights are all of the same fold.
+A taught fight is played again from 0.15 s later and encoded anew, so that no look is the same.
 """
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator
-from dataclasses import replace
+import tempfile
+from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
 import numpy as np
 
-from fightcam.detection.detector import load_fight_model
-from fightcam.detection.episodes import EpisodeRules
-from fightcam.detection.model import Model
+from fightcam.detection.detector import Detector
+from fightcam.detection.episodes import EpisodeRules, find_episodes
 from fightcam.detection.scorer import margin_of, score_of
 from fightcam.detection.verifier.head import NO_LOOKS, Head, LookRows, read_head
-from fightcam.learning.lessons import Marks, fit_lesson
-from fightcam.learning.peaks import peaks_of
+from fightcam.learning.lessons import fit_lesson
 from fightcam.learning.references import read_references
-from fightcam.training.dataset import Clip, load_clips
-from fightcam.training.fight.clip_features import observe_clips
-from fightcam.training.fight.validation import try_model
+from fightcam.sources.file import read_video, with_lead_in
+from fightcam.training.fight.embeddings import cached_client
+from fightcam.video.writer import VideoWriter
+from scripts.bench.held_out import HALVES, MIN_PEAKS, Fold, SeenClip, held_out_folds
 
-MARKED, ALARMS, MIN_PEAKS = 5, 12, 8
-
-
-def looks_by_peak(clips: list[Clip], model: Model) -> Iterator[tuple[Clip, list[LookRows]]]:
-    for result in try_model(observe_clips(clips, model.card.features, 0), model):
-        seen = result.looks.replay(result.motion_results, result.head)
-        looked = (one if one.look else replace(one, score=0) for one in seen)
-        yield result.clip, [peak.looks for peak in peaks_of(looked, EpisodeRules(1e-9), 1e-9)]
+MARKED, ALARMS = 5, 12
+LATER_S = 0.15
 
 
-def raised(head: Head, peaks: list[LookRows], threshold: float) -> np.ndarray:
+def raised(head: Head, peaks: Sequence[LookRows], threshold: float) -> np.ndarray:
     return np.array(
         [len(one) > 0 and head.evidence(one).max() >= margin_of(threshold) for one in peaks], bool
     )
 
 
-def measure(clips: list[Clip], model: Model, marks: Counter[str], wrong: Counter[str]) -> None:
-    head = read_head(model)
-    assert head is not None
-    references, own = read_references(model, head), model.threshold
-    normal: dict[str, list[LookRows]] = defaultdict(list)
-    fights, scenes = [], []
-    for clip, peaks in looks_by_peak(clips, model):
-        if clip.is_fight:
-            fights.append(np.concatenate(peaks) if peaks else NO_LOOKS)
-            scenes.append(clip.scene)
-        else:
-            normal[clip.scene] += peaks
-    for scene, peaks in normal.items():
+def all_looks(seen: SeenClip) -> LookRows:
+    return np.concatenate([peak.looks for peak in seen.peaks]) if seen.peaks else NO_LOOKS
+
+
+def five_marks(fold: Fold, head: Head) -> Counter[str]:
+    references, fights = read_references(fold.model, head), [all_looks(seen) for seen in fold.fights]
+    counts = Counter[str]()
+    for scene, clips in fold.normal.items():
+        peaks = [peak.looks for seen in clips for peak in seen.peaks]
         if len(peaks) < MIN_PEAKS:
             continue
         margins = sorted((head.evidence(one).max() for one in peaks), reverse=True)
-        threshold = min(score_of(margins[:ALARMS][-1] - 1e-4), own)
-        alarms = [
-            one for one, is_alarm in zip(peaks, raised(head, peaks, threshold), strict=True) if is_alarm
-        ]
-        taught = head.taught(fit_lesson(head, references, Marks(alarms[:MARKED]), threshold, own))
+        threshold = min(score_of(margins[:ALARMS][-1] - 1e-4), fold.model.threshold)
+        alarms = [one for one in peaks if raised(head, [one], threshold)]
+        taught = head.taught(fit_lesson(head, references, alarms[:MARKED], [], threshold))
         lost = raised(head, fights, threshold) & ~raised(taught, fights, threshold)
-        is_own = np.array(scenes) == scene
-        counts = {
-            "later alarms": len(alarms) - MARKED,
-            "removed": int((~raised(taught, alarms[MARKED:], threshold)).sum()),
-            "fights": len(fights),
-            "lost": int(lost.sum()),
-            "own fights": int(is_own.sum()),
-            "own lost": int(lost[is_own].sum()),
-        }
-        click.echo(f"{scene:22} threshold {threshold:.4f}: {counts}")
-        marks.update(counts)
-    caught = raised(head, fights, own)
-    for index in np.flatnonzero(caught):
-        taught = head.taught(fit_lesson(head, references, Marks([fights[index]]), own, own))
-        lost = np.delete(caught & ~raised(taught, fights, own), index)
-        wrong.update({"wrong marks": 1, "other fights": len(lost), "lost": int(lost.sum())})
-        wrong["most lost to one"] = max(wrong["most lost to one"], int(lost.sum()))
+        is_own = np.array([seen.clip.scene == scene for seen in fold.fights], bool)
+        removed = ~raised(taught, alarms[MARKED:], threshold)
+        counts.update(later_alarms=len(removed), removed=int(removed.sum()))
+        counts.update(fights=len(lost), lost=int(lost.sum()))
+        counts.update(fights_of_the_scene=int(is_own.sum()), lost_of_the_scene=int(lost[is_own].sum()))
+    return counts
+
+
+def one_wrong_mark(fold: Fold, head: Head) -> Counter[str]:
+    references, threshold = read_references(fold.model, head), fold.model.threshold
+    caught = [seen for seen in fold.fights if raised(head, [all_looks(seen)], threshold)]
+    counts = Counter[str]()
+    for wrong in caught:
+        taught = head.taught(fit_lesson(head, references, [wrong.strongest.looks], [], threshold))
+        lost = ~raised(taught, [all_looks(seen) for seen in caught if seen is not wrong], threshold)
+        counts.update(marks=1, other_fights=len(lost), lost=int(lost.sum()))
+    return counts
+
+
+def one_missed_fight(fold: Fold, head: Head) -> Counter[str]:
+    references, threshold = read_references(fold.model, head), fold.model.threshold
+    missed = [seen for seen in fold.fights if seen.peaks and seen.strongest.score < threshold]
+    detector, counts = Detector(fold.model, client=cached_client()), Counter[str]()
+    for marked in missed:
+        lesson, scene = (
+            fit_lesson(head, references, [], [marked.strongest.looks], threshold),
+            marked.clip.scene,
+        )
+        detector.teach(lesson)
+        counts.update(marks=1, caught_again=is_caught_again(detector, marked.clip.path, threshold))
+        others = [all_looks(seen) for seen in missed if seen.clip.scene == scene and seen is not marked]
+        normal = [peak.looks for seen in fold.normal[scene] for peak in seen.peaks if peak.score < threshold]
+        gained, alarms = (
+            int(raised(head.taught(lesson), looks, threshold).sum()) for looks in (others, normal)
+        )
+        counts.update(other_missed=len(others), now_caught=gained, quiet_peaks=len(normal), now_alarms=alarms)
+    return counts
+
+
+def is_caught_again(detector: Detector, clip: Path, threshold: float) -> bool:
+    with tempfile.TemporaryDirectory() as folder:
+        with VideoWriter(again := Path(folder) / "again.mp4") as writer:
+            for frame in read_video(clip):
+                if frame.time_s >= LATER_S:
+                    writer.write(frame.bgr(), frame.time_s - LATER_S)
+        return bool(find_episodes(detector.assess(with_lead_in(read_video(again))), EpisodeRules(threshold)))
 
 
 @click.command(help=__doc__)
 @click.argument("data", type=click.Path(exists=True, path_type=Path))
 @click.argument("report", type=click.Path(exists=True, file_okay=False, path_type=Path))
 def main(data: Path, report: Path) -> None:
-    clips = [clip for clip in load_clips(data) if clip.set != "rlvs"]
-    paths = sorted(report.glob("fold-*.tflite"))
-    for half, name in enumerate(("the folds that chose the settings", "the other folds")):
-        marks, wrong = Counter[str](), Counter[str]()
-        for model in map(load_fight_model, paths[half::2]):
-            measure(
-                [clip for clip in clips if clip.scene in model.card.details["held_out"]], model, marks, wrong
-            )
-        click.echo(f"On {name}: {dict(marks)}; {dict(wrong)}\n")
+    folds = list(held_out_folds(data, report))
+    for measure in (five_marks, one_wrong_mark, one_missed_fight):
+        for half in HALVES:
+            counts = Counter[str]()
+            for fold in folds:
+                if fold.half == half and (head := read_head(fold.model)):
+                    counts.update(measure(fold, head))
+            click.echo(f"{measure.__name__}, on {half}: {dict(counts)}")
 
 
 if __name__ == "__main__":

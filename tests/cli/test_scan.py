@@ -96,7 +96,7 @@ def test_an_empty_folder_is_an_error(tmp_path):
 
 def test_calibrate_keeps_the_threshold_below_a_fight_and_says_when_it_has_seen_too_little(folder):
     (result,) = json_lines(fightcam("calibrate", folder / "a brawl.mp4", "--json"))
-    assert result["too_short"] and result["needed_hours"] == 72
+    assert result["too_short"] and result["needed_hours"] == 48
     assert (result["present_alarms"], result["alarms"]) == (1, 1)
     assert result["threshold"] == result["present_threshold"]
 

@@ -55,9 +55,12 @@ def test_thirty_clips_do_not_give_a_threshold_that_floods(data_dir, tmp_path):
             shutil.copy(clip, tmp_path / label)
     model = tmp_path / "m.tflite"
     said = fightcam("train", tmp_path, "--augment=0", "--no-verifier", "-o", model).stdout
-    assert "of 15 fights caught" in said and "cannot set a threshold" in said
+    arguments = "--augment=0", "--no-verifier", "--json", "--report", tmp_path / "report"
+    (tested,) = json_lines(fightcam("evaluate", tmp_path, *arguments))[0].values()
+    assert f"{tested['caught']['count']} of 15 fights caught, {tested['false_alarms']['count']} false" in said
+    assert "cannot set a threshold" in said
     lines = json_lines(
         fightcam("scan", "--json", "--model", model, *sorted((data_dir / "calm/normal").iterdir())[::7])
     )
     assert sum(line["duration_s"] for line in lines) > 250 and sum(len(line["events"]) for line in lines) <= 2
-    assert load_fight_model(model).has_array("reference_motion_rows")
+    assert load_fight_model(model).has_array("reference_motion_evidence")

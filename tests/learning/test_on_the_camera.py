@@ -1,76 +1,31 @@
-"""The running camera and its page, with the real motion stage and a network that does as the test says."""
+"""Marks and lessons on a running camera."""
 
 import time
-from contextlib import contextmanager
 from dataclasses import replace
-from itertools import count
 
 import cv2
 import numpy as np
 import pytest
 from playwright.sync_api import expect
 
-from fightcam.detection.verifier.head import NO_LOOKS
-from fightcam.evidence.peak_store import KEPT_DAYS, MAX_PEAKS, PeakStore, StoredPeak, Uptime
+from fightcam.detection.verifier.head import NO_LOOKS, look_rows
+from fightcam.evidence.peak_store import MAX_PEAKS, PeakStore, Uptime
 from fightcam.evidence.store import ElapsedTime, EventStore
-from fightcam.frames import Frame
+from fightcam.learning.activity import DAY_S, KEPT_DAYS
+from fightcam.learning.peaks import SitePeak
+from fightcam.learning.site_model import SiteModel
 from fightcam.service import learner
-from fightcam.service.site_model import SiteModel
-from fightcam.sources.live import Source
-from fightcam.web.server import PageServer
+from fightcam.service.camera_site import model_in_force
+from fightcam.web.access import Access
+from fightcam.web.app import create_app
+from support.bar import Bar
 from support.browsing import logged_in, press
 from support.camera import Camera
-from support.clock import timeline
-from support.page import PASSWORD, listening
+from support.page import PASSWORD, logged_in_client
 from support.receivers import Http
-from support.verifier import HEAD, TOY, FakeNetwork, brawl_pictures, write_model
+from support.verifier import HEAD, TOY, brawl_pictures, embedding, write_model
 from support.video import write_video
-from support.waiting import free_port, wait_for
-
-DAY_S = 86400
-
-
-class Bar:
-    """Ten frames to a second of its own, played fast."""
-
-    def __init__(self, folder, **sections):
-        self.network, self._left, self.port = FakeNetwork(0), 0, free_port()
-        self.folder, self.sections = (
-            folder,
-            sections
-            | {
-                "detection": {"model": write_model(folder / "model.tflite"), "release_s": 1},
-                "camera": {"frozen_s": 3000},
-                "web": {"host": "127.0.0.1", "port": self.port, "password": PASSWORD},
-                "evidence": {"enabled": True, "post_roll_s": 0, "min_free_mb": 0},
-            },
-        )
-
-    @contextmanager
-    def running(self):
-        source = Source("the bar", self._frames, can_wait=True)
-        with Camera(self.folder, source=source, network=self.network.load, **self.sections) as self.camera:
-            self.store, page = self.camera.service.store, PageServer(self.camera.service)
-            page.update()
-            try:
-                wait_for(lambda: listening(self.port) and self.camera.service.camera().embedder)
-                yield self
-            finally:
-                page.close()
-
-    def commotion(self, margin):
-        """Whether it raises an alarm."""
-        self.network.margin, self._left, before = margin, 40, len(self.camera.events)
-        frames = self.camera.service.camera().status().frames + 140
-        wait_for(lambda: self.camera.service.camera().status().frames > frames)
-        return len(self.camera.events) > before
-
-    def _frames(self):
-        pictures = brawl_pictures()
-        for index in count():
-            timeline.sleep(0.015)
-            self._left = max(self._left - 1, 0)
-            yield Frame(pictures[self._left], index / 10)
+from support.waiting import wait_for
 
 
 def test_a_mark_is_learnt_live_outlasts_a_restart_and_goes_with_its_event(browser, tmp_path):
@@ -109,8 +64,8 @@ def test_a_lesson_is_in_force_from_the_first_frame_however_slow_its_fit(tmp_path
     store, (event,) = PeakStore(bar.store, "door"), bar.store.recent()
     bar.store.mark(event.id, "false_alarm")
     store.add_lesson(time.time(), {peak.number: peak.label for peak in store.peaks(TOY.id)})
-    load = SiteModel.load
-    monkeypatch.setattr(SiteModel, "load", lambda *arguments: time.sleep(1) or load(*arguments))
+    make = SiteModel.of
+    monkeypatch.setattr(SiteModel, "of", lambda *arguments: time.sleep(1) or make(*arguments))
     with bar.running():
         assert not bar.commotion(2)
 
@@ -157,6 +112,7 @@ def test_a_missed_fight_is_taught_from_a_near_miss_or_a_clip(browser, tmp_path, 
         assert bar.commotion(0.5) and not bar.commotion(-3)
 
         for name, content, words in (
+            ("empty.mp4", b"", "The clip is empty"),
             ("a.mp4", b"text" * 99, "The clip: not a video"),
             ("b.mp4", bytes(200_000), "The clip: "),
         ):
@@ -166,31 +122,92 @@ def test_a_missed_fight_is_taught_from_a_near_miss_or_a_clip(browser, tmp_path, 
             expect(page.locator("#toast")).to_contain_text(words)
         assert clip.stat().st_size > 240_000
         page.locator("#upload").set_input_files(clip)
-        expect(page.locator("#near-misses")).to_contain_text("Uploaded")
+        expect(page.locator("#near-misses")).to_contain_text("Uploaded missed.mp4")
+        expect(page.locator("#upload-state")).to_have_text("missed.mp4 is marked as a fight.")
         press(page, "Learn from marks")
         expect(page.locator("#model-in-force")).to_contain_text("from 2 marks")
         assert bar.commotion(-3)
 
+        press(page, "Clear mark")
+        expect(page.locator("#model-in-force")).to_contain_text("from 1 mark")
+        upload = page.locator("#near-misses li", has_text="missed.mp4")
+        for answer, left in (("Cancel", 1), ("Delete it", 0)):
+            page.wait_for_timeout(510)
+            upload.get_by_role("button", name="Delete").click()
+            press(page, answer)
+            expect(upload).to_have_count(left)
+        expect(page.locator("#model-in-force")).to_contain_text("from 0 marks")
+        assert not bar.commotion(-3)
 
-def test_weeks_of_peaks_propose_a_threshold_that_moves_only_at_a_tap(browser, tmp_path, check_layout):
-    bar = Bar(tmp_path)
+
+def test_a_taught_fight_alerts_again_after_its_own_alert_a_restart_a_refit_and_a_rename(browser, tmp_path):
+    bar, clip = Bar(tmp_path), write_video(tmp_path / "missed.mp4", brawl_pictures(), 10)
     with bar.running(), logged_in(browser, "phone", f"http://127.0.0.1:{bar.port}/") as page:
-        peaks = [(StoredPeak(0, score, NO_LOOKS), None) for score in np.linspace(0.55, 0.7, 16)]
-        PeakStore(bar.store, "door").add(TOY.id, peaks, Uptime(28 * DAY_S))
+        assert not bar.commotion(0.5)  # an unmarked near miss of the same fight
         page.get_by_role("link", name="Learn").click()
-        expect(page.locator("#trades .chosen")).to_contain_text("0.66 proposed1.0 (0.3 to 2.6); 4 seen")
-        page.locator("#trades").scroll_into_view_if_needed()
-        check_layout(page, "calibration")
-        assert bar.camera.service.camera().threshold > 0.9
-        press(page, "Use 0.66")
-        wait_for(lambda: bar.camera.service.camera().threshold == 0.66)
+        page.locator("#upload").set_input_files(clip)
+        press(page, "Learn from marks")
+        expect(page.locator("#before-after tbody tr").nth(1)).to_have_text(
+            "Marked fights caught, of 1" + "0" + "1"
+        )
+        assert bar.commotion(0.5)
+    with bar.running():
+        assert bar.commotion(0.5)
+        (tmp_path / "model.tflite").rename(tmp_path / "away")
+        bar.camera.service.learner.refresh()
+        assert bar.commotion(0.5) and "lesson" not in bar.camera.problems
+        (tmp_path / "away").rename(tmp_path / "model.tflite")
+        bar.camera.edit(name="gate")
+        wait_for(PeakStore(bar.store, "gate").lessons)
+        bar.camera.service.learner.refresh()
+        assert bar.commotion(0.5)
+
+
+def test_other_alerts_are_those_without_a_mark(tmp_path):
+    bar = Bar(tmp_path)
+    with bar.running():
+        assert bar.commotion(2) and bar.commotion(2)
+        bar.store.mark(bar.store.recent()[0].id, "false_alarm")
+        counts = (
+            logged_in_client(create_app(bar.camera.service, Access(PASSWORD)))
+            .get("/api/learning")
+            .json["after"]
+        )
+    assert (counts["false_alarms"], counts["unmarked"]) == (1, 1)
+
+
+def test_review_leads_to_the_camera_with_marks_and_one_cameras_failure_spares_the_rest(
+    browser, tmp_path, monkeypatch, check_layout
+):
+    def failing_at_the_door(camera, store):
+        return 1 / 0 if camera.config.name == "door" else model_in_force(camera, store)
+
+    monkeypatch.setattr(learner, "model_in_force", failing_at_the_door)
+    cameras = {name: {"camera": {"source": f"rtsp://{name}"}} for name in ("door", "yard")}
+    bar = Bar(tmp_path, name="site", cameras=cameras)
+    with bar.running(), logged_in(browser, "phone", f"http://127.0.0.1:{bar.port}/") as page:
+        for name in cameras:
+            missed = SitePeak(0, 0.6, look_rows(embedding(0.5)[None]), label="fight")
+            PeakStore(bar.store, name).add(TOY.id, [(missed, None)], Uptime())
+        PeakStore(bar.store, "door").add_lesson(0, {1: "fight"})
+        page.get_by_role("link", name="Review").click()
+        expect(page.locator("#marks-waiting")).to_have_text("yard can learn from 1 new mark")
+        check_layout(page, "marks-waiting")
+        page.locator("#marks-waiting a").click()
+        expect(page.locator("#learn-camera")).to_have_value("yard")
+        press(page, "Learn from marks")
+        expect(page.locator("#model-in-force")).to_contain_text("from 1 mark")
+        assert bar.commotion(0.5) and {event.camera for event in bar.camera.events} == {"yard"}
+        page.locator("#learn-camera").select_option("door")
+        expect(page.locator("#faults")).to_contain_text("Unexpected ZeroDivisionError")
+        check_layout(page, "learn-picker")
 
 
 def test_peaks_are_bounded_and_expire_unless_marked(tmp_path):
     events = EventStore(tmp_path, tmp_path)
     events.open(lambda _: 0)
     store = PeakStore(events, "door")
-    peaks = [(StoredPeak(0, score, NO_LOOKS), None) for score in np.linspace(0.5, 0.9, 2 * MAX_PEAKS)]
+    peaks = [(SitePeak(0, score, NO_LOOKS), None) for score in np.linspace(0.5, 0.9, 2 * MAX_PEAKS)]
     store.add(TOY.id, peaks, Uptime(3600))
     store.mark(1, "fight")
     store.prune(30)

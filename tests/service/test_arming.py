@@ -37,7 +37,7 @@ class Rig:
         self.sections |= sections
         config = Config(**self.sections)
         saved = SavedCommands(config, self.health, lambda _, content: self.file.write_bytes(content))
-        self.commands = Commands(config, threshold, self.clock, self.health, saved)
+        self.commands = Commands(config, threshold, self.clock, self.health, saved, lambda: "motion")
 
     def armed(self, time=None):
         if time:

@@ -75,5 +75,5 @@ def test_events(config, upgraded):
 
 def test_commands(config):
     saved = SavedCommands(config, Health(), print)
-    armed, _ = Commands(config, 0.9, Clock(), Health(), saved).armed()
+    armed, _ = Commands(config, 0.9, Clock(), Health(), saved, lambda: "motion").armed()
     assert not armed

@@ -13,6 +13,7 @@ import numpy as np
 
 from fightcam.camera.setup import Factories
 from fightcam.detection.assessment import Assessment
+from fightcam.detection.detector import load_fight_model
 from fightcam.files import write_atomically
 from fightcam.frames import Box, Frame
 from fightcam.service.supervisor import Service
@@ -62,7 +63,7 @@ def footage(*stretches, fps=10):
 
 
 class PaintedDetector:
-    embedder, batch_s = None, 0.0
+    model, embedder, batch_s = load_fight_model(), None, 0.0
 
     def __init__(self):
         self.resets = 0

@@ -13,6 +13,7 @@ from fightcam.detection.verifier.rule import EvidenceRule
 from fightcam.detection.zones import WatchedArea
 from fightcam.detection.zoom import Zoom
 from fightcam.frames import Box
+from fightcam.learning.references import reference_arrays
 from fightcam.motion.sampler import resized
 from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, demo_frames
 from fightcam.training.export import save_model
@@ -46,9 +47,16 @@ def look(time_s, motion_margin=1.0):
 def model_with(head):
     """The shipped motion stage, with this head."""
     shipped = load_fight_model()
-    fitted = FittedDetector(
-        shipped.card.features, Svm.from_model(shipped), shipped.array(EXAMPLES), None, head
+    evidence = np.linspace(-1, 3, 100)  # of fights that are like nothing that `embedding` gives
+    rows = np.tile(np.eye(head.embedder.compared_width)[-1], (100, 1)) if head else None
+    parts = (
+        Svm.from_model(shipped),
+        shipped.array(EXAMPLES),
+        None,
+        head,
+        reference_arrays(evidence, 100, rows),
     )
+    fitted = FittedDetector(shipped.card.features, *parts)
     return fitted.model(shipped.threshold)
 
 

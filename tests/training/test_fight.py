@@ -1,3 +1,4 @@
+import shutil
 from dataclasses import replace
 
 import click
@@ -5,7 +6,6 @@ import numpy as np
 import pytest
 
 from fightcam.cli.fight_options import clips_and_recipe
-from fightcam.config.schema import Config
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.trace import Trace
 from fightcam.detection.verifier.embedder import make_embedder
@@ -14,10 +14,10 @@ from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, FPS, demo_frames
 from fightcam.sources.file import read_video, with_lead_in
 from fightcam.training.cache import code_behind
 from fightcam.training.dataset import Clip, load_clips
-from fightcam.training.fight.adaptation import Adapter
 from fightcam.training.fight.classifiers import Svm, fit_svm_pipeline
 from fightcam.training.fight.clip_features import observe_clips
 from fightcam.training.fight.fitting import FittedDetector, Recipe
+from fightcam.training.fight.fold_models import FoldModels
 from fightcam.training.fight.mining import TrainingRows
 from fightcam.training.fight.observing import observe_plain
 from fightcam.training.fight.validation import cross_validate, try_model
@@ -102,10 +102,10 @@ def test_the_paper_protocol_counts_every_clip_five_times(folder, tmp_path, optio
 
 def test_a_folds_model_and_threshold_owe_nothing_to_its_own_clips(folder):
     observed_clips = observe_clips(load_clips(folder), RECIPE.features, 0)
-    first = [result for result in cross_validate(observed_clips, RECIPE, 3) if result.fold == 0]
+    first = [result for result in cross_validate(FoldModels(observed_clips, RECIPE, 3)) if result.fold == 0]
     held = [r for r in observed_clips if r.clip in {result.clip for result in first}]
     swapped = {a.clip: replace(b, clip=a.clip) for a, b in zip(held, held[::-1], strict=True)}
-    second = cross_validate([swapped.get(r.clip, r) for r in observed_clips], RECIPE, 3)
+    second = cross_validate(FoldModels([swapped.get(r.clip, r) for r in observed_clips], RECIPE, 3))
     assert (second[0].model.content, second[0].cut) == (first[0].model.content, first[0].cut)
     assert second[0].trace.peak != first[0].trace.peak
 
@@ -133,31 +133,21 @@ def test_a_cached_recording_replays_what_the_detector_says(brawl):
     np.testing.assert_allclose(replayed.scores, live.scores, atol=1e-3)
 
 
-def motion_peak(observed, model):
-    return max(step.motion.score for step in observed.motion_results(model))
+def test_without_the_verifier_adapting_points_to_calibrate(folder, tmp_path):
+    (tmp_path / "f.yaml").write_text("detection: {verifier: 'off'}")
+    arguments = "train", folder, "--adapt", "--config", tmp_path / "f.yaml", "-o", tmp_path / "m.tflite"
+    assert "fightcam calibrate" in fightcam(*arguments, status=1).stderr
 
 
-def test_without_the_verifier_adapting_moves_the_motion_stage_as_far_as_the_guard_allows(folder, brawl):
-    base, config = load_fight_model(), Config(detection={"verifier": "off"})
-    (alarm,) = observe_clips([Clip(brawl, False, "", "")], base.card.features, 0)
-    adapter = Adapter(base, [alarm.clip], config)
-    adapted = adapter.adapt(0)
-    assert motion_peak(alarm, adapted) < motion_peak(alarm, base)
-    assert adapter.outcome(adapted).references >= 0.98 * adapter.outcome(base).references > 0
-
-    *missed, unseen = observe_clips(
-        [clip for clip in load_clips(folder) if clip.is_fight], base.card.features, 0
-    )
-    adapted = Adapter(base, [one.clip for one in missed], config).adapt(0)
-    assert motion_peak(unseen, adapted) > motion_peak(unseen, base) + 0.1
-    assert motion_peak(alarm, adapted) == pytest.approx(motion_peak(alarm, base), abs=0.02)
-    assert adapted.threshold == base.threshold
-
-
-def test_adapting_teaches_the_verifier_a_fight_that_it_rejects(data_dir):
-    base = load_fight_model()
-    adapter = Adapter(base, [Clip(data_dir / "surveillance/fight/fi007.mp4", True, "", "")], Config())
-    assert [adapter.outcome(model).fights for model in (base, adapter.adapt(0))] == [0, 1]
+def test_adapting_teaches_a_fight_that_is_rejected_and_evaluate_counts_the_same(data_dir, tmp_path):
+    (clips := tmp_path / "site").joinpath("fight").mkdir(parents=True)
+    for number in (6, 7):
+        shutil.copy(data_dir / f"surveillance/fight/fi{number:03}.mp4", clips / "fight")
+    said = fightcam("train", clips, "--adapt", "-o", tmp_path / "m.tflite").stdout
+    assert "Your fights caught, of 2: 1 before, 2 after." in said
+    for model, caught in (("shipped", 1), (tmp_path / "m.tflite", 2)):
+        (result,) = json_lines(fightcam("evaluate", clips, "--model", model, "--json", "--report", tmp_path))
+        assert result["site"]["caught"] == {"count": caught, "total": 2}
 
 
 def test_evaluate_tries_a_model_and_leaves_the_folds_models_alone(folder, tmp_path):
@@ -173,5 +163,5 @@ def test_evaluate_tries_a_model_and_leaves_the_folds_models_alone(folder, tmp_pa
 
 def test_adapt_takes_normal_clips_alone(folder, tmp_path):
     excluded = [f"--exclude-scene=fight/{index}.mp4" for index in range(6)]
-    fightcam("train", folder, "--adapt", "--augment=0", "-o", tmp_path / "m.tflite", *excluded)
+    fightcam("train", folder, "--adapt", "-o", tmp_path / "m.tflite", *excluded)
     assert load_fight_model(tmp_path / "m.tflite").card.details["adapted_clips"] == 6

@@ -9,6 +9,7 @@ from concurrent.futures import Future
 from dataclasses import dataclass, replace
 from functools import partial
 
+from fightcam.camera.budget import Budget, OwnThreshold
 from fightcam.camera.loop import Loop
 from fightcam.camera.saved_commands import Channel, SavedCommands
 from fightcam.camera.setup import CameraSetup
@@ -93,7 +94,15 @@ class Camera:
 
     @property
     def threshold(self) -> float:
-        return self._loop.episodes.rules.threshold
+        return self._loop.commands.threshold
+
+    @property
+    def budget(self) -> Budget:
+        return self._loop.commands.budget
+
+    @property
+    def own_threshold(self) -> OwnThreshold:
+        return self._loop.commands.own_threshold
 
     @property
     def embedder(self) -> Embedder | None:
@@ -111,6 +120,11 @@ class Camera:
     @property
     def has_ended(self) -> bool:
         return self._thread.ident is not None and not self._thread.is_alive()
+
+    @property
+    def is_running(self) -> bool:
+        """Whether its loop runs, and so answers requests."""
+        return self._thread.is_alive() and not self._loop.stopping.is_set()
 
     @property
     def stepped_at(self) -> float:
@@ -200,12 +214,17 @@ class Camera:
             raise FightcamError("There is no alert to acknowledge.")
         if event_id is None:
             self._loop.alerts.silence()
-        for event in (*self._answers.unanswered(self.config.name), latest):
-            if event_id in (None, event.id):
-                self._answers.acknowledge(event.id)
+        for known in dict.fromkeys(one.id for one in (*self._answers.unanswered(self.config.name), latest)):
+            if event_id in (None, known):
+                self._answers.acknowledge(known)
 
-    def forget_threshold_command(self) -> None:
-        self._loop.requests.ask(partial(self._loop.commands.set_threshold, None))
+    def return_to_file(self) -> None:
+        """Puts the file's threshold back in force."""
+        self._loop.requests.ask(self._loop.commands.return_to_file)
+
+    def update_budget(self, **changes: object) -> None:
+        """Changes fields of `budget`, and returns once that is in force."""
+        self._loop.requests.ask(partial(self._loop.commands.update_budget, **changes))
 
     def write_peaks(self) -> None:
         """Stores the peaks that wait for the hourly write, and returns once they are stored."""
@@ -219,7 +238,7 @@ class Camera:
     def report(self) -> Status:
         """Updates health and sends changed states to the outputs. It works while the loop hangs."""
         loop, now = self._loop, self.clock.monotonic()
-        if self._thread.is_alive() and not loop.stopping.is_set() and now - loop.stepped_at > _STUCK_S:
+        if self.is_running and now - loop.stepped_at > _STUCK_S:
             self.health.report("loop", "Detection has stopped. Restart fightcam.")
         unreachable = "The threshold is 1, which no score reaches, so no alert is raised."
         self.health.report("threshold", unreachable if self.threshold >= 1 else None)
@@ -256,9 +275,8 @@ class Camera:
     def _run_command(self, name: str, text: str) -> None:
         """Checks a command from an output, on that output's thread, and passes it to the loop."""
         commands, post, number = self._loop.commands, self._loop.requests.post, _number(text)
-        if (
-            name == "acknowledge"
-        ):  # in the loop, as an automation may answer before all outputs have the alert
+        if name == "acknowledge":
+            # In the loop, as an automation may answer before all outputs have the alert.
             post(partial(self.acknowledge, text if re.fullmatch(ID_PATTERN, text) else None))
         elif name == "armed" and text.lower() in _SWITCH_WORDS:
             post(partial(commands.set_armed, _SWITCH_WORDS[text.lower()], "mqtt"))

@@ -2,21 +2,26 @@
 
 The latest change wins. A command outranks the schedule until the schedule next changes, and outranks the
 file until the same setting is edited there. It survives a restart, but not the closing of its channel.
+The camera's own threshold ranks between a command and the file, and an edit there restarts it likewise.
 """
 
 import math
+from collections.abc import Callable
 from datetime import datetime, timedelta
 from typing import Literal
 
+from fightcam.camera.budget import Budget, OwnThreshold
 from fightcam.camera.saved_commands import Arming, Channel, SavedCommands, Snooze, Threshold
 from fightcam.camera.schedule import next_change, scheduled
 from fightcam.clock import Clock
 from fightcam.config.schema import Config
 from fightcam.health import Health
 
+ThresholdSource = Literal["command", "budget", "file", "model"]
+
 
 class Commands:
-    """One camera's arming, snooze and threshold, under its commands. For the loop's thread only."""
+    """One camera's arming, snooze and threshold, under its commands. Only the loop's thread changes it."""
 
     def __init__(
         self,
@@ -25,11 +30,12 @@ class Commands:
         clock: Clock,
         health: Health,
         saved: SavedCommands,
+        scorer_id: Callable[[], str],
     ) -> None:
         """`threshold` is the file's, or else the model's."""
         self._clock = clock
         self._health = health
-        self._saved = saved
+        self._saved, self._scorer_id = saved, scorer_id
         self._state = saved.get(config.name)
         self._snoozed_until: float | None = None
         """The monotonic end of this run's snooze. An earlier run's goes by the wall clock."""
@@ -45,20 +51,51 @@ class Commands:
             self._update(arming=None)
         if override and (not channels["mqtt"] or override.replaces != threshold):
             self._update(threshold=None)
+        own = self.budget.own
+        if own and (config.detection.false_alarms_per_week is None or own.start != threshold):
+            self.update_budget(own=None)
+        if config.detection.false_alarms_per_week is not None:
+            self.update_budget(per_week=config.detection.false_alarms_per_week)
+
+    @property
+    def budget(self) -> Budget:
+        return self._state.budget
+
+    @property
+    def own_threshold(self) -> OwnThreshold:
+        """The camera's own moves. While another scorer decides, as when the verifier fails, it has none."""
+        own, unmoved = self.budget.own, OwnThreshold(scorer_id=self._scorer_id(), start=self._threshold)
+        keeps = self._config.detection.false_alarms_per_week is not None
+        return (
+            own
+            if own and keeps and (own.scorer_id, own.start) == (unmoved.scorer_id, unmoved.start)
+            else unmoved
+        )
 
     @property
     def threshold(self) -> float:
-        return self._state.threshold.value if self._state.threshold else self._threshold
+        if command := self._state.threshold:
+            return command.value
+        return self.own_threshold.value if self.budget.own else self._threshold
 
     @property
-    def threshold_source(self) -> Literal["command", "file", "model"]:
+    def threshold_source(self) -> ThresholdSource:
         if self._state.threshold:
             return "command"
+        if self.own_threshold.moves:
+            return "budget"
         return "model" if self._config.detection.threshold is None else "file"
 
-    def set_threshold(self, value: float | None) -> None:
-        override = None if value is None else Threshold(value=value, replaces=self._threshold)
-        self._update(threshold=override)
+    def set_threshold(self, value: float) -> None:
+        self._update(threshold=Threshold(value=value, replaces=self._threshold))
+
+    def return_to_file(self) -> None:
+        """Puts the file's threshold back in force, in place of a command's and of the camera's own."""
+        self._update(threshold=None)
+        self.update_budget(own=None)
+
+    def update_budget(self, **changes: object) -> None:
+        self._update(budget=self.budget.model_copy(update=changes))
 
     def set_armed(self, armed: bool, channel: Channel) -> None:
         self._given_in_this_run = True

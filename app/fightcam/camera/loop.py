@@ -65,7 +65,9 @@ class Loop:
         )
         self.alerts = Alerts(context, on_event)
         self.early_warning = EarlyWarning(self._health, self._clock, self._on_warning)
-        self.commands = Commands(setup.config, setup.threshold, self._clock, self._health, saved)
+        self.commands = Commands(
+            setup.config, setup.threshold, self._clock, self._health, saved, lambda: scorer_id(self.setup)
+        )
         self.episodes = Episodes(self._rules())
         self.arming = self.commands.armed()
         self.alerts.simulated = setup.source.simulated

@@ -7,9 +7,10 @@ from dataclasses import replace
 from fightcam.config.schema import Config
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.episodes import EpisodeRules
-from fightcam.evidence.peak_store import MAX_PICTURES, PeakStore, StoredPeak, Thumbnail, Uptime
+from fightcam.evidence.peak_store import MAX_PICTURES, PeakStore, Thumbnail, Uptime
 from fightcam.evidence.store import EventStore
-from fightcam.learning.peaks import Peak, PeakFinder
+from fightcam.learning.activity import BusyTimer
+from fightcam.learning.peaks import Peak, PeakFinder, SitePeak
 from fightcam.outputs.output import Device
 from fightcam.video.pictures import contact_picture
 
@@ -24,14 +25,16 @@ class PeakLog:
     def __init__(self, config: Config, device: Device, scorer_id: Callable[[], str]) -> None:
         self.config = config
         self._device, self._ask_scorer_id, self._scorer_id = device, scorer_id, scorer_id()
-        self._finder = PeakFinder()
-        self._held: list[tuple[StoredPeak, Thumbnail | None]] = []
+        self._finder, self._busy = PeakFinder(), BusyTimer()
+        self._busy_s, self._state = 0.0, "blind_s"
+        self._held: list[tuple[SitePeak, Thumbnail | None]] = []
         self._spent: dict[str, float] = defaultdict(float)
         self._counted_at = self._written_at = self._device.clock.monotonic()
         self._now_s = 0.0
 
     def push(self, assessment: Assessment, rules: EpisodeRules, alerting: bool) -> None:
         self._now_s = assessment.time_s
+        self._busy_s += self._busy.push(assessment) * (self._state == "watched_s")
         if peak := self._finder.push(assessment, rules, alerting):
             self._hold(peak)
 
@@ -47,18 +50,18 @@ class PeakLog:
         """Adds the time since the last call to `state`, a field of Uptime."""
         now = self._device.clock.monotonic()
         self._spent[state] += min(now - self._counted_at, _MAX_STEP_S)
-        self._counted_at = now
+        self._counted_at, self._state = now, state
         if now - self._written_at >= _WRITE_EVERY_S or self._ask_scorer_id() != self._scorer_id:
             self.write()
 
     def write(self) -> None:
-        self._store(self._held, Uptime(**self._spent))
-        self._held, self._spent = [], defaultdict(float)
+        self._store(self._held, Uptime(**self._spent), self._busy_s)
+        self._held, self._spent, self._busy_s = [], defaultdict(float), 0.0
         self._written_at, self._scorer_id = self._device.clock.monotonic(), self._ask_scorer_id()
 
-    def _stored(self, peak: Peak) -> StoredPeak:
+    def _stored(self, peak: Peak) -> SitePeak:
         time_s = self._device.clock.now().timestamp() - (self._now_s - peak.seen_s)
-        return StoredPeak(time_s, peak.score, peak.looks, peak.box)
+        return SitePeak(time_s, peak.score, peak.looks, peak.box)
 
     def _hold(self, peak: Peak) -> None:
         held, picture = self._held, None
@@ -70,11 +73,11 @@ class PeakLog:
         held.sort(key=lambda one: -one[0].score)
         held[MAX_PICTURES:] = [(one, None) for one, _ in held[MAX_PICTURES:_MAX_HELD]]
 
-    def _store(self, peaks: list[tuple[StoredPeak, Thumbnail | None]], uptime: Uptime) -> None:
+    def _store(self, peaks: list[tuple[SitePeak, Thumbnail | None]], uptime: Uptime, busy_s: float) -> None:
         name, scorer_id, picture_days = self.config.name, self._scorer_id, self.config.evidence.max_age_days
 
         def add(store: EventStore) -> None:
             PeakStore(store, name).prune(picture_days)
-            PeakStore(store, name).add(scorer_id, peaks, uptime)
+            PeakStore(store, name).add(scorer_id, peaks, uptime, busy_s)
 
         self._device.journal.update(add)

@@ -13,6 +13,7 @@ from fightcam.camera.scores import ScoreHistory
 from fightcam.clock import Clock
 from fightcam.config.sections.camera import CameraConfig
 from fightcam.detection.assessment import ANALYSIS_HZ, MIN_USABLE_HZ, AnalysisCounter, Assessment
+from fightcam.detection.model import Model
 from fightcam.detection.observers import MIN_ANALYSIS_STEP_S
 from fightcam.detection.verifier.embedder import Embedder
 from fightcam.detection.verifier.head import Lesson
@@ -39,6 +40,7 @@ class CameraHangs(FightcamError):
 
 
 class LiveDetector(Protocol):
+    model: Model
     embedder: Embedder | None
     batch_s: float
     """How long the frames after the last analysed one may wait, to be processed in one batch."""

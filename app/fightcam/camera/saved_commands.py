@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic import AwareDatetime, BaseModel, Field, ValidationError
 
+from fightcam.camera.budget import Budget
 from fightcam.config.renaming import source_id, successors
 from fightcam.config.schema import Config
 from fightcam.health import Health
@@ -41,6 +42,7 @@ class Overrides(BaseModel):
     arming: Arming | None = None
     threshold: Threshold | None = None
     snooze: Snooze | None = None
+    budget: Budget = Budget()
 
 
 class _Versioned(BaseModel):

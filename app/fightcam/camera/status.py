@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from fightcam.camera.commands import ThresholdSource
 from fightcam.camera.picture_checks import MESSAGES
 from fightcam.camera.reader import StageTime
 from fightcam.detection.episodes import EpisodeRules
@@ -36,7 +37,7 @@ class Status:
     rules: EpisodeRules
     """The episode rules, with the threshold that is in force."""
 
-    threshold_source: Literal["command", "file", "model"]
+    threshold_source: ThresholdSource
     model_threshold: float
     model_sha256: str | None
     verifier: Literal["full", "off"]

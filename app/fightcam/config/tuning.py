@@ -14,9 +14,10 @@ from fightcam.config.schema import Config
 
 
 class Tuning(Section):
-    """The threshold, zones and masks. The schema's limits are checked when they are saved."""
+    """The threshold, its budget, zones and masks. The schema's limits are checked when they are saved."""
 
     threshold: Number | None = Field()
+    false_alarms_per_week: Number | None = None
     zones: dict[str, Corners]
     ignore: tuple[Corners, ...]
     masks: tuple[Corners, ...]
@@ -26,6 +27,7 @@ class Tuning(Section):
         detection = config.detection
         return cls(
             threshold=detection.threshold,
+            false_alarms_per_week=detection.false_alarms_per_week,
             zones=detection.zones,
             ignore=detection.ignore,
             masks=config.privacy.masks,
@@ -69,6 +71,12 @@ class Tuning(Section):
         }
         values: Mapping[str, Any] = {
             "threshold": pick("the threshold", base.threshold, self.threshold, theirs.threshold),
+            "false_alarms_per_week": pick(
+                "the budget",
+                base.false_alarms_per_week,
+                self.false_alarms_per_week,
+                theirs.false_alarms_per_week,
+            ),
             "zones": {name: corners for name, corners in zones.items() if corners},
             "ignore": shapes("an ignored area", base.ignore, self.ignore, theirs.ignore),
             "masks": shapes("a privacy mask", base.masks, self.masks, theirs.masks),

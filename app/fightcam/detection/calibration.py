@@ -31,7 +31,7 @@ class AlarmFit:
     """
 
     start: float
-    count: int
+    count: float
     spread: float
 
     @classmethod

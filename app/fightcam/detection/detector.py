@@ -59,7 +59,7 @@ class Detector:
         ignore: Sequence[Polygon] = (),
         client: VerifierClient | None = None,
     ) -> None:
-        self._model, self._watched_area = model, WatchedArea(zones or {}, ignore)
+        self.model, self._watched_area = model, WatchedArea(zones or {}, ignore)
         self._head = head = read_head(model)
         self.embedder = head.embedder if head else None
         self._evidence = EvidenceAccumulator(head, client)
@@ -73,7 +73,7 @@ class Detector:
         """Assesses a frame; None if it is skipped, as it came too soon after the last or repeats it."""
         if frame.gray.shape != self._shape:
             self._shape = frame.gray.shape
-            self._set_zoom(zoom_for(self._model.card.features, self._watched_area, frame))
+            self._set_zoom(zoom_for(self.model.card.features, self._watched_area, frame))
         observation = self._observer.push(self._zoom.crop(frame))
         if observation is None:
             return None
@@ -142,6 +142,6 @@ class Detector:
 
     def _set_zoom(self, zoom: Zoom) -> None:
         self._zoom = zoom
-        self._observer = make_observer(self._model.card.features, zoom.watched_area)
-        self._scorer = Scorer(self._model, zoom.watched_area)
+        self._observer = make_observer(self.model.card.features, zoom.watched_area)
+        self._scorer = Scorer(self.model, zoom.watched_area)
         self.restart()

@@ -49,7 +49,9 @@ class Journal(Worker):
         self._updates: deque[Callable[[], object]] = deque(maxlen=2 * _MAX_UNSTORED)
         self._open_ids: set[str] = set()
         self._files = SmallFiles()
-        self._noted: Config | None = None
+        self.noted: Config | None = None
+        """The settings whose cameras' names the store has taken over; None until it is owned and upgraded."""
+
         self.pictures = AlertPictures(self.save_file)
         self._backlog_listeners: dict[str, Listener] = {}
         self._untold: set[str] = set()
@@ -207,7 +209,7 @@ class Journal(Worker):
             keep_open = self._open_ids | {entry.event.id for entry in self._unstored}
             self._interrupted += store.open(self._outbox_size, keep_open)
             self._with_elapsed_time(store.add_elapsed_time)
-            self._untold, self._noted, self.owns_store = set(self._backlog_listeners), None, True
+            self._untold, self.noted, self.owns_store = set(self._backlog_listeners), None, True
         if self._untold:
             self._tell_backlog(store.waiting())
         while self._unstored:
@@ -215,9 +217,9 @@ class Journal(Worker):
             self._with_elapsed_time(partial(store.add, entry, self._outbox_size(entry.event)))
             self._unstored.pop(0)
             self._spool_is_stale = True
-        if self._noted is not self._config:  # after the events, which still have their old names
+        if self.noted is not self._config:  # after the events, which still have their old names
             store.note_settings(self._config)
-            self._noted = self._config
+            self.noted = self._config
         while self._updates:
             self._updates[0]()
             self._updates.popleft()

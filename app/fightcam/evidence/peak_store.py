@@ -3,45 +3,28 @@
 import json
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from fightcam.detection.verifier.head import LookRows
-from fightcam.evidence.store import EventStore, Label
+from fightcam.evidence.store import EventStore
 from fightcam.evidence.store_format import packed_looks, unpacked_looks
 from fightcam.frames import Box
+from fightcam.learning.activity import DAY_S, KEPT_DAYS, REMEMBERED_DAYS, Activity
+from fightcam.learning.peaks import Label, SitePeak
 
 MOTION_SCORER = "motion"
-KEPT_DAYS = 28
 MAX_PEAKS = 300
 """The most peaks kept for each camera, beside those of events and those that are marked."""
 
 MAX_PICTURES = 12
 _MAX_MARKED = 200
 _MAX_LESSONS = 20
-_DAY_S = 86400
-_TODAY = f"(SELECT CAST(elapsed_s / {_DAY_S} AS INTEGER) FROM age)"
+_TODAY = f"(SELECT CAST(elapsed_s / {DAY_S} AS INTEGER) FROM age)"
 _RECENT = f"day > {_TODAY} - {KEPT_DAYS}"
 _LABEL = "coalesce(events.label, peaks.label)"
+_NEWEST_MARKED = f"{_LABEL} IS NOT NULL ORDER BY 1 DESC LIMIT {_MAX_MARKED}"
 _PEAKS = "peaks LEFT JOIN events ON events.id = peaks.event_id WHERE peaks.camera = ?1"
 _JOINED = f"{_PEAKS} AND mode = ?2"
-
-
-@dataclass(frozen=True, slots=True, eq=False)
-class StoredPeak:
-    time_s: float
-    """When it happened, by the wall clock."""
-
-    score: float
-    looks: LookRows
-    box: Box | None = None
-    event_id: str | None = None
-    label: Label | None = None
-    number: int = 0
-    counts: bool = True
-    """Whether the peak lies in time that is known to have been watched. An uploaded clip does not."""
-
-    has_picture: bool = False
 
 
 class Uptime(NamedTuple):
@@ -67,25 +50,36 @@ class PeakStore:
         self._db, self._camera = store.database, camera
 
     def add(
-        self, scorer_id: str, peaks: Sequence[tuple[StoredPeak, Thumbnail | None]], uptime: Uptime
+        self,
+        scorer_id: str,
+        peaks: Sequence[tuple[SitePeak, Thumbnail | None]],
+        uptime: Uptime,
+        busy_s: float = 0.0,
     ) -> None:
+        """Adds peaks and time to today. `busy_s` is the watched time in which something moved."""
         camera = self._camera
         with self._db.transaction() as db:
             for peak, picture in peaks:
                 db.execute(
-                    "INSERT INTO peaks "
-                    "(camera, mode, day, time_s, score, looks, box, event_id, label, picture, rotation) "
-                    f"VALUES (?, ?, CASE WHEN ? THEN {_TODAY} END, ?, ?, ?, ?, ?, ?, ?, ?)",
+                    "INSERT INTO peaks (camera, mode, day, time_s, score, looks, box, event_id, label, name, "
+                    "picture, rotation) "
+                    f"VALUES (?, ?, CASE WHEN ? THEN {_TODAY} END, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                     (
                         *(camera, scorer_id, peak.counts, peak.time_s, peak.score),
-                        *(packed_looks(peak.looks), json.dumps(peak.box), peak.event_id, peak.label),
+                        *(
+                            packed_looks(peak.looks),
+                            json.dumps(peak.box),
+                            peak.event_id,
+                            peak.label,
+                            peak.name,
+                        ),
                         *(picture or (None, None)),
                     ),
                 )
             db.execute(
-                f"INSERT INTO days VALUES (?, ?, {_TODAY}, ?) "
-                "ON CONFLICT DO UPDATE SET watched_s = watched_s + ?3",
-                (camera, scorer_id, uptime.watched_s),
+                f"INSERT INTO days VALUES (?, ?, {_TODAY}, ?, ?) "
+                "ON CONFLICT DO UPDATE SET watched_s = watched_s + ?3, busy_s = busy_s + ?4",
+                (camera, scorer_id, uptime.watched_s, busy_s),
             )
             db.execute(
                 "INSERT INTO weeks SELECT ?, elapsed_s - ?2 - ?3 - ?4, ?2, ?3, ?4 FROM age WHERE 1 "
@@ -104,7 +98,7 @@ class PeakStore:
 
         no_picture = "UPDATE peaks SET picture = NULL WHERE picture IS NOT NULL AND"
         with self._db.transaction() as db:
-            db.execute(f"DELETE FROM days WHERE NOT {_RECENT}")
+            db.execute(f"DELETE FROM days WHERE day <= {_TODAY} - {REMEMBERED_DAYS}")
             db.execute(f"DELETE FROM peaks WHERE {plain} AND NOT {_RECENT}")
             db.execute(f"{no_picture} day <= {_TODAY} - ?", (max(min(picture_days, KEPT_DAYS), 1),))
             for statement in (
@@ -114,24 +108,29 @@ class PeakStore:
             ):
                 db.execute(statement, (self._camera,))
 
-    def peaks(self, scorer_id: str) -> list[StoredPeak]:
+    def peaks(self, scorer_id: str) -> list[SitePeak]:
         """The peaks of the last weeks, and the newest marked ones."""
         columns = f"peaks.number, peaks.time_s, score, looks, box, event_id, {_LABEL}, {_RECENT}"
-        columns += ", picture IS NOT NULL"
+        columns += ", picture IS NOT NULL, name"
         numbers = f"SELECT peaks.number FROM {_JOINED}"
-        marked = f"{numbers} AND {_LABEL} IS NOT NULL ORDER BY 1 DESC LIMIT {_MAX_MARKED}"
+        marked = f"{numbers} AND {_NEWEST_MARKED}"
         recent = f"SELECT peaks.number FROM {_JOINED} AND {_RECENT} ORDER BY score DESC LIMIT {2 * MAX_PEAKS}"
         query = (
             f"SELECT {columns} FROM {_JOINED} AND (peaks.number IN ({marked}) OR peaks.number IN ({recent}))"
         )
         return self._db.parse_rows(self._db.read(query, self._camera, scorer_id), _peak)
 
+    def new_marks(self, scorer_id: str) -> int:
+        """How many marks the latest lesson does not have."""
+        query = f"SELECT peaks.number, {_LABEL} FROM {_JOINED} AND {_NEWEST_MARKED}"
+        return len(set(self._db.read(query, self._camera, scorer_id)) - self.lesson_marks().items())
+
     def marked_by_others(self, scorer_id: str) -> dict[int, str | None]:
         """The newest marked peaks that another embedder has rated: each one's number, and its event's id."""
         query = (
             f"SELECT peaks.number, event_id FROM {_PEAKS} AND mode != ?2 "
             f"AND mode NOT LIKE '{MOTION_SCORER} %' "
-            f"AND {_LABEL} IS NOT NULL ORDER BY 1 DESC LIMIT {_MAX_MARKED}"
+            f"AND {_NEWEST_MARKED}"
         )
         return dict(self._db.read(query, self._camera, scorer_id))
 
@@ -150,6 +149,14 @@ class PeakStore:
             f"SELECT watched_s FROM days WHERE camera = ? AND mode = ? AND {_RECENT}", self._camera, scorer_id
         )
         return sum(seconds for (seconds,) in rows)
+
+    def activity(self, scorer_id: str) -> Activity:
+        query = f"SELECT {_TODAY} - day, busy_s FROM days WHERE camera = ? AND mode = ?"
+        return Activity(dict(self._db.read(query, self._camera, scorer_id)))
+
+    def today(self) -> int:
+        """The number of this day, counted from the store's first."""
+        return next((day for (day,) in self._db.read(f"SELECT {_TODAY}")), 0)
 
     def picture(self, number: int) -> Thumbnail | None:
         query = "SELECT picture, rotation FROM peaks WHERE camera = ? AND number = ? AND picture IS NOT NULL"
@@ -173,6 +180,10 @@ class PeakStore:
 
         query = "SELECT number, time_s, marks FROM lessons WHERE camera = ? ORDER BY number DESC"
         return self._db.parse_rows(self._db.read(query, self._camera), parsed)
+
+    def lesson_marks(self) -> dict[int, Label]:
+        """The marks of the latest lesson."""
+        return next((marks for _, marks in self.lessons()), {})
 
     def add_lesson(self, time_s: float, marks: Mapping[int, Label]) -> None:
         old = "SELECT number FROM lessons WHERE camera = ? ORDER BY number DESC LIMIT -1 OFFSET ?"
@@ -214,9 +225,10 @@ def _peak(
     label: Label | None,
     counts: int | None,
     has_picture: int,
-) -> StoredPeak:
+    name: str | None,
+) -> SitePeak:
     rows, corners = unpacked_looks(looks), json.loads(box)
-    return StoredPeak(
+    return SitePeak(
         time_s,
         score,
         rows,
@@ -226,4 +238,5 @@ def _peak(
         number,
         bool(counts),
         bool(has_picture),
+        name,
     )

@@ -13,7 +13,8 @@ from typing import NamedTuple
 from fightcam.config.sections.storage import EvidenceConfig
 from fightcam.events import ID_PATTERN
 from fightcam.evidence.disks import MEGABYTE
-from fightcam.evidence.store import EventStore, Label
+from fightcam.evidence.store import EventStore
+from fightcam.learning.peaks import Label
 
 ROOM_FOR_A_CLIP = 20 * MEGABYTE
 _MEDIA_NAME = re.compile(ID_PATTERN + r"\.(jpg|mp4)")

@@ -23,8 +23,8 @@ from fightcam.evidence.selection import Selection
 from fightcam.evidence.spool import SpooledEvent
 from fightcam.evidence.store_format import upgrade
 from fightcam.evidence.views import note_views
+from fightcam.learning.peaks import Label
 
-Label = Literal["fight", "false_alarm"]
 Suffix = Literal[".jpg", ".mp4", ".part"]
 ClipState = Literal["kept", "recording", "expired", "deleted", "missing", "none"]
 

@@ -63,6 +63,11 @@ UPDATE days SET mode = full_id() WHERE mode = 'full';
 ALTER TABLE events ADD view INTEGER;
 """
     + _TABLES_OF_VERSION_3,
+    """
+ALTER TABLE peaks ADD name TEXT;
+ALTER TABLE days ADD busy_s REAL NOT NULL DEFAULT 0;
+UPDATE days SET busy_s = watched_s;
+""",
 )
 STORE_VERSION = len(_STEPS)
 

@@ -2,12 +2,15 @@
 
 import json
 import sqlite3
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from fightcam.config.renaming import source_id, successors
 from fightcam.config.schema import Config
 from fightcam.evidence.database import Database
 from fightcam.frames import Polygon
+
+_LEARNING_TABLES = ("peaks", "days", "weeks", "lessons")
 
 
 class View(NamedTuple):
@@ -26,6 +29,7 @@ def note_views(db: sqlite3.Connection, config: Config) -> None:
         "SELECT name, number, source, masks, rotation FROM views WHERE name IS NOT NULL"
     ).fetchall()
     cameras = successors({name: source for name, _, source, *_ in rows}, config)
+    _follow_renames(db, {name: camera.name for name, camera in cameras.items() if camera.name != name})
     for name, number, *stored in rows:
         camera = cameras.get(name)
         if camera is None or camera.name != name:
@@ -38,6 +42,15 @@ def note_views(db: sqlite3.Connection, config: Config) -> None:
     known = {camera.name for camera in cameras.values()}
     added = [_row(camera) for name, camera in config.all_cameras.items() if name not in known]
     db.executemany("INSERT INTO views VALUES (NULL, ?, ?, ?, ?)", added)
+
+
+def _follow_renames(db: sqlite3.Connection, renames: Mapping[str, str]) -> None:
+    """Gives renamed cameras what they had learnt, in place of what a removed one left under the new name."""
+    for table in _LEARNING_TABLES:
+        moving = f"UPDATE {table} SET camera = ? WHERE camera = ?"
+        db.executemany(moving, [(f" {old}", old) for old in renames])  # two may swap their names
+        db.executemany(f"DELETE FROM {table} WHERE camera = ?", [(new,) for new in renames.values()])
+        db.executemany(moving, [(new, f" {old}") for old, new in renames.items()])
 
 
 def view_of(database: Database, number: int | None, name: str, config: Config) -> View:

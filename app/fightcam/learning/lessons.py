@@ -1,99 +1,78 @@
-"""Turns marks into a lesson for the head.
+"""Turns marks into a lesson: each marked look passes its correction on to the looks that resemble it.
 
-A lesson lowers the margin near the embeddings of false alarms (a dip), and raises it near those of missed
-fights (a bump). An embedding says more about the room than the action, so a wide dip around one alarm would
-also hide the room's fights. So each mark gets only a narrow dip, for the same thing again. A wide
-one needs two marks that resemble each other, and goes by the weaker: one wrong mark cannot deepen it.
-Bumps follow the same rules.
+Only marks teach, so nothing that the camera sees later can undo a lesson. A correction has its whole depth
+well short of a perfect likeness, as the same moment is never cropped twice in quite the same way.
 """
 
-from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from collections.abc import Sequence
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fightcam.detection.scorer import margin_of
-from fightcam.detection.verifier.head import Head, Lesson, LookRows, look_type
-from fightcam.learning.peaks import LOWEST_PEAK
+from fightcam.detection.verifier.head import Head, Lesson, LookRows, unit_rows
 from fightcam.learning.references import ReferenceFights
 
-_NARROW = (0.8, 1.0)  # the cosines at which it begins, and has its full depth
-_WIDE = (0.45, 0.7)
-_NARROW_CLEARANCE = 0.3  # in margins, beyond the threshold
-_WIDE_CLEARANCE = 0.8
-_NARROWING = 0.04
-_LOOKS_OF_A_FIGHT = 2  # the others may show its approach
+MAX_LOST_SHARE = 0.02
+"""The share of the caught reference fights that a lesson may lose."""
 
+_CLEARANCE = 1.0  # in margins: how far from the threshold a marked look is put
 
-class Marks(NamedTuple):
-    """What a lesson is fitted to: the looks of each peak, by its mark."""
+# The cosines at which a correction begins, and at which it has its whole depth.
+_LIKE_A_FIGHT = (0.5, 0.8)
+_LIKE_A_FALSE_ALARM = (0.7, 0.85)  # narrow, so that a wrong mark costs little
+_LIKE_THE_AVERAGE = (0.2, 0.8)
 
-    false_alarms: Sequence[LookRows] = ()
-    fights: Sequence[LookRows] = ()
-    others: Sequence[LookRows] = ()
-    """Unmarked peaks. No lesson may turn one into an alarm."""
+_ALARMS_FOR_WHOLE_DEPTH = 5
+_MAX_BEYOND_BEST = 1.0  # a fight's weaker looks may show only its approach
 
 
 def fit_lesson(
-    head: Head, references: ReferenceFights, marks: Marks, threshold: float, model_threshold: float
+    head: Head,
+    references: ReferenceFights,
+    false_alarms: Sequence[LookRows],
+    fights: Sequence[LookRows],
+    threshold: float,
 ) -> Lesson:
-    """The corrections that the marks ask for. No marked fight is lost, and few reference fights."""
-    limit, none = margin_of(threshold), np.zeros(0, look_type(head.embedder.width))
-    baseline, references = references.baseline(threshold, model_threshold), references.with_lessons_of(head)
+    """The corrections for these marked peaks. Each marked fight ends clear above the threshold.
 
-    def best(peaks: Sequence[LookRows]) -> tuple[NDArray, NDArray]:
-        looks = np.array([one[head.evidence(one).argmax()] for one in peaks], none.dtype)
-        return head.directions(looks), head.evidence(looks) - limit
-
-    fights, fight_leads = best(marks.fights)
-
-    def lost(dips: Lesson) -> NDArray:
-        gone = references.with_lessons_of(head.taught(dips)).lost(threshold, baseline)
-        too_many = gone.sum() > references.allowed_losses(baseline)
-        marked_lost = (fight_leads >= 0) & (fight_leads + dips.shifts(fights) < 0)
-        return np.concatenate(
-            [references.rows[gone & ~references.lost(threshold, baseline) & too_many], fights[marked_lost]]
-        )
-
-    quiet = np.concatenate([*marks.false_alarms, *marks.others, none])
-    quiet_rows, quiet_leads = head.directions(quiet), head.evidence(quiet) - limit
-    dips = _narrowed(_around(head, marks.false_alarms, limit, -1, np.inf), lost)
-    quiet_leads = quiet_leads + dips.shifts(quiet_rows)
-
-    def raised(bumps: Lesson) -> NDArray:
-        return quiet_rows[(quiet_leads < 0) & (quiet_leads + bumps.shifts(quiet_rows) >= 0)]
-
-    strongest = [one[np.argsort(-head.evidence(one))[:_LOOKS_OF_A_FIGHT]] for one in marks.fights]
-    missed = [one for one, lead in zip(strongest, fight_leads, strict=True) if lead < 0]
-    unseen = max(limit - margin_of(LOWEST_PEAK), 0)  # more could raise what was too low to be kept
-    bumps = _narrowed(_around(head, missed, limit, 1, unseen), raised)
-    return Lesson(*map(np.concatenate, zip(dips, bumps, strict=True)))
+    A false alarm stays if quieting it would lose too many reference fights, or a marked fight.
+    """
+    limit = margin_of(threshold)
+    lowered = [_lowering(head, looks, limit) for looks in false_alarms]
+    alarms = [looks for looks in false_alarms if head.evidence(looks).max() >= limit]
+    lowered += [_lowering_their_average(head, alarms)] if len(alarms) > 1 else []
+    safe = _within_guard(_joined(head, lowered), references, limit)
+    return _joined(head, [safe, *(_raising(head.taught(safe), looks, limit) for looks in fights)])
 
 
-def _around(head: Head, peaks: Sequence[LookRows], limit: float, sign: int, widest: float) -> Lesson:
-    """Corrections, of this `sign`, around the looks that are not yet clear of the threshold on that side."""
-    if not peaks:
-        return Lesson.empty(head.embedder.compared_width)
-    looks, owners = np.concatenate(peaks), np.repeat(np.arange(len(peaks)), [len(one) for one in peaks])
-    evidence = head.evidence(looks)
-    shortfalls = sign * (limit - evidence)
-    of_peak = sign * (limit - np.array([evidence[owners == owner].max() for owner in range(len(peaks))]))
-    wrong = shortfalls > -_NARROW_CLEARANCE
-    rows, owners, shortfalls = head.directions(looks[wrong]), owners[wrong], shortfalls[wrong]
-    alike = (np.sort(of_peak[np.unique(owners[near])]) for near in rows @ rows.T > _WIDE[0])
-    wide = np.array([min(one[-2] + _WIDE_CLEARANCE, widest) if len(one) > 1 else 0 for one in alike])
-    depths = np.concatenate([shortfalls + _NARROW_CLEARANCE, wide])
-    spans = np.repeat([_NARROW, _WIDE], len(rows), axis=0)
-    kept = depths > 0
-    return Lesson(np.concatenate([rows, rows])[kept].astype(np.float32), sign * depths[kept], spans[kept])
+def _lowering(head: Head, looks: LookRows, limit: float) -> Lesson:
+    depths = np.minimum(limit - _CLEARANCE - head.evidence(looks), 0)
+    return Lesson(head.directions(looks), depths, np.tile(_LIKE_A_FALSE_ALARM, (len(looks), 1)))
 
 
-def _narrowed(lesson: Lesson, harmed: Callable[[Lesson], NDArray]) -> Lesson:
-    """Narrows the corrections until `harmed`, which gives the rows that they wrongly move, gives none."""
-    while len(lesson.depths) and len(rows := harmed(lesson)):
-        spans = lesson.spans.copy()
-        spans[np.unique(abs(lesson.parts(rows)).argmax(axis=1))] += _NARROWING
-        kept = spans[:, 0] < 1 - _NARROWING / 2
-        lesson = Lesson(lesson.centres[kept], lesson.depths[kept], np.minimum(spans[kept], 1))
-    return lesson
+def _lowering_their_average(head: Head, alarms: Sequence[LookRows]) -> Lesson:
+    """Lowers what the false alarms have in common. Their number sets the depth, so no single mark can."""
+    centre = np.mean([head.directions(looks).mean(axis=0) for looks in alarms], axis=0, keepdims=True)
+    share = min((len(alarms) - 1) / (_ALARMS_FOR_WHOLE_DEPTH - 1), 1)
+    return Lesson(unit_rows(centre), np.array([-_CLEARANCE * share]), np.array([_LIKE_THE_AVERAGE]))
+
+
+def _raising(head: Head, looks: LookRows, limit: float) -> Lesson:
+    shortfalls = limit + _CLEARANCE - head.evidence(looks)
+    depths = np.minimum(shortfalls, shortfalls.min() + _MAX_BEYOND_BEST).clip(0)
+    return Lesson(head.directions(looks), depths, np.tile(_LIKE_A_FIGHT, (len(looks), 1)))
+
+
+def _within_guard(lesson: Lesson, references: ReferenceFights, limit: float) -> Lesson:
+    """Keeps the corrections, least harmful first, until they would lose too many reference fights."""
+    leads = references.evidence + references.shifts - limit
+    loses = leads[leads >= 0, None] + lesson.parts(references.rows[leads >= 0]) < 0
+    order = np.argsort(loses.sum(axis=0), kind="stable")
+    lost = np.logical_or.accumulate(loses[:, order], axis=1).sum(axis=0)
+    return Lesson(*(part[order[lost <= MAX_LOST_SHARE * len(loses)]] for part in lesson))
+
+
+def _joined(head: Head, lessons: Sequence[Lesson]) -> Lesson:
+    empty = Lesson.empty(head.embedder.compared_width)
+    centres, depths, spans = map(np.concatenate, zip(empty, *lessons, strict=True))
+    return Lesson(centres[depths != 0].astype(np.float32), depths[depths != 0], spans[depths != 0])

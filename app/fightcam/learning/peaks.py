@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 
@@ -13,7 +14,10 @@ from fightcam.detection.verifier.head import NO_LOOKS, LookRows
 from fightcam.frames import Box
 
 LOWEST_PEAK = 0.5
+_ANY_SCORE = 1e-12
 _MAX_LOOKS = 12
+
+Label = Literal["fight", "false_alarm"]
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +36,27 @@ class Peak:
     def seen_s(self) -> float:
         """When the motion happened. A look's score comes later, at `time_s`."""
         return self.best.to_s if self.best else self.time_s
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class SitePeak:
+    """A peak as fitting to a site uses it: with its mark, and without its frames."""
+
+    time_s: float
+    """When it happened: on a camera by the wall clock, and in a recording from its start."""
+
+    score: float
+    looks: LookRows
+    box: Box | None = None
+    event_id: str | None = None
+    label: Label | None = None
+    number: int = 0
+    counts: bool = True
+    """Whether the peak lies in time that is known to have been watched. An uploaded clip does not."""
+
+    has_picture: bool = False
+    name: str | None = None
+    """The recording or the upload that it comes from."""
 
 
 class PeakFinder:
@@ -90,3 +115,9 @@ def peaks_of(
     """All peaks of a finished piece of footage."""
     finder = PeakFinder(lowest)
     return list(filter(None, [*(finder.push(one, rules) for one in assessments), finder.close()]))
+
+
+def strongest_peak(assessments: Iterable[Assessment], rules: EpisodeRules) -> Peak | None:
+    """The highest peak that the verifier's looks give in a finished piece of footage; None without a look."""
+    looked = (one if one.look else replace(one, score=0) for one in assessments)
+    return max(peaks_of(looked, rules, _ANY_SCORE), key=lambda peak: peak.score, default=None)

@@ -1,39 +1,27 @@
-"""From the peaks of ordinary footage to a threshold for a budget: for the page and for `calibrate`."""
+"""From a site's peaks to a threshold for a budget of false alarms, and to a step towards it."""
 
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Generic, NamedTuple, Protocol, TypeVar
-
-import numpy as np
+from typing import NamedTuple
 
 from fightcam.detection.calibration import ENOUGH_ALARMS, AlarmFit
-from fightcam.detection.scorer import margin_of
+from fightcam.detection.scorer import margin_of, score_of
 from fightcam.frames import Box
+from fightcam.learning.alarm_rate import AlarmRate
+from fightcam.learning.clusters import cluster
+from fightcam.learning.peaks import SitePeak
 from fightcam.learning.references import ReferenceFights
 
-_STEPS = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)
-_OUTLYING = 0.5  # in margins, above all the rest
-_MAX_OUTLYING = 3
-_CLUSTER_REACH = 0.12
-_MAX_IGNORED = 0.25
+_ENOUGH_DAYS = 2.0
+_SHOWN = (0.5, 0.6, 0.7, 0.8, 0.85, 0.9, 0.95, 0.98)
+_CAUTION = 0.5  # standard errors
 _Z = 1.96
-
-
-class ScoredPeak(Protocol):
-    @property
-    def score(self) -> float: ...
-    @property
-    def box(self) -> Box | None: ...
-    @property
-    def label(self) -> str | None: ...
-
-
-P = TypeVar("P", bound=ScoredPeak)
+_SMALLEST_STEP, _LARGEST_STEP = 0.02, 0.1  # in margins
 
 
 class TradeOff(NamedTuple):
-    """The false alarms and the catches that one threshold gives."""
+    """The false alarms that one threshold would have raised, and its catches."""
 
     threshold: float
     alarms: int
@@ -46,116 +34,98 @@ class TradeOff(NamedTuple):
 
 
 @dataclass(frozen=True, slots=True)
-class Proposal(Generic[P]):
+class Proposal:
+    present: float
     threshold: float
     too_short: bool
-    """Whether the footage is too short to show that the budget is met.
+    """Whether too little has been seen to trust the tail. The threshold then only silences what was seen."""
 
-    If so, the threshold is not lowered.
-    """
+    too_lively: bool
+    """Whether the budget needs a threshold above the ceiling."""
+
+    expected: tuple[float, float, float]
+    """False alarms a week at `threshold`, from the tail: the estimate, between its standard errors."""
 
     trades: list[TradeOff]
-    outliers: list[P]
+    outliers: list[SitePeak]
     """Unmarked peaks that may be fights, and so did not push the threshold up."""
 
-    remaining: list[P]
-    """The alarms that remain over the budget, as a higher threshold would lose too many reference fights."""
+    remaining: list[SitePeak]
+    """If it is too lively: the alarms that remain at the ceiling."""
 
-    ignore: Box | None
-    """An area to ignore, if the remaining alarms cluster there."""
+    @property
+    def ignore(self) -> Box | None:
+        """An area to ignore, if the remaining alarms cluster there."""
+        return cluster([peak.box for peak in self.remaining])
 
     def trade(self, threshold: float) -> TradeOff:
         return next(trade for trade in self.trades if trade.threshold == threshold)
 
+    def step(self, floor: float) -> float:
+        """A threshold one small move towards the proposal, but none under `floor`. It may be `present`."""
+        here, goal = margin_of(self.present), max(self.threshold, min(floor, self.present))
+        distance = margin_of(goal) - here
+        if self.too_short or abs(distance) < _SMALLEST_STEP:
+            return self.present
+        if abs(distance) <= _LARGEST_STEP:
+            return goal
+        return round(score_of(here + math.copysign(_LARGEST_STEP, distance)), 4)
+
+
+def needed_days(per_week: float) -> float:
+    """How many busy days a proposal needs. A large budget shows sooner."""
+    return min(_ENOUGH_DAYS, 7 * ENOUGH_ALARMS / per_week)
+
 
 def propose(
-    peaks: Sequence[P],
-    weeks: float,
+    peaks: Sequence[SitePeak],
+    days: float,
     per_week: float,
     present: float,
-    model_threshold: float,
     references: ReferenceFights,
-    lowest: float,
-) -> Proposal[P]:
-    """Proposes a threshold for `per_week` false alarms. Peaks under `lowest` are not all known."""
-    peaks = sorted((peak for peak in peaks if peak.label != "fight"), key=lambda peak: -peak.score)
-    allowed, max_threshold = (
-        math.floor(per_week * weeks),
-        max(references.max_threshold(model_threshold), present),
-    )
-    outliers = _outliers(peaks, max_threshold)
-    ordinary = [peak for peak in peaks if not any(peak is one for one in outliers)]
-    too_short = per_week * weeks < ENOUGH_ALARMS
-    threshold = max(_counted_threshold(ordinary, allowed), lowest)
-    if threshold > present:
-        threshold = max(
-            _counted_threshold([peak for peak in ordinary[allowed:] if peak.score < max_threshold], 0),
-            present,
-        )
-        threshold = min(threshold, max_threshold)
-    elif too_short:
-        threshold = present
-    else:  # on the way down, an outlier may as well be a false alarm
-        threshold = min(max(_counted_threshold(peaks, allowed), lowest), present)
+    limits: tuple[float, float],
+) -> Proposal:
+    """Proposes a threshold for `per_week` false alarms, from the peaks of so many busy `days`.
 
+    It rises if the tail's estimate is over the budget, and falls as far as a cautious one allows.
+    `limits` are the score under which not all peaks are known, and the ceiling.
+    """
+    lowest, ceiling, weeks = limits[0], max(limits[1], present), max(days, 1e-6) / 7
+    peaks = [peak for peak in peaks if peak.label != "fight" and peak.score >= lowest]
+    peaks.sort(key=lambda peak: -peak.score)
+    allowed, too_short = per_week * weeks, days < needed_days(per_week)
+    rate = AlarmRate.of(peaks, days, allowed, lowest, references)
+    normal = [peak for peak in peaks if peak not in rate.likely_fights]
+    if too_short:
+        unlike_fights = (peak.score for peak in normal if peak.label or peak.score < ceiling)
+        wanted = max(AlarmFit.of(unlike_fights, 0).threshold(0), present)
+    else:
+        wanted = min(max(present, rate.fit().threshold(allowed)), rate.fit(_CAUTION).threshold(allowed))
+    threshold = min(wanted, ceiling)
+    low, likely, high = (
+        rate.fit(errors).expected_alarms(max(threshold, rate.start)) / weeks for errors in (-1, 0, 1)
+    )
+    shown = sorted({*(score for score in _SHOWN if score >= lowest), present, threshold})
     left = [peak for peak in peaks if peak.score >= threshold]
-    remaining = left if len(left) > allowed else []
-    shown = sorted({*(step for step in _STEPS if step >= lowest), present, threshold})
-    trades = [_trade(peaks, weeks, step, references) for step in shown]
     return Proposal(
-        threshold, too_short, trades, outliers, remaining, cluster([peak.box for peak in remaining])
+        present,
+        threshold,
+        too_short,
+        wanted > ceiling,
+        (low, likely, high),
+        [_trade(peaks, weeks, score, references) for score in shown],
+        [peak for peak in left if peak in rate.likely_fights or (too_short and not peak.label)],
+        [peak for peak in left if peak in normal] if wanted > ceiling else [],
     )
-
-
-def cluster(boxes: Sequence[Box | None]) -> Box | None:
-    """A box around most of these boxes, if that is a small part of the picture."""
-    known = np.array([box for box in boxes if box]).reshape(-1, 4)
-    if len(known) < ENOUGH_ALARMS:
-        return None
-    centres = known[:, :2] + known[:, 2:] / 2
-    near = abs(centres[:, None] - centres).max(axis=2) <= _CLUSTER_REACH
-    members = known[near[near.sum(axis=1).argmax()]]
-    corner, size = (
-        members[:, :2].min(axis=0),
-        np.ptp([members[:, :2], members[:, :2] + members[:, 2:]], axis=(0, 1)),
-    )
-    if len(members) < max(ENOUGH_ALARMS, 0.6 * len(known)) or size.prod() > _MAX_IGNORED:
-        return None
-    return Box(*np.round([*corner, *size], 3).tolist())
-
-
-def corners_of(box: Box) -> list[list[float]]:
-    right, bottom = min(round(box.x + box.width, 3), 1), min(round(box.y + box.height, 3), 1)
-    return [[box.x, box.y], [right, box.y], [right, bottom], [box.x, bottom]]
-
-
-def _outliers(peaks: Sequence[P], max_threshold: float) -> list[P]:
-    margins = [margin_of(peak.score) for peak in peaks[: _MAX_OUTLYING + 1]]
-    apart = max((i for i in range(1, len(margins)) if margins[i - 1] - margins[i] >= _OUTLYING), default=0)
-    return [
-        peak
-        for i, peak in enumerate(peaks)
-        if peak.label is None and (i < apart or peak.score >= max_threshold)
-    ]
-
-
-def _counted_threshold(peaks: Sequence[ScoredPeak], allowed: int) -> float:
-    """The lowest threshold that leaves no more than `allowed` of these peaks, which are highest first."""
-    return AlarmFit.of((peak.score for peak in peaks), allowed).threshold(allowed)
 
 
 def _trade(
-    peaks: Sequence[ScoredPeak], weeks: float, threshold: float, references: ReferenceFights
+    peaks: Sequence[SitePeak], weeks: float, threshold: float, references: ReferenceFights
 ) -> TradeOff:
     count = sum(peak.score >= threshold for peak in peaks)
 
     def bound(n: int, z: float) -> float:  # Byar's approximation
         return n and n * (1 - 1 / (9 * n) + z / (3 * math.sqrt(n))) ** 3 / weeks
 
-    return TradeOff(
-        threshold,
-        count,
-        count / weeks,
-        (bound(count, -_Z), bound(count + 1, _Z)),
-        references.caught(threshold),
-    )
+    interval = bound(count, -_Z), bound(count + 1, _Z)
+    return TradeOff(threshold, count, count / weeks, interval, references.caught(threshold))

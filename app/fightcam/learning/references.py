@@ -13,8 +13,7 @@ from fightcam.detection.model import Model
 from fightcam.detection.scorer import margin_of, score_of
 from fightcam.detection.verifier.head import Head, unit_rows
 
-MAX_LOST_SHARE = 0.02
-"""The share of the caught reference fights that fitting to a site may lose."""
+_LOST_AT_CEILING = 0.2
 
 Margins = NDArray[np.float64]
 
@@ -22,13 +21,13 @@ Margins = NDArray[np.float64]
 @dataclass(frozen=True, slots=True)
 class ReferenceFights:
     rows: NDArray[Any]
-    """Each fight's best look, as its head sees it; or for the motion stage, its best region."""
+    """Each fight's best look, as lessons compare it. The motion stage's fights have empty rows."""
 
     evidence: Margins
     """Each fight's margin, from a model that had not seen its scene."""
 
     shifts: Margins
-    """What fitting to a site has added to each margin."""
+    """What lessons have added to each margin."""
 
     total: int
     """The number of reference fights, with those that score too low to be worth a row."""
@@ -39,40 +38,21 @@ class ReferenceFights:
     def with_lessons_of(self, head: Head) -> "ReferenceFights":
         return replace(self, shifts=head.shifts(self.rows))
 
-    def lost(self, threshold: float, baseline: float) -> NDArray[np.bool_]:
-        """Which fights the untaught model catches at `baseline`, but are now missed at `threshold`."""
-        return (self.evidence >= margin_of(baseline)) & (self.evidence + self.shifts < margin_of(threshold))
-
-    def allowed_losses(self, baseline: float) -> int:
-        return math.floor(MAX_LOST_SHARE * (self.evidence >= margin_of(baseline)).sum())
-
-    def max_threshold(self, model_threshold: float) -> float:
-        """The highest threshold that loses no more reference fights than is allowed."""
+    def ceiling(self, model_threshold: float) -> float:
+        """The threshold that, with the lessons, loses a fifth of the fights that the plain model catches."""
         kept = np.sort((self.evidence + self.shifts)[self.evidence >= margin_of(model_threshold)])
         if not len(kept):
             return HIGHEST_THRESHOLD
-        return min(
-            math.floor(1000 * score_of(kept[self.allowed_losses(model_threshold)])) / 1000, HIGHEST_THRESHOLD
-        )
-
-    def baseline(self, threshold: float, model_threshold: float) -> float:
-        """Where losses count from: the model's threshold if `threshold` is a safe raise of it, else that."""
-        untaught = replace(self, shifts=np.zeros_like(self.shifts))
-        return (
-            model_threshold
-            if model_threshold <= threshold <= untaught.max_threshold(model_threshold)
-            else threshold
-        )
+        lowest_kept = score_of(kept[math.floor(_LOST_AT_CEILING * len(kept))])
+        return min(math.floor(1000 * lowest_kept) / 1000, HIGHEST_THRESHOLD)
 
 
-def reference_arrays(head: Head | None, rows: NDArray[Any], evidence: Margins, total: int) -> dict[str, Any]:
-    """The references as arrays of a model file. Without a head, each row is a region and its margin."""
-    if head:
-        stored = np.round(127 * rows / abs(rows).max(axis=1, keepdims=True)).astype(np.int8)
-    else:
-        stored = rows.astype(np.float32)
-    arrays = {"rows": stored, "evidence": evidence.astype(np.float32), "total": np.array(total)}
-    return {f"{_prefix(head)}_{name}": array for name, array in arrays.items()}
+def reference_arrays(evidence: Margins, total: int, rows: NDArray[Any] | None = None) -> dict[str, Any]:
+    """The references as arrays of a model file: a head's, or without `rows` the motion stage's."""
+    arrays = {"evidence": evidence.astype(np.float32), "total": np.array(total)}
+    if rows is not None:
+        arrays["rows"] = np.round(127 * rows / abs(rows).max(axis=1, keepdims=True)).astype(np.int8)
+    return {f"{_prefix(rows is not None)}_{name}": array for name, array in arrays.items()}
 
 
 def stored_references(model: Model) -> dict[str, Any]:
@@ -82,25 +62,29 @@ def stored_references(model: Model) -> dict[str, Any]:
 def read_references(model: Model, head: Head | None) -> ReferenceFights:
     """The reference fights of the model's head or, without one, of its motion stage.
 
-    A model of release 0.1.0 carries none. If it can rate the shipped model's, it borrows those.
+    A model of release 0.1.0 carries none. It gets the shipped model's, laid around its own threshold.
     """
-    prefix = _prefix(head)
-    borrows = not (head or model.has_array(f"{prefix}_rows")) and model.card.features["name"] == "tiles"
-    source = load_fight_model() if borrows else model
-    if not source.has_array(f"{prefix}_rows") or not len(source.array(f"{prefix}_rows")):
-        width = head.embedder.compared_width if head else model.card.features["count"]
-        return ReferenceFights(np.zeros((0, width), np.float32), np.zeros(0), np.zeros(0), 0)
-    rows, evidence, total = (source.array(f"{prefix}_{name}") for name in ("rows", "evidence", "total"))
-    evidence, nothing = evidence.astype(np.float64), np.zeros(len(rows))
-    if head:
-        return ReferenceFights(
-            unit_rows(rows).astype(np.float32), evidence, nothing, int(total)
-        ).with_lessons_of(head)
-    change = (model.predict(rows[:, :-1])[:, 0] - rows[:, -1]).astype(np.float64).round(3)
-    if borrows:
-        return ReferenceFights(rows[:, :-1], evidence + change, nothing, int(total))
-    return ReferenceFights(rows[:, :-1], evidence, change, int(total))
+    prefix = _prefix(head is not None)
+    if not (head or model.has_array(f"{prefix}_evidence")):
+        shipped = load_fight_model()
+        borrowed, gap = (
+            read_references(shipped, None),
+            margin_of(model.threshold) - margin_of(shipped.threshold),
+        )
+        return replace(borrowed, evidence=borrowed.evidence + gap)
+    if not model.has_array(f"{prefix}_evidence"):
+        evidence, total = np.zeros(0), 0
+    else:
+        evidence, total = (
+            model.array(f"{prefix}_evidence").astype(np.float64),
+            int(model.array(f"{prefix}_total")),
+        )
+    if head and len(evidence):
+        rows = unit_rows(model.array(f"{prefix}_rows")).astype(np.float32)
+        return ReferenceFights(rows, evidence, head.shifts(rows), total)
+    width = head.embedder.compared_width if head else 0
+    return ReferenceFights(np.zeros((len(evidence), width)), evidence, np.zeros(len(evidence)), total)
 
 
-def _prefix(head: Head | None) -> str:
-    return "reference_looks" if head else "reference_motion"
+def _prefix(of_head: bool) -> str:
+    return "reference_looks" if of_head else "reference_motion"

@@ -15,7 +15,7 @@ from fightcam.events import Event
 STORAGE = " storage"
 """What a notice about the storage is about. No camera has such a name."""
 
-NoticeKind = Literal["fault", "recovered", "reminder", "digest"]
+NoticeKind = Literal["fault", "recovered", "reminder", "digest", "advice"]
 
 
 class Message(BaseModel):
@@ -98,12 +98,14 @@ def follow_up(fight: Message, kind: Literal["unanswered", "acknowledged"]) -> Me
 
 def about_notice(notice: Notice, camera: str, time: datetime, config: Config) -> Message:
     link = page_url(config.web)
+    if link and notice.kind == "advice":
+        link += f"?camera={camera}#learn"
     payload = {
         "event_type": notice.kind,
         "camera": camera,
         "time": time.isoformat(timespec="seconds"),
         "message": f"{notice.title}. {notice.detail}",
-    }
+    } | ({"link": link} if notice.kind == "advice" else {})
     return Message(
         kind=notice.kind,
         subject=_state(notice.kind, notice.about),

@@ -11,6 +11,7 @@ from pathlib import PurePath
 from fightcam.config.conflicts import unsafe_addresses
 from fightcam.config.mistakes import key_name
 from fightcam.config.schema import Config
+from fightcam.config.sections.notify import MessageKind
 from fightcam.events import Event
 from fightcam.evidence import alert_pictures
 from fightcam.evidence.views import View
@@ -91,6 +92,10 @@ class Notifier:
         timing = {"delay_s": delay_s, "due": self._clock.now() + timedelta(seconds=delay_s)}
         self._post(follow_up(message, "unanswered").model_copy(update=timing), routes)
         self._keep_pictures()
+
+    def reaches(self, camera: str, kind: MessageKind) -> bool:
+        """Whether anybody is sent this kind of message about the camera."""
+        return any(kind in route.kinds for route in self._routes_of([camera]))
 
     def post_notice(self, notice: Notice) -> None:
         config = self._device.config

@@ -14,7 +14,7 @@ from fightcam.config.sections.notify import PLACEHOLDER, MessageKind, NotifyConf
 from fightcam.outputs.messages import Message
 from fightcam.outputs.transports import AppriseAddress, request
 
-_NOTICES: tuple[MessageKind, ...] = ("fault", "recovered", "reminder", "digest")
+_NOTICES: tuple[MessageKind, ...] = ("fault", "recovered", "reminder", "digest", "advice")
 _WEBHOOK = "the webhook"
 
 

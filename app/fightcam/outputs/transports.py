@@ -38,7 +38,7 @@ _QUIET = {
 }
 _LOUDNESS = {
     **dict.fromkeys(("fight_start", "unanswered"), _LOUD),
-    **dict.fromkeys(("recovered", "acknowledged", "digest"), _QUIET),
+    **dict.fromkeys(("recovered", "acknowledged", "digest", "advice"), _QUIET),
 }
 _LINK = {"ntfy": "click", "Pushover": "url"}
 

@@ -99,7 +99,10 @@ def listen(config: Config, answer: Callable[[str], dict[str, Any]]) -> Iterator[
 
 
 def ask(config: Config, request: str) -> dict[str, Any] | None:
-    """Sends `status`, or `test-alarm` and names. Returns each camera's status; None if no fightcam runs."""
+    """Sends a request, and returns the answer for each camera; None if no fightcam runs.
+
+    `status`, and `test-alarm` with names, give the status. `calibrate NAME PER_WEEK` gives a proposal.
+    """
     with socket.socket(socket.AF_UNIX) as connection:
         connection.settimeout(_ANSWER_S)
         try:

@@ -7,14 +7,13 @@ from itertools import dropwhile, takewhile
 from typing import NamedTuple
 
 from fightcam.camera.camera import Camera
-from fightcam.detection.zones import WatchedArea
 from fightcam.errors import NetworkError, OutputError, VideoError
 from fightcam.evidence.event_media import EventMedia
 from fightcam.evidence.peak_store import PeakStore
 from fightcam.evidence.store import EventStore, StoredEvent
 from fightcam.learning.peaks import Peak
 from fightcam.outputs.output import Device
-from fightcam.service.clip_looks import MAX_CLIP_S, strongest_peak
+from fightcam.service.clip_looks import MAX_CLIP_S, clip_peak
 from fightcam.worker import Worker
 
 log = logging.getLogger(__name__)
@@ -87,12 +86,10 @@ class Reembedder(Worker):
             self._on_change()
 
     def _strongest_peak(self, camera: Camera, event: StoredEvent) -> Peak | None:
-        first_s, detection = (event.clip_start_s or 0) - _LEAD_S, camera.config.detection
+        first_s = (event.clip_start_s or 0) - _LEAD_S
         last_s = first_s + 2 * _LEAD_S + min(event.latest.duration_s or MAX_CLIP_S, MAX_CLIP_S)
         frames = dropwhile(
             lambda frame: frame.time_s < first_s, EventMedia(event, self._device.config).frames()
         )
         wanted = takewhile(lambda frame: frame.time_s < last_s and not self._closing.is_set(), frames)
-        return strongest_peak(
-            camera, wanted, WatchedArea(detection.zones, detection.ignore), _PRIORITY_PENALTY
-        )
+        return clip_peak(camera, wanted, _PRIORITY_PENALTY)

@@ -24,6 +24,7 @@ from fightcam.health import Health
 from fightcam.outputs.answers import Answers
 from fightcam.outputs.output import Device
 from fightcam.service import control
+from fightcam.service.camera_site import stored_summary
 from fightcam.service.config_file import ConfigFile, DeviceSetup
 from fightcam.service.heartbeat import Heartbeat
 from fightcam.service.learner import Learner
@@ -258,6 +259,9 @@ class Service:
 
     def _answer(self, request: str) -> dict[str, Any]:
         verb, *names = request.split() or [""]
+        if verb == "calibrate":
+            name, per_week = names
+            return {"cameras": {name: stored_summary(self.camera(name), self.store, float(per_week))}}
         if verb not in ("status", "test-alarm"):
             raise FightcamError("unknown request")
         for name in names if verb == "test-alarm" else ():

@@ -161,11 +161,6 @@ def live_routes(service: Service) -> Blueprint:
         asked_camera(service).snooze(read_body(_Snooze).minutes)
         return state()
 
-    @routes.post("/acknowledge")
-    def acknowledge() -> dict[str, Any]:
-        asked_camera(service).acknowledge()
-        return state()
-
     @routes.post("/test-alarm")
     def test_alarm() -> dict[str, Any]:
         """Raises a test alarm, and answers once each output has confirmed it or has failed."""
@@ -192,7 +187,6 @@ def _brief(status: Status) -> dict[str, Any]:
         "left_disarmed": status.left_disarmed,
         "alerting": status.fight is not None,
         "testing": status.fight is not None and status.fight.test,
-        "acknowledged": status.acknowledged,
         "problems": [*status.problems.values(), *[NO_OUTPUT] * (not status.outputs)],
     }
 

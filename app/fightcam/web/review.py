@@ -11,7 +11,8 @@ from fightcam.config.schema import Config
 from fightcam.evidence.event_media import EventMedia
 from fightcam.evidence.retention import goes_if_marked
 from fightcam.evidence.selection import MarkFilter, Selection, span_of
-from fightcam.evidence.store import Label, StoredEvent
+from fightcam.evidence.store import StoredEvent
+from fightcam.learning.peaks import Label
 from fightcam.service.supervisor import Service
 from fightcam.web.bodies import asked_event, read_body, read_query
 

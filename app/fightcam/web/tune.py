@@ -26,7 +26,8 @@ def tune_routes(service: Service) -> Blueprint:
             "file": path and path.name,
             "file_problem": status.problems.get("config"),
             "model_threshold": status.model_threshold,
-            "commanded_threshold": status.rules.threshold if status.threshold_source == "command" else None,
+            "threshold_in_force": status.threshold,
+            "threshold_source": status.threshold_source,
         }
 
     @routes.put("/settings")
@@ -44,7 +45,7 @@ def tune_routes(service: Service) -> Blueprint:
         try:
             service.reload()
             if edit.sets_threshold or saved.threshold != old_threshold:
-                camera.forget_threshold_command()
+                camera.return_to_file()
         except FightcamError as error:
             abort(409, f"Saved, but not applied: {error}")
         return settings()

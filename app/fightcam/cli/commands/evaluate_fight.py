@@ -18,8 +18,16 @@ from fightcam.training.fight.clip_features import observe_clips
 from fightcam.training.fight.conditions import by_condition, headroom
 from fightcam.training.fight.figures import Table, alarm_figures, by_set, clip_figures, clip_table, tables
 from fightcam.training.fight.fitting import Recipe, observe_for
+from fightcam.training.fight.fold_models import FoldModels
 from fightcam.training.fight.report import check_folder, write_report, write_roc
-from fightcam.training.fight.validation import FOLDS, HeldOutResult, cross_validate, require_scenes, try_model
+from fightcam.training.fight.validation import (
+    FOLDS,
+    SCENES_TO_TEST,
+    HeldOutResult,
+    cross_validate,
+    require_scenes,
+    try_model,
+)
 from fightcam.training.fight.whole_clips import held_out_margins
 from fightcam.training.metrics import classification
 
@@ -46,6 +54,7 @@ _PAPER_REPEATS = 5
 @click.option(
     "--model",
     "model_path",
+    metavar="FILE|shipped",
     type=click.Path(path_type=Path),
     help="Test this model as it is, and train nothing. Give it scenes that it has not seen.",
 )
@@ -66,15 +75,15 @@ def command(
     check_folder(report)
     if model_path:
         refuse_recipe("does not go with --model, which trains nothing", "folds", "paper_protocol", "augment")
-        model = load_fight_model(model_path)
+        model = load_fight_model(None if model_path == Path("shipped") else model_path)
         results = try_model(observe_clips(clips, model.card.features, 0), model)
     else:
         tested = [clip for clip in clips if clip.set not in recipe.verifier_only_sets]
-        require_scenes(tested, 3)
+        require_scenes(tested, SCENES_TO_TEST)
         if paper_protocol:
             _whole_clips(tested, recipe, folds, report, as_json)
             return
-        results = cross_validate(observe_for(clips, recipe), recipe, folds)
+        results = cross_validate(FoldModels(observe_for(clips, recipe), recipe, folds))
     conditions = by_condition(results)
     found = tables(results, recipe.ordinary_sets, conditions)
     if as_json:

@@ -21,7 +21,15 @@ class DetectionConfig(Section):
         le=1,
         description="The score that counts as fighting. Lower catches more fights and raises more false "
         "alarms. By default, the one stored in the model.",
-        examples=[0.8],
+        examples=[0.93],
+    )
+    false_alarms_per_week: Number | None = Field(
+        default=None,
+        ge=0.1,
+        le=1000,
+        description="If set, the camera keeps its own threshold at this budget, in small daily moves that "
+        "start from threshold.",
+        examples=[2],
     )
     min_duration_s: Number = Field(
         default=_RULES.min_duration_s,

@@ -24,6 +24,7 @@ MessageKind = Literal[
     "recovered",
     "reminder",
     "digest",
+    "advice",
 ]
 PLACEHOLDER = re.compile(r"\{(\w+)\}")
 

@@ -14,9 +14,7 @@ from fightcam.detection.zones import WatchedArea
 from fightcam.training.cache import Arrays, cached_features
 from fightcam.training.dataset import Clip
 from fightcam.training.fight import observing
-from fightcam.training.fight.observing import Framing, Windows
-
-_AS_IT_IS = Framing()
+from fightcam.training.fight.observing import Windows
 
 
 @dataclass(frozen=True, slots=True)
@@ -53,17 +51,17 @@ class ClipFeatures:
 
 
 def observe_clips(
-    clips: Sequence[Clip], definition: Mapping[str, Any], augmentations: int, framing: Framing = _AS_IT_IS
+    clips: Sequence[Clip], definition: Mapping[str, Any], augmentations: int
 ) -> list[ClipFeatures]:
     """Runs the observer over each clip and its augmented versions, or reads the cache."""
-    paths, key = [clip.path for clip in clips], {"view": framing, **definition}
-    plain = cached_features(paths, partial(observing.observe_plain, definition, framing), key, "Observing")
+    paths, key = [clip.path for clip in clips], dict(definition)
+    plain = cached_features(paths, partial(observing.observe_plain, definition), key, "Observing")
     observed_clips = [
         ClipFeatures(clip, arrays, [Windows.of(arrays, "plain")])
         for clip, arrays in zip(clips, plain, strict=True)
     ]
     if augmentations:
-        extract = partial(observing.observe_augmented, definition, augmentations, framing)
+        extract = partial(observing.observe_augmented, definition, augmentations)
         key |= {"augmentations": augmentations}
         extra = cached_features(paths, extract, key, "Augmenting")
         for observed, arrays in zip(observed_clips, extra, strict=True):

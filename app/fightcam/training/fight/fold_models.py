@@ -26,7 +26,7 @@ class FoldModels:
     """
 
     def __init__(self, observed_clips: Sequence[ClipFeatures], recipe: Recipe, folds: int) -> None:
-        self.recipe = recipe
+        self.recipe, self.clips = recipe, [observed.clip for observed in observed_clips]
         own = [r for r in observed_clips if r.clip.set not in recipe.verifier_only_sets]
         self.parts = [[own[i] for i in held] for _, held in scene_folds([r.clip for r in own], folds)]
         self._motion = cache(self._fit_motion)

@@ -1,21 +1,19 @@
 """Runs the detector's observer over a clip, as it is or augmented, and packs what it saw into arrays."""
 
 import zlib
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import cache
 from itertools import chain
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from fightcam.detection import appearance
-from fightcam.detection.observers import make_observer, zoom_for
+from fightcam.detection.observers import make_observer
 from fightcam.detection.zones import WatchedArea
-from fightcam.frames import Floats, Frame, Polygon
-from fightcam.motion.sampler import analysis_shape, blanked, resized
-from fightcam.sources.decoding import turned
+from fightcam.frames import Floats, Frame
+from fightcam.motion.sampler import analysis_shape, resized
 from fightcam.sources.file import read_video, video_duration_s, with_lead_in
 from fightcam.training.augment import augmented
 from fightcam.training.cache import Arrays
@@ -39,23 +37,10 @@ class Windows:
         return cls(arrays["features"][rows], times_s[rows].astype(np.float32))
 
 
-class Framing(NamedTuple):
-    """What a camera's settings do to its pictures."""
-
-    zones: Mapping[str, Polygon] = {}
-    ignore: Sequence[Polygon] = ()
-    rotation: int = 0
-
-    def frames(self, path: Path) -> Iterator[Frame]:
-        return (turned(frame, self.rotation) for frame in read_video(path))
-
-
-def _observe(
-    definition: Mapping[str, Any], frames: Iterable[Frame], with_appearance: bool, watched_area: WatchedArea
-) -> Arrays:
+def _observe(definition: Mapping[str, Any], frames: Iterable[Frame], with_appearance: bool) -> Arrays:
     features, regions, appearances = [np.zeros((0, definition["count"]), np.float32)], [], []
     steps = []
-    for seen in filter(None, map(make_observer(definition, watched_area).push, with_lead_in(frames))):
+    for seen in filter(None, map(make_observer(definition, WatchedArea()).push, with_lead_in(frames))):
         steps.append(
             (
                 seen.time_s,
@@ -79,29 +64,13 @@ def _observe(
     }
 
 
-def _zoomed(
-    definition: Mapping[str, Any], framing: Framing, path: Path
-) -> tuple[Iterator[Frame], WatchedArea]:
-    """The part of each frame that the detector analyses, and the watched area within that part."""
-    frames = framing.frames(path)
-    first = next(frames)
-    zoom = zoom_for(definition, WatchedArea(framing.zones, framing.ignore), first)
-    return map(zoom.crop, chain([first], frames)), zoom.watched_area
+def observe_plain(definition: Mapping[str, Any], path: Path) -> Arrays:
+    return _observe(definition, read_video(path), True)
 
 
-def observe_plain(definition: Mapping[str, Any], framing: Framing, path: Path) -> Arrays:
-    frames, watched_area = _zoomed(definition, framing, path)
-    return _observe(definition, frames, True, watched_area)
-
-
-def observe_augmented(
-    definition: Mapping[str, Any], augmentations: int, framing: Framing, path: Path
-) -> Arrays:
+def observe_augmented(definition: Mapping[str, Any], augmentations: int, path: Path) -> Arrays:
     """The windows of augmented versions, every second with a nuisance. Pixels seed them, never names."""
-    frames, watched_area = _zoomed(definition, framing, path)
-    if framing.zones or framing.ignore:  # before it is mirrored or zoomed
-        hidden = cache(watched_area.hidden)
-        frames = (Frame(blanked(frame.gray, hidden(frame.gray.shape)), frame.time_s) for frame in frames)
+    frames = read_video(path)
     first = next(frames)
     rng = np.random.default_rng(zlib.crc32(first.gray.tobytes()))
     starts_s = rng.uniform(0, max(0, (video_duration_s(path) or 0) - _EXCERPT_S), augmentations)
@@ -115,6 +84,6 @@ def observe_augmented(
     arrays: Arrays = {}
     for augmentation, excerpt in enumerate(excerpts):
         shown = list(augmented(excerpt, rng, troubled=augmentation % 2 == 1)) or [first]
-        windows = Windows.of(_observe(definition, shown, False, WatchedArea()), "augmented")
+        windows = Windows.of(_observe(definition, shown, False), "augmented")
         arrays |= {f"features{augmentation}": windows.features, f"times_s{augmentation}": windows.times_s}
     return arrays

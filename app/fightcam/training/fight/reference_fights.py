@@ -7,12 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from fightcam.detection.episodes import EpisodeRules
-from fightcam.detection.model import Model
 from fightcam.detection.scorer import MotionResult, margin_of
 from fightcam.detection.verifier.head import Head, look_type
 from fightcam.learning.peaks import peaks_of
 from fightcam.learning.references import reference_arrays
-from fightcam.training.fight.clip_features import ClipFeatures
 from fightcam.training.fight.looks import TESTED_RENDERINGS, ClipLooks, Condition
 
 _LOWEST = 0.01
@@ -22,29 +20,20 @@ _MAX_FIGHTS = 300
 class InnerResult(NamedTuple):
     """A clip, and what a model without its scene made of it."""
 
-    observed: ClipFeatures
     looks: ClipLooks
     motion_results: Sequence[MotionResult]
     head: Head | None
 
 
-def reference_fights(tried: Sequence[InnerResult], model: Model, head: Head | None) -> dict[str, Any]:
-    """The reference arrays for the file of `model` and `head`. A head gets each fight in colour and gray."""
-    fights = [one for one in tried if one.observed.clip.is_fight]
+def reference_fights(tried: Sequence[InnerResult], head: Head | None) -> dict[str, Any]:
+    """The reference arrays for a model with this `head`, which gets each fight in colour and gray."""
+    fights = [one for one in tried if one.looks.clip.is_fight]
     fights, rules = fights[:: len(fights) // _MAX_FIGHTS + 1], EpisodeRules(1.0)
-    regions, evidence = [], []
-    for observed, _, motion_results, _ in fights:
-        if peaks := peaks_of((result.motion for result in motion_results), rules, 0.3):
-            peak = max(peaks, key=lambda one: one.score)
-            rows = [
-                seen.features
-                for seen in observed.observations()
-                if len(seen.features) and seen.time_s <= peak.time_s
-            ][-1]
-            margins = model.predict(rows)[:, 0]
-            regions.append(np.append(rows[margins.argmax()], margins.max()))
-            evidence.append(margin_of(peak.score))
-    arrays = reference_arrays(None, np.array(regions), np.array(evidence), len(fights))
+    peaks_by_fight = (
+        peaks_of((result.motion for result in one.motion_results), rules, 0.3) for one in fights
+    )
+    evidence = [margin_of(max(peak.score for peak in peaks)) for peaks in peaks_by_fight if peaks]
+    arrays = reference_arrays(np.array(evidence), len(fights))
     if head:
         best = []
         for one, rendering in product(fights, TESTED_RENDERINGS):
@@ -53,5 +42,5 @@ def reference_fights(tried: Sequence[InnerResult], model: Model, head: Head | No
             best += sorted(peaks, key=lambda peak: -peak.score)[:1]
         looks = np.array([peak.looks[0] for peak in best], look_type(head.embedder.width))
         scored = np.array([margin_of(peak.score) for peak in best])
-        arrays |= reference_arrays(head, head.directions(looks), scored, len(TESTED_RENDERINGS) * len(fights))
+        arrays |= reference_arrays(scored, len(TESTED_RENDERINGS) * len(fights), head.directions(looks))
     return arrays

@@ -15,19 +15,19 @@ from fightcam.detection.detector import LABELS
 from fightcam.detection.episodes import Episode, EpisodeRules
 from fightcam.detection.model import Model
 from fightcam.detection.scorer import MotionResult, margin_of, score_of
-from fightcam.detection.trace import Trace, count_alarms
+from fightcam.detection.trace import Trace
 from fightcam.detection.verifier.head import Head, read_head
 from fightcam.errors import DataError
 from fightcam.progress import with_progress
 from fightcam.training.dataset import Clip
 from fightcam.training.fight.clip_features import ClipFeatures
-from fightcam.training.fight.fitting import Recipe
 from fightcam.training.fight.fold_models import FoldModels
 from fightcam.training.fight.looks import USUAL, ClipLooks, Condition, embed_candidates, propose
 from fightcam.training.fight.ordinary import ENOUGH_NORMAL_S, safe_head_margin, safe_margin
 from fightcam.training.fight.reference_fights import InnerResult, reference_fights
 
 FOLDS = 10
+SCENES_TO_TRAIN, SCENES_TO_TEST = 2, 3
 
 ClipTraces = list[tuple[Clip, Trace]]
 
@@ -62,32 +62,39 @@ class HeldOutResult:
         return self.trace.episodes(EpisodeRules(self.model.threshold))
 
 
+def scene_counts(clips: Sequence[Clip]) -> dict[str, int]:
+    """How many scenes each label has."""
+    return {
+        label: len({clip.scene for clip in clips if clip.is_fight == is_fight})
+        for is_fight, label in enumerate(LABELS)
+    }
+
+
 def require_scenes(clips: Sequence[Clip], least: int) -> None:
-    for is_fight, label in enumerate(LABELS):
-        count = len({clip.scene for clip in clips if clip.is_fight == is_fight})
+    for label, count in scene_counts(clips).items():
         if count < least:
             raise DataError(
                 f"{label} clips of at least {least} scenes are needed, and there are {count}; "
-                "for a few clips from one camera, use fightcam train --adapt"
+                "for a few clips from one camera, use fightcam train --adapt, or evaluate --model shipped"
             )
 
 
-def train(observed_clips: Sequence[ClipFeatures], recipe: Recipe) -> Model:
+def train(models: FoldModels) -> Model:
     """Fits a model to all clips. Its threshold comes from scores with each scene held out."""
-    clips = [observed.clip for observed in observed_clips]
+    clips = models.clips
     details = {
-        "classifier": recipe.classifier,
+        "classifier": models.recipe.classifier,
         "sets": sorted({clip.set for clip in clips}),
         "fight_clips": sum(clip.is_fight for clip in clips),
         "normal_clips": sum(not clip.is_fight for clip in clips),
         "scenes": len({clip.scene for clip in clips}),
     }
-    return _calibrated(FoldModels(observed_clips, recipe, FOLDS), frozenset(), details)[0]
+    return _calibrated(models, frozenset(), details)[0]
 
 
-def cross_validate(observed_clips: Sequence[ClipFeatures], recipe: Recipe, folds: int) -> list[HeldOutResult]:
+def cross_validate(models: FoldModels) -> list[HeldOutResult]:
     """Scores each fold with a model of the others, whose threshold comes from inner folds among those."""
-    models, results = FoldModels(observed_clips, recipe, folds), []
+    results = []
     for fold, part in enumerate(with_progress(models.parts, "Cross-validating")):
         details = {"held_out": sorted({observed.clip.scene for observed in part})}
         model, inner = _calibrated(models, frozenset({fold}), details)
@@ -132,10 +139,8 @@ def _calibrated(
         if fold not in without:
             fitted = models.without(without | {fold})
             model = fitted.model()
-            inner += [
-                InnerResult(r, models.looks[r.clip], r.motion_results(model), fitted.head) for r in part
-            ]
-    normal = [row[1:] for row in inner if not row.looks.clip.is_fight]
+            inner += [InnerResult(models.looks[r.clip], r.motion_results(model), fitted.head) for r in part]
+    normal = [row for row in inner if not row.looks.clip.is_fight]
     ordinary = [
         Trace.of(result.motion for result in motion_results)
         for looks, motion_results, _ in normal
@@ -158,17 +163,10 @@ def _calibrated(
         fitted = replace(fitted, head=fitted.head.shifted(shift))
         inner = [one._replace(head=one.head and one.head.shifted(shift)) for one in inner]
     scored = [
-        (looks.clip, Trace.of(looks.replay(motion_results, head))) for _, looks, motion_results, head in inner
+        (looks.clip, Trace.of(looks.replay(motion_results, head))) for looks, motion_results, head in inner
     ]
-    rules = EpisodeRules(threshold)
-    held_out = {
-        "normal_minutes": round(normal_s / 60, 1),
-        "false_alarms": count_alarms((trace for clip, trace in scored if not clip.is_fight), rules),
-        "fights": sum(clip.is_fight for clip, _ in scored),
-        "caught": sum(bool(trace.episodes(rules)) for clip, trace in scored if clip.is_fight),
-    }
-    fitted = replace(fitted, references=reference_fights(inner, fitted.model(), fitted.head))
-    return fitted.model(threshold, {**details, "at_threshold": held_out}), scored
+    fitted = replace(fitted, references=reference_fights(inner, fitted.head))
+    return fitted.model(threshold, {**details, "normal_minutes": round(normal_s / 60, 1)}), scored
 
 
 def _threshold(normal: Sequence[Trace], per_hour: float) -> float:

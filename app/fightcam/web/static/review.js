@@ -30,7 +30,7 @@ export function openReview(signal, wanted = filters ?? "") {
   }
   let newest;
   poll(signal, 4000, async () => {
-    await fetchEvents();
+    await Promise.all([fetchEvents(), fetchWaitingMarks()]);
     if (newest !== (newest = listed[0]?.id ?? null)) await fetchCalendar();
   }, (error) => Object.assign(byId("review-note"), { textContent: error.message, className: "problem" }));
 }
@@ -55,6 +55,14 @@ async function fetchEvents() {
     page.recording ? "" : "Snapshots and clips are not recorded. Set evidence.enabled: true in the YAML file for that.",
   ].join(" ").trim();
   Object.assign(byId("review-note"), { textContent, className: "hint" });
+}
+
+async function fetchWaitingMarks() {
+  const waiting = (await api("learning/waiting")).cameras.filter(([, marks]) => marks);
+  const words = waiting.map(([name, marks]) => `${name} can learn from ${count(marks, "new mark")}`);
+  if (byId("marks-waiting").textContent === words.join("")) return;
+  const link = ([name], index) => element("li", {}, element("a", { href: `?camera=${name}#learn` }, words[index]));
+  byId("marks-waiting").replaceChildren(...waiting.map(link));
 }
 
 async function fetchOlder() {

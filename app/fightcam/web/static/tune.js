@@ -30,8 +30,13 @@ const problems = { typed: "", link: "", save: "" };
 let setsThreshold = false;
 let suggestion = null;
 
+const OVERRIDES = {
+  command: (value) => `An MQTT command has set the threshold to ${value}. Saving a new threshold here replaces it.`,
+  budget: (value) => `The camera has moved its threshold to ${value}, for its budget. It starts again from one that you save here.`,
+};
+const isOverridden = () => saved.threshold_source in OVERRIDES;
 const edits = () => JSON.stringify([threshold, editor.shapes.map(({ kind, name, corners }) => [kind, name, corners])]);
-const changed = () => saved !== null && (edits() !== baseEdits || (setsThreshold && saved.commanded_threshold !== null));
+const changed = () => saved !== null && (edits() !== baseEdits || (setsThreshold && isOverridden()));
 const shownThreshold = () => threshold ?? saved.model_threshold;
 // The slider moves in log odds, which gives room to the thresholds near 1 where most cameras end up.
 const toSlider = (value) => Math.log(value / Math.max(1 - value, 1e-4));
@@ -61,12 +66,8 @@ async function refresh() {
   suggestion = null;
   showProblem("link", "");
   const note = byId("threshold-note");
-  note.hidden = settings.commanded_threshold === null;
-  if (!note.hidden) {
-    note.textContent =
-      `An MQTT command has set the threshold to ${decimal(settings.commanded_threshold)}. ` +
-      "Saving a new threshold here replaces it.";
-  }
+  note.hidden = !isOverridden();
+  if (!note.hidden) note.textContent = OVERRIDES[settings.threshold_source](decimal(settings.threshold_in_force));
   byId("default-threshold").disabled &&= setsThreshold || note.hidden;
   await preview();
 }
@@ -92,6 +93,7 @@ async function save(replaces = null) {
   const names = new Set(zones.map(({ name }) => name));
   if (names.size < zones.length || names.has("")) return showProblem("save", "Not saved: give each zone a name of its own.");
   const values = structuredClone({
+    ...base,
     threshold,
     zones: Object.fromEntries(zones.map(({ shape, name }) => [name, shape.corners])),
     ignore: ofKind("ignore").map((shape) => shape.corners),
@@ -154,7 +156,7 @@ function showThreshold(source = null) {
   if (source !== byId("slider")) byId("slider").value = toSlider(value);
   byId("slider").ariaValueText = decimal(value);
   byId("default-threshold").textContent = `Use the model's threshold, ${decimal(saved.model_threshold)}`;
-  byId("default-threshold").disabled = threshold === null && (setsThreshold || saved.commanded_threshold === null);
+  byId("default-threshold").disabled = threshold === null && (setsThreshold || !isOverridden());
   showEdit();
 }
 
