@@ -44,7 +44,10 @@ camera:
 detection:
   # The score that counts as fighting. Lower catches more fights and raises more false alarms. By
   # default, the one stored in the model.
-  #threshold: 0.8
+  #threshold: 0.93
+  # If set, the camera keeps its own threshold at this budget, in small daily moves that start from
+  # threshold.
+  #false_alarms_per_week: 2
   # Seconds that the score must stay at the threshold before the alert. Longer is quieter.
   #min_duration_s: 0.2
   # Seconds below the threshold before a fight has ended.
