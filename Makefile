@@ -9,7 +9,7 @@ CCTV := "$(DATA)" --set surveillance --set vioperu --set ut-interaction --set ca
 	--ordinary calm --ordinary lively --ordinary shops --ordinary street
 BUILD_INPUTS := pyproject.toml setup.py $(wildcard native/*.[ch] native/*.py native/simd/*.h)
 
-.PHONY: demo test lint setup model evaluate evaluate-hockey robustness bench bench-appliance neon-cycles config-docs wheel image check-arm64
+.PHONY: demo test lint setup model evaluate evaluate-hockey robustness bench bench-appliance neon-cycles config-docs lock wheel image check-arm64
 
 demo: .venv/installed
 	@$(BIN)/python scripts/demo.py $(if $(value VIDEO),--video "$$VIDEO_PATH") $(if $(STAY),--stay)
@@ -66,6 +66,11 @@ neon-cycles: .venv/installed-dev
 
 config-docs: .venv/installed
 	$(BIN)/python -m fightcam.config.reference docs
+
+# What the installer installs. NumPy is that of Raspberry Pi OS, and setuptools builds the kernels.
+lock: .venv/installed-dev
+	printf 'numpy==2.2.4\nsetuptools>=77\n' | $(BIN)/uv pip compile --quiet --upgrade --no-header --no-annotate \
+		--python-version 3.11 --universal pyproject.toml - --output-file requirements.lock
 
 wheel: .venv/installed-dev
 	$(BIN)/python -m build

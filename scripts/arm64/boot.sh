@@ -54,13 +54,14 @@ make_card() {
         put /etc/fstab 644
     put /etc/udev/rules.d/99-gpio.rules 644 <<<'SUBSYSTEM=="gpio", GROUP="gpio", MODE="0660"' # As on a Pi.
     put /usr/bin/busybox 755 <"$KERNEL/usr/bin/busybox"
+    put /usr/src/fightcam/scripts/install.sh 755 <"$REPOSITORY/scripts/install.sh"
     put /guest.sh 755 <"$REPOSITORY/scripts/arm64/guest.sh"
 
-    truncate --size=1600M "$WORK/stock.img"
+    truncate --size=2400M "$WORK/stock.img"
     sfdisk --quiet "$WORK/stock.img" <<<$'start=8MiB, size=8MiB, type=c\nstart=16MiB, type=83'
     mkfs.vfat -C "$WORK/boot.fat" $((8 * 1024)) >/dev/null
     dd if="$WORK/boot.fat" of="$WORK/stock.img" bs=1M seek=8 conv=notrunc status=none
-    mkfs.ext4 -qF -E offset=$((16 << 20)) -d "$root" "$WORK/stock.img" 1584M
+    mkfs.ext4 -qF -E offset=$((16 << 20)) -d "$root" "$WORK/stock.img" 2384M
     (cd "$REPOSITORY/scripts/image" && python3 -B -c '
 import pathlib, sys, finish
 finish.add_settings_partition(*map(pathlib.Path, sys.argv[1:]))' "$WORK/stock.img" "$WORK/card.img")

@@ -1,6 +1,6 @@
 #!/bin/bash
 # The checks that boot.sh runs inside its virtual machine.
-set -euo pipefail
+set -Eeuo pipefail
 exec >/dev/console 2>&1
 trap 'echo "FAILED at line $LINENO"; journalctl --no-pager --lines=40 --unit=fightcam' ERR
 
@@ -49,6 +49,7 @@ printf '%s\r\n' 'camera: {source: /dev/video0, width: 320, height: 180}' 'web: {
 soon status_says 'pin 5'
 soon status_says 'Camera: *working (/dev/video0)'
 soon busybox wget -q -O /dev/null http://127.0.0.1/login
+soon status_says 'Web page: *https://'
 fightcam doctor
 fightcam test-alarm
 relay_is 0
@@ -61,7 +62,45 @@ interrupt_alarm STOP
 journalctl --unit=fightcam | grep 'Watchdog timeout'
 passed "frozen during an alarm, it is ended by the watchdog, releases the relay and starts again"
 
+# Runs the installer, but links a copy of the environment in use, as there is no network to build one from.
+# The new version first runs the Python code in CODE.
+upgrade() {
+    # shellcheck disable=SC1091
+    source /usr/src/fightcam/scripts/install.sh
+    # shellcheck disable=SC2154,SC2317 # the installer sets the variable, and calls these
+    build_environment() {
+        cp --archive --link /opt/fightcam/current/. "$environment"
+        rm -r "$environment/share/fightcam"
+        sed --in-place -e "1s|.*|#!$environment/bin/python|" -e "1a import os, sys; $CODE" "$environment/bin/fightcam"
+    }
+    install_or_upgrade
+}
+stored() { fightcam events --json | sha256sum; }
+refused() {
+    local before events
+    before=$(readlink /opt/fightcam/current) events=$(stored)
+    if CODE=$1 bash -c "$(declare -f upgrade); upgrade"; then false; fi
+    [[ $(ls /opt/fightcam) == current$'\n'$before$'\n'network && $(stored) == "$events" ]]
+    systemctl --quiet is-active fightcam
+}
+readonly IN_SERVICE='"NOTIFY_SOCKET" in os.environ'
+readonly RUIN='open("/var/lib/fightcam/events.db", "w").write("ruined")'
+
+refused "$IN_SERVICE and sys.exit($RUIN)"
+passed "a release that ruins the events and does not start is taken back, with the events"
+refused "$IN_SERVICE and $RUIN"
+passed "so is one that starts, but then fails a check of doctor's that passed before"
+before=$(readlink /opt/fightcam/current)
+CODE=pass bash -c "$(declare -f upgrade); upgrade"
+[[ ! -e /opt/fightcam/$before ]]
+systemctl --quiet is-active fightcam
+passed "a healthy release stays"
+
 echo 'gpoi: 1' >>$FOLDER/fightcam.yaml
+pid=$(main_pid)
+refused pass
+[[ $(main_pid) == "$pid" ]]
+passed "with settings that the new release refuses, the service is not even stopped"
 systemctl restart fightcam
 grep 'line 4: gpoi' $FOLDER/fightcam-error.txt
 soon status_says 'last good settings'
