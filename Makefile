@@ -30,6 +30,7 @@ setup: .venv/installed-dev
 model: .venv/installed-dev
 	$(FIGHTCAM) train $(CCTV) --output models/fight.tflite
 	$(BIN)/python scripts/models/ordinary.py "$(DATA)" models/ordinary.npz
+	$(BIN)/python scripts/models/upright.py "$(DATA)" models/upright.npz
 
 evaluate: .venv/installed-dev
 	$(FIGHTCAM) evaluate $(CCTV) --report reports/fight
@@ -68,8 +69,10 @@ config-docs: .venv/installed
 	$(BIN)/python -m fightcam.config.reference docs
 
 # What the installer installs. NumPy is that of Raspberry Pi OS, and setuptools builds the kernels.
+# LiteRT needs backports-strenum, whose later releases pip refuses on Python 3.11.
 lock: .venv/installed-dev
-	printf 'numpy==2.2.4\nsetuptools>=77\n' | $(BIN)/uv pip compile --quiet --upgrade --no-header --no-annotate \
+	printf 'numpy==2.2.4\nsetuptools>=77\nbackports-strenum<1.3\n' | \
+		$(BIN)/uv pip compile --quiet --upgrade --no-header --no-annotate \
 		--python-version 3.11 --universal pyproject.toml - --output-file requirements.lock
 
 wheel: .venv/installed-dev

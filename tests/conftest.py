@@ -1,5 +1,7 @@
+import ctypes
 import os
 import shutil
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -63,6 +65,25 @@ def no_network(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "empty-cache"))
     monkeypatch.setenv("HF_ENDPOINT", f"http://127.0.0.1:{free_port()}")
     monkeypatch.setenv("no_proxy", "127.0.0.1")
+
+
+@pytest.fixture
+def own_network():
+    """Moves the test, and what it starts, into a new network namespace. Gives its address."""
+    libc, new_network, address = ctypes.CDLL(None), 0x40000000, "192.0.2.10"
+    with Path("/proc/thread-self/ns/net").open() as outer:
+        if libc.unshare(new_network):
+            pytest.skip("making a network namespace takes root")
+        try:
+            links = (
+                "link add own type veth peer name far",
+                *(f"link set {one} up" for one in ("lo", "own", "far")),
+            )
+            for command in (*links, f"address add {address}/24 dev own"):
+                subprocess.run(["ip", *command.split()], check=True)
+            yield address
+        finally:
+            assert libc.setns(outer.fileno(), new_network) == 0
 
 
 @pytest.fixture(scope="session")

@@ -53,7 +53,7 @@ def be_the_camera(folder: Path) -> None:
     FakeBoard(folder / "dev").install()
     if (cycle := folder.parent / "cycle.mp4").exists():
         source = Source("the simulated scene", cycles, simulated=True, can_wait=True)
-        run.Service = partial(run.Service, factories=Factories(source=lambda _: source))  # type: ignore[misc, assignment]
+        run.Service = partial(run.Service, factories=Factories(source=lambda *_: source))  # type: ignore[misc, assignment]
     sys.argv[1:] = ["run", "--config", str(folder / "fightcam.yaml")]
     fightcam()
 

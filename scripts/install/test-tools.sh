@@ -2,7 +2,7 @@
 # Installs the Debian packages that the tests run against, if any is missing.
 set -eu
 
-packages="mosquitto openssl ffmpeg chromium firefox-esr mpv shellcheck systemd fdisk parted dosfstools mtools e2fsprogs xz-utils"
+packages="mosquitto openssl iproute2 ffmpeg chromium firefox-esr mpv shellcheck systemd fdisk parted dosfstools mtools e2fsprogs xz-utils"
 if [ "$(uname -m)" = x86_64 ]; then
     packages="$packages gcc-aarch64-linux-gnu libc6-dev-arm64-cross qemu-user"
 fi
@@ -11,6 +11,9 @@ fi
 if ! command -v ntfy >/dev/null && [ ! -e .venv/ntfy ] && command -v micromamba >/dev/null; then
     micromamba create --quiet --yes --prefix "$PWD/.venv/ntfy" --channel conda-forge ntfy
 fi
+
+# A real ONVIF camera. Apart from the rest, as it asks for another build of OpenCV.
+[ -e .venv/onvif-camera ] || .venv/bin/python -m pip install --quiet --no-deps --target .venv/onvif-camera ipycam==1.3.0
 
 if ! command -v apt-get >/dev/null; then
     echo "The tests need your system's equals of: $packages" >&2

@@ -165,7 +165,7 @@ def test_a_mistake_is_refused_with_its_cause(text, line, key, words):
         "web:\n  password: SECRET\n  password: SECRET\n",
         "web: {password: a,SECRET}\n",
         "mqtt:\n  host: mqtt://me:SECRET@hub\n",
-        "camera:\n  source: http://me:SECRET@cam\n",
+        "camera:\n  source: rtps://me:SECRET@cam\n",
     ],
 )
 def test_a_mistyped_secret_is_refused_and_never_shown(template):

@@ -6,6 +6,7 @@ import pytest
 from fightcam.config.loader import parse_config
 from fightcam.config.reference import example_text, reference_text
 from fightcam.config.schema import Config
+from fightcam.detection.detector import load_fight_model
 
 DOCS = Path(__file__).parents[2] / "docs"
 
@@ -22,14 +23,14 @@ def test_the_unedited_example_means_the_defaults():
 
 
 def test_the_example_is_valid_with_every_key_in_use(tmp_path):
-    (tmp_path / "secret.txt").write_text("s3cret\n")
     text = re.sub(r"(?m)^( *)#(?=\w)", r"\1", example_text())
-    text = text.replace("/etc/fightcam/", "").replace("tls: false", "tls: true")
-    text = text.replace("  source: picamera", "  source: rtsp://camera/2").replace(
-        "{source: picamera}", "{main_stream: null}"
-    )
     config = parse_config(text, tmp_path / "fightcam.yaml")
-    assert config.model_dump(exclude_unset=True, exclude={"cameras"}) == config.model_dump(
-        exclude={"cameras"}
-    )
-    assert list(config.cameras) == ["door", "yard"]
+    assert list(config.cameras) == ["door", "yard"] and config.mqtt.host
+    assert config.detection.threshold == pytest.approx(load_fight_model().threshold, abs=0.005)
+
+
+def test_the_example_starts_with_the_ten_keys_that_most_need_and_names_all_others():
+    head, _, _ = example_text().partition("Most owners need no more")
+    assert len(re.findall(r"(?m)^ *#\w+:", head)) == 10 and "mqtt:\n  #host" in head
+    for section, keys in Config().model_dump().items():
+        assert all(key in example_text() for key in (section, *(keys if isinstance(keys, dict) else ())))

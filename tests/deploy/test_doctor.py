@@ -143,7 +143,7 @@ def test_a_camera_that_hangs_does_not_hang_the_other_checks(configure, examine, 
         yield Scene().frame(0)
 
     monkeypatch.setattr(doctor, "open_source", lambda _: Source("the camera", frames))
-    monkeypatch.setattr(doctor, "CAMERA_LIMIT_S", 0.1)
+    monkeypatch.setattr("fightcam.sources.probe.CAMERA_LIMIT_S", 0.1)
     findings = examine(configure())
     released.set()
     assert only_failure(findings) == ("camera", "Reading the camera hangs.")

@@ -4,10 +4,14 @@ import re
 import shlex
 import shutil
 import subprocess
+import tomllib
 
 import pytest
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from fightcam.cli.commands import run
+from support.command import fightcam
 
 
 @pytest.fixture(scope="module")
@@ -29,6 +33,21 @@ def test_the_unit_runs_the_camera_and_releases_the_relay_after_it(unit):
         _, name, *arguments = shlex.split(line)
         options[key] = (name, run.command.make_context(name, arguments).params["release_relay"])
     assert options == {"ExecStart": ("run", False), "ExecStopPost": ("run", True)}
+
+
+def test_the_lock_file_has_every_dependency_at_a_version_that_fits(repository):
+    locked = {
+        canonicalize_name(one.name): next(iter(one.specifier)).version
+        for one in map(Requirement, (repository / "requirements.lock").read_text().splitlines())
+    }
+    project = tomllib.loads((repository / "pyproject.toml").read_text())
+    for needed in map(Requirement, project["project"]["dependencies"] + project["build-system"]["requires"]):
+        assert locked[canonicalize_name(needed.name)] in needed.specifier, "run: make lock"
+
+
+def test_the_changelog_begins_with_the_version_that_the_command_gives(repository):
+    newest = re.search(r"(?m)^## (\d.*)", (repository / "CHANGELOG.md").read_text())[1]
+    assert fightcam("--version").stdout.split()[-1] == newest
 
 
 def test_the_shell_scripts_pass_shellcheck(repository):

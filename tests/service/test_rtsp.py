@@ -12,7 +12,7 @@ from fightcam.camera import capture, reader
 from fightcam.config.sections.camera import CameraConfig
 from fightcam.detection.detector import STILL_BATCH_S
 from fightcam.errors import VideoError
-from fightcam.sources import rtsp
+from fightcam.sources.connection import public_name
 from fightcam.sources.file import read_video
 from fightcam.sources.live import open_source
 from support.camera import CALM, Camera, Scene
@@ -166,4 +166,4 @@ def test_an_rtsp_password_works_as_typed_and_is_never_shown(password):
     ],
 )
 def test_no_part_of_a_login_is_in_a_streams_name(url):
-    assert "secret" not in rtsp.public_name(url)
+    assert "secret" not in public_name(url)

@@ -121,7 +121,7 @@ class Camera:
             write_config(folder, **sections)
         if "source" not in sections.get("camera", {}):
             source = source or Source("the scene", self.scene.frames)
-        parts = Factories(lambda camera: source or open_source(camera), lambda *_: (self.detector, 0.5))
+        parts = Factories(lambda *place: source or open_source(*place), lambda *_: (self.detector, 0.5))
         if network:
             parts = Factories(parts.source, network=network)
         self.service = Service(
@@ -224,7 +224,7 @@ class Site(Camera):
         self.end_fight(name)
         return start
 
-    def _source(self, camera):
+    def _source(self, camera, _storage):
         name = camera.source.removeprefix("rtsp://")
         return Source(name, lambda: self.sources.get(name, self.scenes[name].frames)())
 

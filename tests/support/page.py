@@ -13,6 +13,7 @@ import requests
 
 from fightcam.camera.setup import Factories
 from fightcam.detection.assessment import Assessment
+from fightcam.detection.detector import load_fight_model
 from fightcam.errors import VideoError
 from fightcam.frames import Box, Frame
 from fightcam.service.supervisor import Service
@@ -23,6 +24,7 @@ from support.clock import SkippingClock, timeline
 from support.waiting import free_port, wait_for
 
 PASSWORD = "correct horse ñ=1"
+STAFF_PASSWORD = "the night porter"
 MQTT_PASSWORD = "broker-secret"
 MODEL_THRESHOLD = 0.8
 SETTINGS = """\
@@ -55,7 +57,7 @@ def _pictures():
 
 
 class PageCamera:
-    embedder, batch_s = None, 0.0
+    model, embedder, batch_s = load_fight_model(), None, 0.0
 
     def __init__(self, folder):
         self.port = free_port()
@@ -66,7 +68,9 @@ class PageCamera:
         self.zone = None
         self.heat_calls = 0
         self._scores = deque()
-        parts = Factories(lambda _: Source("a test camera", self._frames), lambda *_: (self, MODEL_THRESHOLD))
+        parts = Factories(
+            lambda *_: Source("a test camera", self._frames), lambda *_: (self, MODEL_THRESHOLD)
+        )
         self.service = Service(self.path, factories=parts, clock=SkippingClock())
 
     @contextmanager
@@ -141,9 +145,9 @@ class PageCamera:
         return heat
 
 
-def logged_in_client(app):
+def logged_in_client(app, password=PASSWORD):
     client = app.test_client()
-    client.post("/login", data={"password": PASSWORD})
+    client.post("/login", data={"password": password})
     page = client.get("/").text
     client.environ_base["HTTP_X_CSRF_TOKEN"] = re.search(r'"csrf-token" content="(.+?)"', page)[1]
     return client

@@ -4,6 +4,7 @@ import base64
 import re
 import socket
 import socketserver
+import ssl
 import struct
 import threading
 import time
@@ -26,7 +27,8 @@ class RtspCamera(socketserver.ThreadingTCPServer):
     """`draw(width, height)` gives each BGR picture. Every connection starts its timestamps afresh.
 
     `stamp_s(index)` gives each frame's timestamp, and `burst` frames are sent together. `packets()` gives
-    each frame ready encoded, in place of `draw`.
+    each frame ready encoded, in place of `draw`. With `certificates`, which are PEM files with their keys, it
+    speaks TLS: each connection takes the next one, and the last stays.
     """
 
     daemon_threads = True
@@ -42,11 +44,14 @@ class RtspCamera(socketserver.ThreadingTCPServer):
         burst=1,
         packets=None,
         size=(320, 240),
+        codec="H264",
+        certificates=(),
     ):
         super().__init__(("127.0.0.1", 0), _Session)
         self.draw, self.login = draw, login
         self.challenge, self.udp_only, self.stamp_s, self.burst = challenge, udp_only, stamp_s, burst
         self.packets, self.size = packets, size
+        self.codec, self.certificates = codec, list(certificates)
         self.plays = self.wrong_logins = 0
         self.session = None
         """The newest. Set its `stalled`, `frozen` or `ticks`."""
@@ -56,6 +61,17 @@ class RtspCamera(socketserver.ThreadingTCPServer):
     @property
     def address(self):
         return f"127.0.0.1:{self.server_address[1]}/live"
+
+    def finish_request(self, request, address):
+        with suppress(OSError):
+            if self.certificates:
+                context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
+                context.load_cert_chain(
+                    self.certificates.pop(0) if self.certificates[1:] else self.certificates[0]
+                )
+                request = context.wrap_socket(request, server_side=True)
+            with request:
+                super().finish_request(request, address)
 
     def __enter__(self):
         self._real_time = timeline.skipping(False)
@@ -93,8 +109,11 @@ class _Session(socketserver.StreamRequestHandler):
             if login and headers.get("Authorization") != f"Basic {base64.b64encode(login.encode()).decode()}":
                 status, extra = "401 Unauthorized", f"WWW-Authenticate: {self.server.challenge}\r\n"
                 self.server.wrong_logins += "Authorization" in headers
+            elif method == "DESCRIBE" and "/nowhere" in line:
+                status = "404 Not Found"
             elif method == "DESCRIBE":
-                extra, body = f"Content-Type: application/sdp\r\nContent-Length: {len(_SDP)}\r\n", _SDP
+                body = _SDP.replace("H264", self.server.codec)
+                extra = f"Content-Type: application/sdp\r\nContent-Length: {len(body)}\r\n"
             elif method == "SETUP" and self.server.udp_only:
                 if port := re.search(r"client_port=(\d+)", headers["Transport"]):
                     self._udp_port, extra = (

@@ -34,7 +34,7 @@ def test_wrong_passwords_lock_one_address_for_a_while(access, clock):
 
 
 def test_many_addresses_share_one_limit_that_spares_open_sessions(access):
-    session = access.open_session()
+    session = access.open_session("owner")
     for address in range(FAILURES_IN_ALL):
         assert not access.check_password("", str(address))
     with pytest.raises(TooManyAttemptsError):
@@ -43,7 +43,7 @@ def test_many_addresses_share_one_limit_that_spares_open_sessions(access):
 
 
 def test_a_session_ends_on_logout_or_with_age(access, clock):
-    first, second = access.open_session(), access.open_session()
+    first, second = access.open_session("owner"), access.open_session("owner")
     access.close_session(first)
     assert [access.find_session(session.token) for session in (first, second)] == [None, second]
     clock.now += SESSION_S

@@ -20,10 +20,10 @@ def status(port, password=PASSWORD, method="GET", path="/metrics", **headers):
 
 def test_a_new_password_applies_and_none_closes_the_port(camera):
     assert status(camera.port) == 200
-    camera.edit(PASSWORD, "another")
+    camera.edit(PASSWORD, "another phrase")
     wait_for(lambda: status(camera.port) == 401)
-    assert status(camera.port, "another") == 200
-    camera.edit("password: another", "")
+    assert status(camera.port, "another phrase") == 200
+    camera.edit("password: another phrase", "")
     wait_for(lambda: not listening(camera.port))
 
 

@@ -14,12 +14,14 @@ from fightcam.camera.loop import Loop
 from fightcam.camera.saved_commands import Channel, SavedCommands
 from fightcam.camera.setup import CameraSetup
 from fightcam.camera.status import LEFT_DISARMED, OutputState, Status, health_payload, temperature_c
+from fightcam.camera.walk_test import WalkTest
 from fightcam.config.schema import Config
 from fightcam.config.sections.arming import MAX_SNOOZE_MIN
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.verifier.embedder import Embedder
 from fightcam.errors import FightcamError
 from fightcam.events import ID_PATTERN, Event
+from fightcam.evidence.audit import AuditLog, arming_words, snooze_words
 from fightcam.evidence.peak_store import MOTION_SCORER
 from fightcam.frames import Floats, Image
 from fightcam.health import Health
@@ -73,7 +75,7 @@ class Camera:
         """The source could not be closed, so an ordinary exit might hang too."""
 
         self.clock, self._journal = device.clock, device.journal
-        self._answers = device.shared(Answers)
+        self._answers, self._audit = device.shared(Answers), AuditLog(device.journal, device.clock)
         context = OutputContext(setup.config, self.health, device, self._run_command)
         self._loop = Loop(setup, context, saved, on_event, _scorer_id_of)
         self.scores = self._loop.reader.scores
@@ -205,8 +207,8 @@ class Camera:
     def set_armed(self, armed: bool, channel: Channel = "web") -> None:
         self._loop.requests.ask(partial(self._loop.commands.set_armed, armed, channel))
 
-    def snooze(self, minutes: float) -> None:
-        self._loop.requests.ask(partial(self._loop.commands.snooze, minutes))
+    def snooze(self, minutes: float, then_arms: bool = True) -> None:
+        self._loop.requests.ask(partial(self._loop.commands.snooze, minutes, then_arms))
 
     def acknowledge(self, event_id: str | None = None) -> None:
         """Acknowledges one of this camera's alerts; by default the latest, and all that are unanswered."""
@@ -230,6 +232,17 @@ class Camera:
         """Stores the peaks that wait for the hourly write, and returns once they are stored."""
         self._loop.requests.ask(self._loop.peaks.write)
         self._journal.flush(_STUCK_S)
+
+    @property
+    def walk_test(self) -> WalkTest | None:
+        """The present or the last walk test."""
+        return self._loop.walk_test
+
+    def begin_walk_test(self) -> None:
+        self._loop.requests.ask(self._loop.begin_walk_test)
+
+    def end_walk_test(self) -> None:
+        self._loop.requests.ask(self._loop.end_walk_test)
 
     def test_alarm(self) -> Event:
         """Raises a test alarm, even disarmed or blind. Raises FightcamError during another alarm."""
@@ -278,14 +291,20 @@ class Camera:
         if name == "acknowledge":
             # In the loop, as an automation may answer before all outputs have the alert.
             post(partial(self.acknowledge, text if re.fullmatch(ID_PATTERN, text) else None))
-        elif name == "armed" and text.lower() in _SWITCH_WORDS:
-            post(partial(commands.set_armed, _SWITCH_WORDS[text.lower()], "mqtt"))
+            action = "acknowledged"
+        elif name == "armed" and (armed := _SWITCH_WORDS.get(text.lower())) is not None:
+            post(partial(commands.set_armed, armed, "mqtt"))
+            action = arming_words(armed)
         elif name == "threshold" and 0 < number <= 1:
             post(partial(commands.set_threshold, number))
+            action = f"set the threshold to {number:g}"
         elif name == "snooze" and 0 <= number <= MAX_SNOOZE_MIN:
             post(partial(commands.snooze, number))
+            action = snooze_words(number)
         else:
             log.warning("mqtt: ignored %r on %s/set, which takes %s", text, name, _COMMANDS_TAKE[name])
+            return
+        self._audit.note("MQTT", None, self.config.name, action)
 
 
 def _running_embedder(setup: CameraSetup) -> Embedder | None:

@@ -102,11 +102,11 @@ class Commands:
         schedule = self._config.arming.model_dump_json()
         self._update(arming=Arming(armed=armed, channel=channel, schedule=schedule), snooze=None)
 
-    def snooze(self, minutes: float) -> None:
-        """Disarms for some minutes, in place of any command to disarm."""
+    def snooze(self, minutes: float, then_arms: bool = True) -> None:
+        """Disarms for some minutes. With `then_arms` that takes the place of any command to disarm."""
         now, self._snoozed_until = self._clock.now(), self._clock.monotonic() + 60 * minutes
         self._update(snooze=Snooze(since=now, until=now + timedelta(minutes=minutes)))
-        if minutes and self._state.arming and not self._state.arming.armed:
+        if minutes and then_arms and self._state.arming and not self._state.arming.armed:
             self._update(arming=None)
 
     @property

@@ -21,8 +21,12 @@ from fightcam.camera.requests import Requests
 from fightcam.camera.saved_commands import SavedCommands
 from fightcam.camera.setup import CameraSetup
 from fightcam.camera.status import BLINDING_PROBLEMS
+from fightcam.camera.view_check import MESSAGES as VIEW_MESSAGES
+from fightcam.camera.view_check import ViewCheck
+from fightcam.camera.walk_test import WALK_MINUTES, WalkTest
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.episodes import Episode, EpisodeRules, Episodes
+from fightcam.detection.zones import WatchedArea
 from fightcam.errors import FightcamError, VideoError
 from fightcam.events import EndReason, Event, ScoreCurve
 from fightcam.frames import Frame
@@ -74,6 +78,8 @@ class Loop:
         setup.client.want(not setup.unverified)
         self.packets = PacketFeed(self.alerts.recorder, self._health, self._clock)
         self.peaks = PeakLog(setup.config, self._device, lambda: scorer_id(self.setup))
+        self.walk_test: WalkTest | None = None
+        self._view = ViewCheck(self._watched_area)
         self._update_at = 0.0
         self._test_ends_at = math.inf
         self._disarmed_s = -math.inf
@@ -115,6 +121,9 @@ class Loop:
             self.reader.frame = None  # the new masks may not fit the old view
             new.detector.reset()
             self.reader.capture.reopen(new.source)
+        if new.source is not old.source or new.detector is not old.detector:
+            self._view = ViewCheck(self._watched_area)
+            self._report_view()
         self.reader.detector, self.reader.config = new.detector, new.config.camera
         self.alerts.simulated = new.source.simulated
         self.alerts.configure(new.config)
@@ -129,6 +138,27 @@ class Loop:
         self._test_ends_at = self._clock.monotonic() + TEST_ALARM_S
         assert self.alerts.current is not None
         return self.alerts.current
+
+    def begin_walk_test(self) -> None:
+        """Snoozes the camera. The test lasts until that ends, in whatever way."""
+        self.commands.snooze(WALK_MINUTES, then_arms=False)
+        self.walk_test = WalkTest(self._watched_area, self.episodes.rules)
+
+    def end_walk_test(self) -> None:
+        if self._walking:
+            self.commands.snooze(0)
+
+    @property
+    def _walking(self) -> WalkTest | None:
+        return self.walk_test if self.walk_test and self.walk_test.is_on else None
+
+    @property
+    def _watched_area(self) -> WatchedArea:
+        return WatchedArea(self.setup.config.detection.zones, self.setup.config.detection.ignore)
+
+    def _report_view(self) -> None:
+        for code, message in VIEW_MESSAGES.items():
+            self._health.report(code, message if code == self._view.problem else None)
 
     def _guarded_step(self) -> None:
         """Takes one step. A failure is reported, not raised, so that the other cameras go on."""
@@ -173,12 +203,18 @@ class Loop:
             self._disarmed_s = frame.time_s
         if assessment:
             self._take_assessment(assessment)
+        if assessment and assessment.box and not self.setup.source.simulated and self._view.push(frame):
+            self._report_view()
+        if walk_test := self._walking:
+            walk_test.add_frame(frame)
         if armed:
             self.alerts.recorder.add_frame(frame, self.episodes.unraised_since_s)
             self.early_warning.add_frame(frame)
 
     def _take_assessment(self, assessment: Assessment) -> None:
         look = assessment.look
+        if walk_test := self._walking:
+            walk_test.add_assessment(assessment, self.episodes.rules)
         if not self.arming[0] or (look and look.from_s <= self._disarmed_s):
             return
         if not self.episodes.has_alerted_for(assessment):
@@ -216,6 +252,8 @@ class Loop:
         self._update_at = now + _UPDATE_S
         self.episodes.rules = self._rules()
         was_armed, self.arming = self.arming[0], self.commands.armed()
+        if (walk_test := self._walking) and not self.commands.snooze_min:
+            walk_test.is_on = False
         if was_armed and not self.arming[0]:
             self._end("disarmed")
         if was_armed != self.arming[0]:

@@ -9,7 +9,7 @@ from fightcam.errors import FightcamError, LoginRefused
 from fightcam.evidence.recorder import Recorder
 from fightcam.health import Health
 from fightcam.sources.live import Source
-from fightcam.sources.rtsp import Packets
+from fightcam.sources.network import Packets
 
 _RETRY_S = 5.0
 _LOGIN_RETRY_S = 2100.0  # or the camera may lock out the stream that is watched as well

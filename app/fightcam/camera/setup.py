@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 
 from fightcam.camera.reader import LiveDetector
 from fightcam.config.schema import Config
@@ -72,7 +73,7 @@ class CameraSetup:
 class Factories:
     """How the source, the detector and the verifier's network are made."""
 
-    source: Callable[[CameraConfig], Source] = open_source
+    source: Callable[[CameraConfig, Path], Source] = open_source
     detector: Callable[[DetectionConfig, VerifierClient], tuple[LiveDetector, float]] = make_detector
     network: Callable[[Embedder], Network] = load_live
 
@@ -83,7 +84,8 @@ class Factories:
 
         Keeps the old parts whose settings are the same. Raises FightcamError for a bad model or file.
         """
-        source = old.source if old and old.config.camera == config.camera else self.source(config.camera)
+        is_kept = old and old.config.camera == config.camera
+        source = old.source if old and is_kept else self.source(config.camera, config.storage.path)
         keys, sha256 = {"model", "zones", "ignore"}, model_checksum(config.detection)
         same = old and old.config.detection.model_dump(include=keys) == config.detection.model_dump(
             include=keys

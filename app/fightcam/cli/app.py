@@ -10,13 +10,17 @@ import click
 from fightcam.errors import FightcamError
 
 COMMANDS = {
+    "init": "Write a short first YAML file.",
+    "discover": "Find network cameras, and add one to the YAML file.",
     "run": "Watch a camera and raise events.",
     "scan": "Find fights in video files.",
     "check-config": "Name the key and line of each mistake in a YAML file.",
-    "doctor": "Check camera, model, verifier, speed, outputs, storage and clock.",
+    "doctor": "Check cameras, views, models, outputs, capacity, storage and clock.",
     "fetch": "Download and convert the video network ahead of its first use.",
     "test-alarm": "Raise an alert that is marked as a test.",
     "events": "List or export stored events.",
+    "backup": "Write settings, events, marks and lessons to one file.",
+    "restore": "Check a backup, and put it back.",
     "calibrate": "Propose a threshold from ordinary footage.",
     "phases": "Label each person's track: normal, pre-fight, fight, post-fight.",
     "shots": "Rank the violent shots of an edited video.",

@@ -28,4 +28,5 @@ def page_url(web: WebConfig) -> str | None:
     if web.url:
         return f"{web.url.rstrip('/')}/"
     host = web.host if web.host not in ("0.0.0.0", "::") else next(iter(own_addresses()), "localhost")
-    return f"http://{f'[{host}]' if ':' in host else host}:{web.port}/"
+    scheme, port = ("https", web.tls_port) if web.tls and not web.is_local else ("http", web.port)
+    return f"{scheme}://{f'[{host}]' if ':' in host else host}:{port}/"

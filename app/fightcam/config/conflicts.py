@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from fightcam.config.mistakes import Location
 from fightcam.config.schema import Config
 from fightcam.config.sections.notify import apprise_service
+from fightcam.config.sections.web import WEAK
 from fightcam.detection.zones import WatchedArea
 
 _EXAMPLE_TOPICS = {"a-long-secret-topic", "your-topic"}
@@ -37,6 +38,13 @@ def unsafe_addresses(config: Config) -> Iterator[tuple[Location, str]]:
             for index, address in enumerate(urls):
                 if problem := _why_unsafe(address.get_secret_value()):
                     yield (*section, *keys, index), problem
+
+
+def new_weak_passwords(config: Config, before: Config) -> Iterator[tuple[Location, str]]:
+    """The page's weak passwords that were not set `before`."""
+    for key, password in config.web.weak_passwords.items():
+        if password != getattr(before.web, key):
+            yield ("web", key), WEAK
 
 
 def _why_unsafe(address: str) -> str | None:

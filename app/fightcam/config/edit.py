@@ -1,8 +1,11 @@
-"""Saves what the page can tune into the YAML file, and changes nothing else in it."""
+"""Saves changes, such as what the page can tune, into the YAML file, and changes nothing else in it."""
 
 import codecs
 import re
 import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -49,15 +52,49 @@ class Edit(BaseModel):
     """Whether the owner has chosen the threshold, even if it is the one in the file."""
 
 
-def save_tuning(
-    path: Path, edit: Edit, camera: str | None = None, in_force: ConfigRevision | None = None
-) -> Tuning:
-    """Writes an edit into the file, keeping others' changes. Raises ConfigError for a bad file."""
+@dataclass(frozen=True, slots=True)
+class OpenFile:
+    path: Path
+    typed: str
+    config: Config
+
+    def save(self, patch: Patch, is_right: Callable[[Config], bool], text: str | None = None) -> None:
+        """Patches the file, or this `text` for it. It is first read back, so no wrong splice is saved."""
+        try:
+            text = apply_patch(text or self.text, patch)
+            is_safe = is_right(parse_config(text, self.path, strict=False))
+        except (ConfigError, YAMLError, LookupError, ValueError):
+            is_safe = False
+        if not (is_safe and text is not None):
+            raise EditError(
+                f"{self.path.name} cannot be edited safely from here, most likely because these settings use "
+                "YAML anchors (& and *); write them out in full, or edit the file by hand"
+            )
+        _write(self.path, self.typed, text)
+
+    @property
+    def text(self) -> str:
+        """With plain line ends."""
+        return re.sub(r"\r\n?", "\n", self.typed)
+
+
+@contextmanager
+def editing(path: Path, in_force: ConfigRevision | None) -> Iterator[OpenFile]:
+    """The file as it is now, for one edit at a time. Raises FightcamError if it is bad, or cut off."""
     with _saving:
         typed = read_config_text(path)
         config = parse_config(typed, path, strict=False)
         if in_force and (reason := why_cut_off(in_force, ConfigRevision(typed, config))):
             raise EditError(f"{path.name} {reason}")
+        yield OpenFile(path, typed, config)
+
+
+def save_tuning(
+    path: Path, edit: Edit, camera: str | None = None, in_force: ConfigRevision | None = None
+) -> Tuning:
+    """Writes an edit into the file, keeping others' changes. Raises ConfigError for a bad file."""
+    with editing(path, in_force) as file:
+        config = file.config
         own = config.of_camera(camera if config.cameras else None)
         before = Tuning.of(own)
         try:
@@ -83,8 +120,8 @@ def save_tuning(
             if config.cameras:
                 patch = {"cameras": {own.name: patch}} if patch else {}
                 wanted = config.model_copy(update={"cameras": config.cameras | {own.name: wanted}})
-            text = rename_keys(re.sub(r"\r\n?", "\n", typed), (*place, "detection", "zones"), renames)
-            _write(path, typed, _edited(text, patch, path, wanted))
+            text = rename_keys(file.text, (*place, "detection", "zones"), renames)
+            file.save(patch, lambda saved: saved == wanted, text)
         return after
 
 
@@ -110,20 +147,6 @@ def _patch(before: Tuning, after: Tuning, defaults: Tuning) -> Patch:
             }
         patch.setdefault("privacy" if key == "masks" else "detection", {})[key] = new
     return patch
-
-
-def _edited(typed: str, patch: Patch, path: Path, wanted: Config) -> str:
-    """The patched text. It is read back as the camera would read it, so a wrong splice is never saved."""
-    try:
-        text = apply_patch(typed, patch)
-        if parse_config(text, path, strict=False) == wanted:
-            return text
-    except (ConfigError, YAMLError, IndexError, ValueError):
-        pass
-    raise EditError(
-        f"{path.name} cannot be edited safely from here, most likely because these settings use YAML "
-        "anchors (& and *); write them out in full, or edit the file by hand"
-    )
 
 
 def _write(path: Path, typed: str, text: str) -> None:

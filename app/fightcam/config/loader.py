@@ -17,7 +17,7 @@ from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import MappingNode, ScalarNode, SequenceNode
 from ruamel.yaml.reader import ReaderError
 
-from fightcam.config.conflicts import blind_settings, clashes, unsafe_addresses
+from fightcam.config.conflicts import blind_settings, clashes, new_weak_passwords, unsafe_addresses
 from fightcam.config.inheritance import DEVICE_WIDE
 from fightcam.config.mistakes import MAX_SHOWN, ConfigError, Location, Mistake, explain, key_name
 from fightcam.config.schema import Config
@@ -61,7 +61,8 @@ def parse_config(text: str, path: Path, strict: bool = True, in_force: Config | 
     """Validates YAML text. `path` is not opened: it is named in messages, and anchors relative paths.
 
     Unless `strict`, settings that can see nothing and an unsafe address are let through, as files already in
-    use may have them. So is an unsafe address that the settings `in_force` have.
+    use may have them. So is an unsafe address that the settings `in_force` have. If they are given, a weak
+    password must be among them too.
     """
     _check_size(len(text), path)
     text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
@@ -77,6 +78,7 @@ def parse_config(text: str, path: Path, strict: bool = True, in_force: Config | 
             problems |= {*blind_settings(config), *unsafe_addresses(config)} - {
                 *unsafe_addresses(in_force or Config())
             }
+            problems |= set(new_weak_passwords(config, in_force) if in_force else ())
         for location, problem in problems:
             reader.note(location, problem)
     if reader.mistakes:
@@ -161,7 +163,9 @@ class _Reader:
                 self._value(item, (*location, index), section, item.start_mark.line + 1)
                 for index, item in enumerate(node.value)
             ]
-        if problem := self._misreading(node, line, is_password=location[-1:] == ("password",)):
+        if problem := self._misreading(
+            node, line, is_password=location[-1:] in (("password",), ("staff_password",))
+        ):
             self.note(location, problem)
         if not node.style and _is_in_json(location) and _JSON_SCALAR.fullmatch(node.value):
             return json.loads(node.value)

@@ -7,9 +7,9 @@ import json
 import re
 import sys
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
-from typing import Any, get_origin
+from typing import Any, cast, get_origin
 
 from pydantic import BaseModel
 from pydantic.fields import FieldInfo
@@ -20,9 +20,20 @@ from fightcam.config.schema import Config
 
 _EXAMPLE_HEAD = """\
 # fightcam's settings. To use one, delete the # before its name and keep the spaces before it.
-# Put passwords in 'single quotes'. A saved edit applies within seconds.
-# It then says how it is doing in status.txt, beside this file.
+# Put passwords in 'single quotes'. A saved edit applies within seconds; status.txt says how it went.
 """
+_MOST_NEEDED = {
+    "camera": {
+        "source": "or /dev/video0, or 'rtsp://192.168.1.20/stream2'",
+        "username": "a network camera's login",
+        "password": "",
+    },
+    "notify": {"urls": "your phone: ntfys://ntfy.sh/ and a long, secret topic"},
+    "mqtt": {"host": "a broker, such as Home Assistant's", "username": "", "password": ""},
+    "web": {"password": "turns the page on: https://ADDRESS:8443"},
+    "evidence": {"enabled": "true records each fight, which marking needs"},
+}
+"""The keys that lead the example, after `name`, each with a hint."""
 
 _PAGE_HEAD = f"""\
 # Configuration
@@ -69,8 +80,24 @@ _BOUNDS |= {"ge": "from {:g}", "gt": "above {:g}", "le": "up to {:g}", "multiple
 
 
 def example_text() -> str:
-    """Every key, commented out, so that a later version's defaults reach an unedited file."""
-    return _EXAMPLE_HEAD + "".join(f"{line}\n" for line in _example_lines(Config, ""))
+    """The keys that most owners need, and then the rest.
+
+    All are commented out, so that a later version's defaults reach an unedited file.
+    """
+    lines, others = ["", _commented("name", Config.model_fields["name"], "")], []
+    for name, hints in _MOST_NEEDED.items():
+        fields = dict(_fields(cast(type[BaseModel], _subsection(Config.model_fields[name]))))
+        lines.append(f"{name}:")
+        for key, hint in hints.items():
+            lines.append(_commented(key, fields.pop(key), "  ") + f"    # {hint}" * bool(hint))
+        others += _comment(f"- {name}: {', '.join(fields)}", "")
+    lines += [
+        "",
+        "# Most owners need no more. docs/configuration.md has the other keys of those sections:",
+        *others,
+    ]
+    lines += _example_lines(Config, "", {"name", *_MOST_NEEDED})
+    return _EXAMPLE_HEAD + "".join(f"{line}\n" for line in lines)
 
 
 def reference_text() -> str:
@@ -103,8 +130,10 @@ def _comment(text: str | None, indent: str) -> list[str]:
     )
 
 
-def _example_lines(section: type[BaseModel], indent: str) -> Iterator[str]:
+def _example_lines(section: type[BaseModel], indent: str, shown: Collection[str] = ()) -> Iterator[str]:
     for name, field in _fields(section):
+        if name in shown:
+            continue
         if inner := _subsection(field):
             yield from ("", *_comment(inner.__doc__, indent), f"{indent}{name}:")
             yield from _example_lines(inner, indent + "  ")
@@ -112,10 +141,13 @@ def _example_lines(section: type[BaseModel], indent: str) -> Iterator[str]:
         if not indent:
             yield ""
         yield from _comment(field.description, indent)
-        if name == "password":
-            yield f"{indent}#{name}: ''"  # Never a sample that could end up as someone's password.
-        else:
-            yield f"{indent}#{name}: {_as_yaml(field.examples[0] if field.examples else field.default)}"
+        yield _commented(name, field, indent)
+
+
+def _commented(name: str, field: FieldInfo, indent: str) -> str:
+    if name == "password":
+        return f"{indent}#{name}: ''"  # Never a sample that could end up as someone's password.
+    return f"{indent}#{name}: {_as_yaml(field.examples[0] if field.examples else field.default)}"
 
 
 def _allowed(schema: dict[str, Any]) -> str:

@@ -178,7 +178,7 @@ def _block(entries: Patch) -> list[str]:
     for key, value in entries.items():
         if isinstance(value, Mapping):
             lines += [f"{_key(key)}:", *(f"  {line}" for line in _block(value))]
-        elif isinstance(value, Sequence) and isinstance(value[0][0], Sequence):  # one polygon a line
+        elif isinstance(value, tuple | list) and isinstance(value[0][0], tuple | list):  # one polygon a line
             lines += [f"{_key(key)}:", *(f"  - {_flow(item)}" for item in value)]
         else:
             lines.append(f"{_key(key)}: {_flow(value)}")
@@ -188,6 +188,10 @@ def _block(entries: Patch) -> list[str]:
 def _flow(value: Any) -> str:
     if isinstance(value, Mapping):
         return "{" + ", ".join(f"{_key(key)}: {_flow(item)}" for key, item in value.items()) + "}"
+    if isinstance(value, tuple | list):
+        return f"[{', '.join(map(_flow, value))}]"
+    if isinstance(value, str):
+        return "'" + value.replace("'", "''") + "'"
     return "null" if value is NOTHING else json.dumps(value)
 
 

@@ -20,7 +20,7 @@ _IN_USE = threading.Lock()
 
 @cache
 def load_appearance_model() -> Model:
-    """Loads the MobileNet once for all cameras, as it takes 6 MB. Run it only through `describe`."""
+    """Loads the MobileNet once for all cameras, as it takes 6 MB. Run it only through `describe_square`."""
     return load_model(shipped_model_path("appearance"), "appearance")
 
 
@@ -31,7 +31,11 @@ def describe(network: Model, picture: Image, region: Floats) -> Floats:
     x, y = region[CENTRE]
     left = min(max(round(x * width) - half, 0), width - 2 * half)
     top = min(max(round(y * height) - half, 0), height - 2 * half)
-    square = picture[top : top + 2 * half, left : left + 2 * half]
+    return describe_square(network, picture[top : top + 2 * half, left : left + 2 * half])
+
+
+def describe_square(network: Model, square: Image) -> Floats:
+    """A square picture's appearance, as `describe` gives a region's."""
     crop = cv2.resize(square, (SIDE, SIDE), interpolation=cv2.INTER_LINEAR_EXACT).astype(np.float32)
     with _IN_USE:
         return network.predict(((crop - crop.mean()) / (crop.std() + 8)).reshape(1, -1))[0]

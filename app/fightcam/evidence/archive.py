@@ -19,6 +19,7 @@ from fightcam.errors import OutputError
 from fightcam.events import ID_PATTERN, Alert
 from fightcam.evidence.clips import GrowingClip, finish_clip, sync
 from fightcam.evidence.disks import MEGABYTE, Folder
+from fightcam.evidence.found_media import UNKNOWN_CAMERA, find_unlisted, list_again
 from fightcam.evidence.journal import Journal
 from fightcam.evidence.packets import is_b_frame
 from fightcam.evidence.provenance import Provenance
@@ -33,7 +34,7 @@ _MAX_WAITING_JOBS = 800
 _MAX_WAITING_BYTES = 32 * MEGABYTE
 _CHECK_S = 2.0
 _RETENTION_S = 600.0
-_OVERFULL_S = 30.0
+_SOON_S = 30.0
 _OVERFULL = (
     "Clips marked as fights, with the newest clip, take more than evidence.max_size_mb, so no other is kept. "
     "Raise it, or export some and remove their marks."
@@ -198,6 +199,7 @@ class Archive(Worker):
 
     def _tidy(self) -> None:
         self._folder.check()
+        found = False
         try:
             store = self._store
             for folder in store.folders:
@@ -212,12 +214,21 @@ class Archive(Worker):
                     self._finish_clip(path, rescued=True)
                 elif re.fullmatch(rf"\.?{ID_PATTERN}.*\.tmp", path.name):  # left by a crash
                     path.unlink(missing_ok=True)
+            found = self._list_unlisted(store)
         finally:
             settings, free_bytes = self._settings, self._free_bytes()
             self._fits = enforce_retention(
                 self._store, settings, free_bytes, self._newest, self._clips, self._expired
             )
-            self._tidy_at = self._clock.monotonic() + (_RETENTION_S if self._fits else _OVERFULL_S)
+            self._tidy_at = self._clock.monotonic() + (_RETENTION_S if self._fits and not found else _SOON_S)
+
+    def _list_unlisted(self, store: EventStore) -> bool:
+        """Has the journal list the files that the store lacks. Returns whether there are any."""
+        camera = next(iter(cameras)) if len(cameras := self._config.all_cameras) == 1 else UNKNOWN_CAMERA
+        if found := find_unlisted(store, camera, {*self._clips, self._newest or ""}):
+            now = self._clock.now() if self._clock.synchronised() else None
+            self._journal.update(lambda store: list_again(store, found, now))
+        return bool(found)
 
     def _expired(self, event_ids: Collection[str]) -> None:
         self._journal.pictures.delete(event_ids)

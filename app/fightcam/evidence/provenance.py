@@ -22,6 +22,9 @@ class Provenance(BaseModel):
     rescued: bool = False
     """The recording was cut off, as by a power cut."""
 
+    found: bool = False
+    """The files were found on the disk, and the rest of the event is not known."""
+
     cut: str | None = None
     """Why else the clip lacks a part of its fight."""
 

@@ -17,7 +17,7 @@ from fightcam.evidence.store import EventStore
 from fightcam.learning.peaks import Label
 
 ROOM_FOR_A_CLIP = 20 * MEGABYTE
-_MEDIA_NAME = re.compile(ID_PATTERN + r"\.(jpg|mp4)")
+MEDIA_NAME = re.compile(ID_PATTERN + r"\.(jpg|mp4)")
 
 
 class StoredMedia(NamedTuple):
@@ -75,7 +75,7 @@ def enforce_retention(
     """Deletes media beyond the limits. Returns False if what must stay is over `max_size_mb`.
 
     `newest` is the latest id, which may not be stored yet. Touches only files that fightcam named. Those
-    unknown to the store go for room, never for age.
+    that the store does not list yet go for room, never for age.
     """
     kept = _kept(store, newest, recording)
     for event_id in (deleted := store.deleted_ids()).intersection(item.id for item in kept):
@@ -108,7 +108,7 @@ def _kept(store: EventStore, newest: str | None, recording: Collection[str]) -> 
     # In an earlier folder, a file that the store does not list may be another device's.
     earlier = [path for path in files_in(store.folders[1:]) if path.stem in ages or path.stem in deleted]
     for path in (*store.media.iterdir(), *earlier):
-        if _MEDIA_NAME.fullmatch(path.name) and (path.stem == newest or path.stem not in recording):
+        if MEDIA_NAME.fullmatch(path.name) and (path.stem == newest or path.stem not in recording):
             with suppress(FileNotFoundError):  # the owner has just deleted it
                 status = path.stat()
                 sizes[path.stem] += status.st_size

@@ -58,7 +58,7 @@ def _write(path: Path, content: bytes | None) -> None:
         return
     try:
         path.parent.mkdir(0o750, exist_ok=True)
-        write_atomically(path, content, 0o640)
+        write_atomically(path, content, 0o600)
     except OSError:
         path.unlink(missing_ok=True)  # or a restart would bring back a command that was taken back
         raise

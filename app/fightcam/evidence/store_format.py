@@ -67,6 +67,9 @@ ALTER TABLE events ADD view INTEGER;
 ALTER TABLE peaks ADD name TEXT;
 ALTER TABLE days ADD busy_s REAL NOT NULL DEFAULT 0;
 UPDATE days SET busy_s = watched_s;
+CREATE TABLE audit (
+    number INTEGER PRIMARY KEY, time_s REAL, role TEXT, address TEXT, camera TEXT, action TEXT
+);
 """,
 )
 STORE_VERSION = len(_STEPS)

@@ -57,11 +57,24 @@ def config_in_force(path: Path | None) -> Config:
     return parse_config(read_config_text(last_good if last_good.exists() else path), path, strict=False)
 
 
+def settings_to_keep(path: Path) -> ConfigRevision:
+    """The YAML file, or its last good version if it cannot be used. Raises ConfigError if neither can."""
+    try:
+        check_file(path)
+    except ConfigError as error:
+        if last_good_path(path).exists():
+            log.warning("%s; its last good version is taken", error)
+            return _read(last_good_path(path), path, strict=False)
+    return _read(path, path, strict=False)
+
+
 def check_file(path: Path) -> Config:
     """Reads a YAML file as the camera would, also against its last good version. Raises ConfigError."""
-    new, reason = _read(path, path), None
+    old = None
     with suppress(FightcamError):
-        reason = why_cut_off(_read(last_good_path(path), path, strict=False), new)
+        old = _read(last_good_path(path), path, strict=False)
+    new = _read(path, path, in_force=old and Config(web=old.config.web))
+    reason = old and why_cut_off(old, new)
     if reason:
         raise ConfigError(path, [Mistake(0, "", reason)])
     return new.config
@@ -104,7 +117,7 @@ class ConfigFile:
             raise FightcamError(f"{path}: is not a file")
         with suppress(FightcamError):
             self._in_force = self._last_good = _read(last_good_path(path), path, strict=False)
-            self._watched = _named_files(self._last_good.config)
+            self._watched = named_files(self._last_good.config)
         try:
             self.reload()
         except FightcamError as error:
@@ -211,7 +224,7 @@ class ConfigFile:
 
     def _watch(self, version: ConfigRevision, seen: Fingerprints) -> Fingerprints:
         """Starts to watch the files that `version` names, and adds their fingerprints to `seen`."""
-        self._watched |= _named_files(version.config)
+        self._watched |= named_files(version.config)
         return {file: _fingerprint(file) for file in self._watched} | seen
 
     def _refuse(self, path: Path, error: FightcamError) -> None:
@@ -237,10 +250,11 @@ def _is_proven(old: Config, new: Config, working: Mapping[str, Collection[str]])
     )
 
 
-def _named_files(config: Config) -> set[Path]:
+def named_files(config: Config) -> set[Path]:
+    """The models and the password files that the settings name."""
     return {
         file
-        for one in config.all_cameras.values()
+        for one in (config, *config.cameras.values())
         for file in (
             one.detection.model,
             one.camera.password_file,

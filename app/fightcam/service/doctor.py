@@ -4,13 +4,9 @@ A running camera holds the sensor and the GPIO line, and may have passwords in i
 one runs, it is asked; where none does, each part is opened here. No check raises an alert.
 """
 
-import threading
-import time
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future
-from contextlib import closing
+import math
+from collections.abc import Callable, Iterator, Sequence
 from functools import cache, partial
-from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -18,11 +14,17 @@ from fightcam.camera.picture_checks import MESSAGES, picture_problem
 from fightcam.camera.reader import LiveDetector
 from fightcam.camera.setup import make_detector, model_checksum, why_unverified
 from fightcam.camera.status import BLINDING_PROBLEMS
+from fightcam.camera.view_check import MESSAGES as VIEW_MESSAGES
+from fightcam.camera.view_check import ViewCheck
 from fightcam.clock import Clock
+from fightcam.config.addresses import page_url
 from fightcam.config.loader import ConfigError
 from fightcam.config.schema import Config
+from fightcam.config.sections.camera import NETWORK
+from fightcam.config.sections.web import WEAK, WebConfig
 from fightcam.detection.assessment import MIN_USABLE_HZ
 from fightcam.detection.verifier.embedder import MOTION_DECIDES, Embedder
+from fightcam.detection.zones import WatchedArea
 from fightcam.errors import FightcamError, NetworkError, VideoError
 from fightcam.evidence.disks import MEGABYTE, Folder
 from fightcam.evidence.store import EventStore
@@ -32,19 +34,18 @@ from fightcam.motion.native import BACKENDS
 from fightcam.outputs.output import Output
 from fightcam.outputs.registry import NO_OUTPUT, OUTPUTS, outputs_set
 from fightcam.service import control
+from fightcam.service.capacity import STREAM, capacity, detection_share
 from fightcam.service.config_file import check_file, config_in_force
 from fightcam.service.verifier import time_look
-from fightcam.sources.demo import FPS, demo_frames
-from fightcam.sources.live import Source, open_source
-
-CAMERA_LIMIT_S = 30.0
+from fightcam.sources.live import open_source
+from fightcam.sources.probe import probe_source
 
 StatusFields = dict[str, Any]
 """What a running camera says of itself."""
 
-_PROBE_S = 2.0  # long enough for the exposure to settle
-_TIMED_S = 6
+_STILL_S = 2.0
 _LOW_SPACE_MB = 50
+_CABLE = "Check the camera, its cable and camera.source."
 
 
 def examine(config_path: Path | None) -> Iterator[tuple[str, Finding]]:
@@ -68,9 +69,12 @@ def examine(config_path: Path | None) -> Iterator[tuple[str, Finding]]:
         "service", partial(_service, config, running), "Restart it: sudo systemctl restart fightcam"
     )
     load = cache(_timed_network)
-    for name, camera in config.all_cameras.items():
-        for check, finding in _CameraDoctor(camera, running.get(name), load).examine():
+    doctors = {name: _CameraDoctor(one, running.get(name), load) for name, one in config.all_cameras.items()}
+    for name, doctor in doctors.items():
+        for check, finding in doctor.examine():
             yield f"{name}: {check}" if config.cameras else check, finding
+    yield "capacity", _capacity([doctor.share for doctor in doctors.values()])
+    yield "web", _web(config.web)
     remedy = "Mount the disk or free some space, and let this user write there."
     yield _checked("storage", partial(_storage, config, next(iter(running.values()), None)), remedy)
     yield "clock", _clock()
@@ -97,6 +101,7 @@ def _service(config: Config, running: dict[str, StatusFields]) -> Finding:
         return Finding("off", "No camera is running with these settings, so each part is opened here.")
     covered = {
         *BLINDING_PROBLEMS,
+        *VIEW_MESSAGES,
         "verifier",
         "storage",
         "evidence",
@@ -130,6 +135,26 @@ def _storage(config: Config, running: StatusFields | None) -> Finding:
     return Finding("ok", " ".join(details))
 
 
+def _capacity(shares: Sequence[float | None]) -> Finding:
+    if not (measured := [share for share in shares if share]):
+        return Finding("off", "It cannot be measured while detection fails.")
+    cameras, limit = capacity(max(measured))
+    detail = f"This computer can carry about {cameras} cameras of {STREAM}, going by {limit}."
+    return Finding("ok", detail) if len(shares) <= cameras else Finding("warn", detail, "Use fewer cameras.")
+
+
+def _web(web: WebConfig) -> Finding:
+    if not web.password:
+        return Finding("off", "There is no page; set web.password to turn it on.")
+    if weak := " ".join(f"web.{key} {WEAK}." for key in web.weak_passwords):
+        return Finding("warn", weak, "Change it in the YAML file.")
+    if not (web.tls or web.is_local):
+        return Finding(
+            "warn", "The password and the pictures cross the network in the clear.", "Remove web.tls."
+        )
+    return Finding("ok", f"The page is at {page_url(web)}")
+
+
 def _clock() -> Finding:
     clock = Clock()
     now = f"{clock.now().astimezone():%Y-%m-%d %H:%M %Z}"
@@ -156,10 +181,17 @@ class _CameraDoctor:
         self._config, self._running, self._try_network = config, running, try_network
         self._raise_reported = partial(_raise_reported, running)
         self._detector: LiveDetector | None = None
+        self._view = ViewCheck(WatchedArea(config.detection.zones, config.detection.ignore))
+        self._moved_s = -math.inf
+        self.share: float | None = None
+        """The share of a core that its detection takes, once that has been measured."""
 
     def examine(self) -> Iterator[tuple[str, Finding]]:
         """Runs this camera's checks. `model` comes before those that use it."""
-        yield _checked("camera", self.camera, "Check the camera, its cable and camera.source.")
+        on_network = self._config.camera.source.startswith(NETWORK)
+        remedy = "Check camera.source; fightcam discover finds addresses." if on_network else _CABLE
+        yield _checked("camera", self.camera, remedy)
+        yield "view", self.view()
         yield _checked(
             "model", self.model, "Remove detection.model to use the shipped one, or install fightcam again."
         )
@@ -178,14 +210,29 @@ class _CameraDoctor:
             if not self._running["frames"]:
                 return Finding("warn", "No picture has arrived yet.", "Run this again in a minute.")
             return Finding("ok", f"{self._running['source']}, {self._running['frame_rate_hz']:.0f} fps.")
-        source = open_source(self._config.camera)
-        frame, rate_hz = _probe_with_limit(source)
+        source = open_source(self._config.camera, self._config.storage.path)
+        frame, rate_hz = probe_source(source, lambda frame: not source.simulated and self._is_judging(frame))
         if problem := picture_problem(frame.gray):
             raise VideoError(MESSAGES[problem])
         detail = f"{source.name}, {frame.gray.shape[1]}x{frame.gray.shape[0]}, {rate_hz:.0f} fps."
         if round(rate_hz) < MIN_USABLE_HZ:
             return Finding("FAIL", detail, "Set the camera to 10 frames a second or more, or add light.")
         return Finding("ok", detail)
+
+    def _is_judging(self, frame: Frame) -> bool:
+        """Shows a frame to the check of the view. Returns whether more would help it."""
+        if self._view.push(frame):
+            self._moved_s = frame.time_s
+        return not self._view.has_judged and frame.time_s - self._moved_s < _STILL_S
+
+    def view(self) -> Finding:
+        problems = self._running["problems"] if self._running else [self._view.problem]
+        walk = "The walk test on the page shows where it can see a fight."
+        if found := [message for code, message in VIEW_MESSAGES.items() if code in problems]:
+            return Finding("warn", " ".join(found), walk)
+        if not (self._running or self._view.has_judged):
+            return Finding("off", f"Too little has moved to judge it. {walk}")
+        return Finding("ok", "Nothing says that people are too small, or not upright.")
 
     def model(self) -> Finding:
         settings = self._config.detection
@@ -215,12 +262,7 @@ class _CameraDoctor:
         self._raise_reported("too_slow", "overloaded")
         if self._detector is None:
             return Finding("off", "It cannot be measured without a model.")
-        busy_s = 0.0
-        for frame in islice(demo_frames(), 0, _TIMED_S * FPS, FPS // 10):
-            started_s = time.thread_time()
-            self._detector.push(frame)
-            busy_s += time.thread_time() - started_s
-        share = busy_s / _TIMED_S
+        share = self.share = detection_share(self._detector)
         detail = f"Detection takes {share:.1%} of one core, on the {BACKENDS[0]} kernels."
         if share >= 1:
             raise FightcamError(f"Too slow. {detail}")
@@ -232,33 +274,3 @@ class _CameraDoctor:
         self._raise_reported(output.key)
         state = self._running and self._running["outputs"].get(output.key)
         return output.check(self._config, in_use=bool(state and state["connected"] is not False))
-
-
-def _probe_with_limit(source: Source) -> tuple[Frame, float]:
-    """Runs `_probe` on a thread that can be left behind, as a broken camera may hang."""
-    answer: Future[tuple[Frame, float]] = Future()
-
-    def probe() -> None:
-        try:
-            answer.set_result(_probe(source))
-        except Exception as error:
-            answer.set_exception(error)
-
-    threading.Thread(target=probe, name="doctor-camera", daemon=True).start()
-    try:
-        return answer.result(CAMERA_LIMIT_S)
-    except TimeoutError:
-        raise VideoError(f"Reading {source.name} hangs.") from None
-
-
-def _probe(source: Source) -> tuple[Frame, float]:
-    """The last of a few seconds' pictures, and their rate."""
-    times_s: list[float] = []
-    with closing(source.frames()) as frames:
-        for frame in frames:
-            times_s.append(frame.time_s)
-            if times_s[-1] - times_s[0] >= _PROBE_S:
-                break
-    if not times_s or times_s[-1] <= times_s[0]:
-        raise VideoError(f"Too few pictures came from {source.name}.")
-    return frame, (len(times_s) - 1) / (times_s[-1] - times_s[0])

@@ -7,7 +7,7 @@ from fightcam.camera.status import BLINDING_PROBLEMS, Status
 from fightcam.clock import Clock
 from fightcam.config.addresses import own_addresses, page_url
 from fightcam.config.schema import Config
-from fightcam.config.sections.web import WebConfig
+from fightcam.config.sections.web import WEAK, WebConfig
 from fightcam.outputs.registry import OUTPUTS
 
 STATUS_FILE = "status.txt"
@@ -28,7 +28,7 @@ class StatusFile:
         self._web: WebConfig | None = None
         self._device_due_at = -math.inf
 
-    def update(self, config: Config, statuses: Sequence[Status]) -> None:
+    def update(self, config: Config, statuses: Sequence[Status], fingerprint: str | None = None) -> None:
         now = self._clock.monotonic()
         if now >= self._device_due_at or config.web is not self._web:
             self._device, self._web, self._device_due_at = (
@@ -36,7 +36,7 @@ class StatusFile:
                 config.web,
                 now + _ADDRESSES_EVERY_S,
             )
-        text = _text(self._device, config, statuses)
+        text = _text([*self._device, *_security(config.web, fingerprint)], config, statuses)
         self._writes_left = min(
             _WRITES_AT_ONCE, self._writes_left + (now - self._updated_at) / _SECONDS_PER_WRITE
         )
@@ -53,6 +53,11 @@ def _device(web: WebConfig) -> list[str]:
             "Web page": page_url(web) or "off; set web.password to turn it on",
         }
     )
+
+
+def _security(web: WebConfig, fingerprint: str | None) -> list[str]:
+    certificate = _rows({"TLS": f"its certificate has the SHA-256 {fingerprint}"}) if fingerprint else []
+    return certificate + [f"WARNING: web.{key} {WEAK}." for key in web.weak_passwords]
 
 
 def _text(device: Sequence[str], config: Config, statuses: Sequence[Status]) -> str:

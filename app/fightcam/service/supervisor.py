@@ -19,6 +19,7 @@ from fightcam.clock import Clock
 from fightcam.config.schema import Config
 from fightcam.errors import FightcamError
 from fightcam.events import Event
+from fightcam.evidence.audit import AuditLog
 from fightcam.evidence.store import EventStore, StoredEvent
 from fightcam.health import Health
 from fightcam.outputs.answers import Answers
@@ -71,6 +72,11 @@ class Service:
         self.cameras = {name: self._new_camera(setup) for name, setup in self._setup.cameras.items()}
         self.learner = Learner(self._device, lambda: self.cameras)
         self.reembedder = Reembedder(self._device, lambda: self.cameras, self.learner.refresh)
+        self.audit = AuditLog(self._device.journal, self.clock)
+        self.save_file = self._device.journal.save_file
+        self.fingerprint: str | None = None
+        """That of the page's certificate, while it is served over TLS."""
+
         self._label_logs()
         self._changing = threading.Lock()
         """Guards changes to the cameras, which the page's thread makes too."""
@@ -163,7 +169,7 @@ class Service:
             self._control_identity = identity
             self._control.close()
             self._control.enter_context(control.listen(setup.config, self._answer))
-        self._status_file.update(setup.config, statuses)
+        self._status_file.update(setup.config, statuses, self.fingerprint)
         self.config_file.note_working(setup, {status.name: status.working_sections for status in statuses})
         for task in tasks:
             task()

@@ -8,15 +8,17 @@ from functools import partial
 from itertools import count
 from pathlib import Path
 
-from fightcam.config.sections.camera import RTSP, CameraConfig
+from fightcam.config.sections.camera import NETWORK, RTSP, CameraConfig
 from fightcam.errors import VideoError
 from fightcam.frames import Frame
+from fightcam.sources.connection import public_name
 from fightcam.sources.decoding import turned
 from fightcam.sources.file import check_video, read_video
+from fightcam.sources.network import Packets, network_frames, network_packets
 from fightcam.sources.pi_encoder import PiEncoder
 from fightcam.sources.picamera import picamera_frames
-from fightcam.sources.rtsp import Packets, public_name, rtsp_frames, rtsp_packets
 from fightcam.sources.taps import BatchWindow, PacketTap
+from fightcam.sources.trust import Trust
 from fightcam.sources.usb import usb_frames
 
 Frames = Generator[Frame, None, None]
@@ -48,21 +50,24 @@ class Source:
     """Whether its frames can wait through a long batch window as packets, which take little room."""
 
 
-def open_source(camera: CameraConfig) -> Source:
-    """The source that the settings name. No device is touched until the first frame is asked for."""
+def open_source(camera: CameraConfig, storage: Path | None = None) -> Source:
+    """The source that the settings name. No device is touched until the first frame is asked for.
+
+    A network camera's certificate is remembered in `storage`.
+    """
     name, rotation, tap = camera.source, camera.rotation, PacketTap()
     if name == "demo":
         return Source("the simulated scene", lambda: in_real_time(_endless_demo()), simulated=True)
     if name == "picamera":  # the sensor itself can turn by 180 degrees
         frames = partial(picamera_frames, camera, PiEncoder(camera, tap))
         return Source("the Pi camera", _turned(frames, rotation % 180), tap=tap)
-    if name.startswith(RTSP):
-        batch_window, main = BatchWindow(), camera.main_stream
+    if name.startswith(NETWORK):
+        batch_window, main, trust = BatchWindow(), camera.main_stream, Trust(camera.certificate, storage)
         return Source(
             public_name(name),
-            _turned(partial(rtsp_frames, camera, tap, batch_window), rotation),
-            tap=None if main else tap,
-            main_stream=partial(rtsp_packets, camera, main) if main else None,
+            _turned(partial(network_frames, camera, trust, tap, batch_window), rotation),
+            tap=tap if name.startswith(RTSP) and not main else None,
+            main_stream=partial(network_packets, camera, trust, main) if main else None,
             batch_window=batch_window,
             is_compressed=True,
         )

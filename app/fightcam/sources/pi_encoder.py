@@ -45,8 +45,9 @@ class PiEncoder:
             return
         config, output = self._config, picamera2.outputs.Output()
         output.outputframe = self._take
+        width, height = camera.camera_configuration()["lores"]["size"]
         encoder = picamera2.encoders.H264Encoder(
-            bitrate=round(_BITS_PER_PIXEL * config.width * config.height * config.fps),
+            bitrate=round(_BITS_PER_PIXEL * width * height * config.fps),
             repeat=True,  # each key frame has the headers
             iperiod=config.fps,
             framerate=config.fps,

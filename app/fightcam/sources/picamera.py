@@ -76,7 +76,7 @@ def _configuration(camera: Any, libcamera: Any, config: CameraConfig) -> dict[st
     upside_down = config.rotation >= 180
     # Left alone, a small picture picks a sensor mode that crops the view. Half size is binned.
     binned = tuple(side // 4 * 2 for side in camera.sensor_resolution)
-    size = (config.width, config.height)
+    size = (config.width, config.height or 2 * round(config.width * binned[1] / binned[0] / 2))
     is_doubled = all(2 * side <= min(limits) for side, *limits in zip(size, binned, _SHARPEST, strict=True))
     is_hd = all(side >= least for side, least in zip(size, _MIN_HD, strict=True))
     return camera.create_video_configuration(

@@ -12,6 +12,7 @@ from fightcam.errors import VideoError
 from fightcam.frames import Frame
 from fightcam.sources.stream_clock import StreamClock
 
+_USUAL_HEIGHT = 480
 _MAX_RAW_PIXELS = 640 * 480  # beyond it, USB 2 carries only a few raw pictures a second
 
 
@@ -25,10 +26,10 @@ def usb_frames(config: CameraConfig) -> Generator[Frame, None, None]:
     try:
         if not camera.isOpened():
             raise VideoError(f"{device} is not a camera, or another program has it.")
-        if config.width * config.height > _MAX_RAW_PIXELS:
+        if config.width * (config.height or _USUAL_HEIGHT) > _MAX_RAW_PIXELS:
             camera.set(cv2.CAP_PROP_FOURCC, cv2.VideoWriter.fourcc(*"MJPG"))
         camera.set(cv2.CAP_PROP_FRAME_WIDTH, config.width)
-        camera.set(cv2.CAP_PROP_FRAME_HEIGHT, config.height)
+        camera.set(cv2.CAP_PROP_FRAME_HEIGHT, config.height or _USUAL_HEIGHT)
         clock = StreamClock()
         while True:
             delivered, picture = camera.read()

@@ -9,15 +9,17 @@ import math
 import secrets
 import threading
 import time
-from collections import OrderedDict
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Literal
 
 SESSION_S = 7 * 24 * 3600
 FAILURE_WINDOW_S = 300
 FAILURES_PER_ADDRESS = 5
 FAILURES_IN_ALL = 30
 _MAX_SESSIONS = 64
+
+Role = Literal["owner", "staff"]
 
 
 class TooManyAttemptsError(Exception):
@@ -31,6 +33,7 @@ class Session:
     token: str
     csrf_token: str
     expires_s: float
+    role: Role
 
 
 def same_secret(given: str, wanted: str) -> bool:
@@ -40,16 +43,18 @@ def same_secret(given: str, wanted: str) -> bool:
 
 
 class Access:
-    def __init__(self, password: str, clock: Callable[[], float] = time.monotonic) -> None:
+    def __init__(
+        self, password: str, clock: Callable[[], float] = time.monotonic, staff_password: str | None = None
+    ) -> None:
         self.is_closed = False
-        self._password = password
+        self._passwords: dict[Role, str | None] = {"owner": password, "staff": staff_password}
         self._clock = clock
         self._lock = threading.Lock()  # requests come on several threads
         self._failures: list[tuple[float, str]] = []
-        self._sessions: OrderedDict[str, Session] = OrderedDict()
+        self._sessions: dict[str, Session] = {}
 
-    def check_password(self, password: str, address: str) -> bool:
-        """Checks a password. Past the limit even the right one is refused, or the refusals would show it."""
+    def check_password(self, password: str, address: str) -> Role | None:
+        """A password's role. Past the limit even a right one is refused, or the refusals would show it."""
         with self._lock:
             now = self._clock()
             self._failures = [failure for failure in self._failures if failure[0] > now - FAILURE_WINDOW_S]
@@ -57,17 +62,19 @@ class Access:
             for failures, limit in ((own, FAILURES_PER_ADDRESS), (self._failures, FAILURES_IN_ALL)):
                 if len(failures) >= limit:
                     raise TooManyAttemptsError(math.ceil(failures[0][0] + FAILURE_WINDOW_S - now))
-            if same_secret(password, self._password):
-                return True
+            for role, wanted in self._passwords.items():
+                if wanted and same_secret(password, wanted):
+                    return role
             self._failures.append((now, address))
-            return False
+            return None
 
-    def open_session(self) -> Session:
-        session = Session(secrets.token_urlsafe(), secrets.token_urlsafe(), self._clock() + SESSION_S)
+    def open_session(self, role: Role) -> Session:
+        session = Session(secrets.token_urlsafe(), secrets.token_urlsafe(), self._clock() + SESSION_S, role)
         with self._lock:
             self._sessions[session.token] = session
-            if len(self._sessions) > _MAX_SESSIONS:
-                self._sessions.popitem(last=False)
+            of_role = [token for token, one in self._sessions.items() if one.role == role]
+            if len(of_role) > _MAX_SESSIONS:
+                del self._sessions[of_role[0]]
         return session
 
     def find_session(self, token: str) -> Session | None:

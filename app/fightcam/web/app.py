@@ -13,9 +13,22 @@ from fightcam.web.live import live_routes, masks_tag
 from fightcam.web.login import login_routes
 from fightcam.web.metrics import metrics_routes
 from fightcam.web.review import review_routes
+from fightcam.web.site import site_routes
 from fightcam.web.tune import tune_routes
+from fightcam.web.walk import walk_routes
 
 MAX_REQUEST_BYTES = 128_000  # room for every polygon that the schema allows
+
+_ROUTES = (
+    live_routes,
+    walk_routes,
+    tune_routes,
+    review_routes,
+    download_routes,
+    learn_routes,
+    site_routes,
+    metrics_routes,
+)
 
 _HEADERS = {
     "Content-Security-Policy": (
@@ -34,7 +47,7 @@ def create_app(service: Service, access: Access) -> Flask:
     app.json.sort_keys = False  # type: ignore[attr-defined]
     # Cookies ignore ports, so cameras behind one proxy or tunnel need a name each.
     app.register_blueprint(login_routes(access, f"fightcam-{service.config.name}"))
-    for routes in (live_routes, tune_routes, review_routes, download_routes, learn_routes, metrics_routes):
+    for routes in _ROUTES:
         app.register_blueprint(routes(service))
 
     @app.get("/")
@@ -45,6 +58,7 @@ def create_app(service: Service, access: Access) -> Flask:
             many=len(service.cameras) > 1,
             masks=masks_tag(service.config),
             csrf_token=g.session.csrf_token,
+            role=g.role,
         )
 
     @app.after_request

@@ -1,9 +1,9 @@
-"""Reads a request's JSON and query, and which camera or event it is about."""
+"""Reads a request's JSON and query and which camera or event it is about, and notes who made it."""
 
 from collections.abc import Callable
 from typing import TypeVar
 
-from flask import abort, request
+from flask import abort, g, request
 from pydantic import BaseModel, ValidationError
 
 from fightcam.camera.camera import Camera
@@ -21,6 +21,14 @@ def asked_camera(service: Service) -> Camera:
 def asked_event(service: Service, event_id: str) -> StoredEvent:
     service.store.require_folder()
     return service.store.get(event_id) or abort(404, "There is no such event any more.")
+
+
+def audit(service: Service, action: str, about: Camera | StoredEvent | None = None) -> None:
+    """Notes in the audit log that the caller has done this, to a camera or an event."""
+    if isinstance(about, StoredEvent):
+        service.audit.note(g.role, g.address, about.start.camera, f"{action} {about.id}")
+    else:
+        service.audit.note(g.role, g.address, about.config.name if about else None, action)
 
 
 def read_body(kind: type[Body]) -> Body:

@@ -13,11 +13,11 @@ from fightcam.evidence.bundle import bundle_files
 from fightcam.evidence.event_media import EventMedia
 from fightcam.evidence.export import export_marked
 from fightcam.evidence.store import StoredEvent
+from fightcam.evidence.zip_stream import zipped
 from fightcam.files import chunks_of
 from fightcam.service.supervisor import Service
-from fightcam.web.bodies import asked_event
+from fightcam.web.bodies import asked_event, audit
 from fightcam.web.encoding import Encodings, started
-from fightcam.web.zip_stream import zipped
 
 _BUSY = "Another export is running. Try again when it is done."
 
@@ -50,6 +50,8 @@ def download_routes(service: Service) -> Blueprint:
     @routes.get("/events/<event_id>/clip")
     def clip(event_id: str) -> Response:
         media = media_of(event_id, "clip")
+        if not (request.range and request.range.ranges[0][0]):  # a player then asks for further parts
+            audit(service, "fetched the clip of", media.event)
         if media.plays_as_stored:
             return send_file(media.clip.absolute(), download_name=f"{media.name}.mp4")
         return Response(started(encodings.of(media, False, job())), mimetype="video/mp4")
@@ -67,13 +69,15 @@ def download_routes(service: Service) -> Blueprint:
     def download(event_id: str) -> Response:
         media = media_of(event_id, "clip")
         media.check_clip()
-        return _attachment(started(encodings.of(media, True, job())), f"{media.name}.mp4", "video/mp4")
+        audit(service, "downloaded the clip of", media.event)
+        return attachment(started(encodings.of(media, True, job())), f"{media.name}.mp4", "video/mp4")
 
     @routes.get("/events/<event_id>/bundle")
     def bundle(event_id: str) -> Response:
         media, name = media_of(event_id), job()
+        audit(service, "downloaded the bundle of", media.event)
         files = bundle_files(media, lambda: started(encodings.of(media, True, name)))
-        return _attachment(started(zipped(files)), f"{media.name}.zip", "application/zip")
+        return attachment(started(zipped(files)), f"{media.name}.zip", "application/zip")
 
     @routes.get("/export/check")
     def check_export() -> dict[str, Any]:
@@ -86,16 +90,17 @@ def download_routes(service: Service) -> Blueprint:
     @routes.get("/export")
     def export() -> Response:
         files = _training_files(EventMedia(event, service.config) for event in exportable())
-        response = _attachment(zipped(files), f"{service.config.name}-marked.zip", "application/zip")
+        response = attachment(zipped(files), f"{service.config.name}-marked.zip", "application/zip")
         if not exporting.acquire(blocking=False):  # each one encodes video beside the detector
             abort(409, _BUSY)
         response.call_on_close(exporting.release)
+        audit(service, "downloaded all marked clips")
         return response
 
     return routes
 
 
-def _attachment(content: Iterable[bytes], name: str, mimetype: str) -> Response:
+def attachment(content: Iterable[bytes], name: str, mimetype: str) -> Response:
     response = Response(content, mimetype=mimetype)
     response.headers.set("Content-Disposition", "attachment", filename=name)
     return response

@@ -20,7 +20,7 @@ from fightcam.service.camera_site import untaught_model
 from fightcam.service.clip_looks import uploaded_peak
 from fightcam.service.supervisor import Service
 from fightcam.video.pictures import contact_masked_again
-from fightcam.web.bodies import asked_camera, read_body, read_query
+from fightcam.web.bodies import asked_camera, audit, read_body, read_query
 
 _MAX_UPLOAD = 50 * MEGABYTE
 _MAX_NAME = 100
@@ -83,13 +83,13 @@ def learn_routes(service: Service) -> Blueprint:
         if camera.config.detection.false_alarms_per_week is not None:
             abort(409, "The budget is now set in the YAML file. Reload the page.")
         camera.update_budget(per_week=read_body(_Budget).per_week)
-        return {}
+        return changed(f"chose a budget of {camera.budget.per_week:g} a week")
 
     @routes.delete("/move")
     def undo_move() -> dict[str, Any]:
         camera, store = asked()
         camera.update_budget(own=camera.own_threshold.undone(store.today()))
-        return changed()
+        return changed("undid a move of the threshold")
 
     @routes.post("/lesson")
     def learn() -> dict[str, Any]:
@@ -99,22 +99,22 @@ def learn_routes(service: Service) -> Blueprint:
             abort(409, "Nothing that the verifier has looked at is marked yet.")
         if not lessons or lessons[0][1] != marks:
             store.add_lesson(service.clock.now().timestamp(), marks)
-        return changed()
+        return changed(f"taught a lesson from {len(marks)} marks")
 
     @routes.delete("/lesson")
     def undo() -> dict[str, Any]:
         asked()[1].undo_lesson()
-        return changed()
+        return changed("undid a lesson")
 
     @routes.put("/peaks/<int(max=999999999999):number>/label")
     def mark(number: int) -> dict[str, Any]:
-        asked()[1].mark(number, read_body(_Mark).label)
-        return changed()
+        asked()[1].mark(number, label := read_body(_Mark).label)
+        return changed(f"marked near miss {number} as {label or 'nothing'}")
 
     @routes.delete("/peaks/<int(max=999999999999):number>")
     def forget(number: int) -> dict[str, Any]:
         asked()[1].delete(number)
-        return changed()
+        return changed(f"deleted near miss {number}")
 
     @routes.get("/peaks/<int(max=999999999999):number>/picture")
     def picture(number: int) -> Response:
@@ -149,13 +149,14 @@ def learn_routes(service: Service) -> Blueprint:
         now_s, name = service.clock.now().timestamp(), piece.name[:_MAX_NAME]
         stored = SitePeak(now_s, peak.score, peak.looks, label="fight", counts=False, name=name)
         store.add(scorer_id, [(stored, None)], Uptime())
-        return changed()
+        return changed("uploaded a missed fight")
 
     @routes.errorhandler(OSError)
     def explain(error: OSError) -> tuple[dict[str, str], int]:
         return {"error": f"The clip cannot be stored: {error.strerror}."}, 409
 
-    def changed() -> dict[str, Any]:
+    def changed(action: str) -> dict[str, Any]:
+        audit(service, action, asked_camera(service))
         service.learner.refresh()
         return {}
 

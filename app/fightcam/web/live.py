@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 from weakref import WeakKeyDictionary
 
-from flask import Blueprint, Response, abort, request
+from flask import Blueprint, Response, abort, g, request
 from pydantic import BaseModel, Field
 
 from fightcam.camera.alerts import TEST_ALARM_S
@@ -16,7 +16,9 @@ from fightcam.camera.camera import Camera, LivePicture
 from fightcam.camera.status import Status
 from fightcam.config.schema import Config
 from fightcam.config.sections.arming import MAX_SNOOZE_MIN
+from fightcam.config.sections.web import WEAK
 from fightcam.events import Event
+from fightcam.evidence.audit import arming_words, snooze_words
 from fightcam.evidence.views import View
 from fightcam.frames import Image, Polygon
 from fightcam.outputs.registry import NO_OUTPUT
@@ -25,7 +27,7 @@ from fightcam.service.supervisor import Service
 from fightcam.service.test_alarm import await_outcome, outcome_in_words
 from fightcam.video.overlay import draw_overlay
 from fightcam.video.pictures import to_jpeg
-from fightcam.web.bodies import asked_camera, read_body
+from fightcam.web.bodies import asked_camera, audit, read_body
 from fightcam.web.scores import peaks
 
 _PICTURE_SIDE = 800
@@ -33,6 +35,7 @@ _THUMBNAIL_SIDE = 400
 _MIN_PICTURE_STEP_S, _MAX_PICTURE_STEP_S = 0.1, 0.5
 _DRAWING_SHARE = 0.2  # of the time
 _TRACE_S = 60.0
+_MAX_STAFF_SNOOZE_MIN = 240
 
 
 class _Arming(BaseModel):
@@ -133,6 +136,9 @@ def live_routes(service: Service) -> Blueprint:
         return {
             "cameras": [_brief(camera.status()) for camera in service.cameras.values()],
             "masks": masks_tag(service.config),
+            "weak_passwords": [
+                f"web.{key} {WEAK}." for key in service.config.web.weak_passwords if g.role == "owner"
+            ],
             "unanswered": [_alert(event, service.config) for event in reversed(service.answers.unanswered())],
         }
 
@@ -153,12 +159,18 @@ def live_routes(service: Service) -> Blueprint:
 
     @routes.put("/armed")
     def arm() -> dict[str, Any]:
-        asked_camera(service).set_armed(read_body(_Arming).armed)
+        camera, armed = asked_camera(service), read_body(_Arming).armed
+        camera.set_armed(armed)
+        audit(service, arming_words(armed), camera)
         return state()
 
     @routes.put("/snooze")
     def snooze() -> dict[str, Any]:
-        asked_camera(service).snooze(read_body(_Snooze).minutes)
+        camera, minutes = asked_camera(service), read_body(_Snooze).minutes
+        if g.role == "staff" and minutes > _MAX_STAFF_SNOOZE_MIN:
+            abort(403, f"Staff may snooze for up to {_MAX_STAFF_SNOOZE_MIN} minutes.")
+        camera.snooze(minutes, then_arms=g.role == "owner")
+        audit(service, snooze_words(minutes), camera)
         return state()
 
     @routes.post("/test-alarm")
@@ -166,6 +178,7 @@ def live_routes(service: Service) -> Blueprint:
         """Raises a test alarm, and answers once each output has confirmed it or has failed."""
         camera = asked_camera(service)
         name, event = camera.config.name, camera.test_alarm()
+        audit(service, "raised a test alarm", camera)
         service.clock.sleep(TEST_ALARM_S)
         failures = await_outcome(lambda: {name: status_fields(camera.status())}, [name], service.clock)
         return {"id": event.id, "outputs": outcome_in_words(camera.config, failures[name])}

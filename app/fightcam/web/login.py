@@ -11,12 +11,20 @@ from flask import Blueprint, Response, abort, g, jsonify, make_response, redirec
 from flask.typing import ResponseReturnValue
 from werkzeug.wsgi import ClosingIterator
 
-from fightcam.web.access import SESSION_S, Access, TooManyAttemptsError, same_secret
+from fightcam.web.access import SESSION_S, Access, Role, TooManyAttemptsError, same_secret
 
 _log = logging.getLogger(__name__)
 
 # A route is private unless it is named here.
 _PUBLIC = ("static", "login.form", "login.log_in")
+
+# A private route is the owner's alone unless it is named here.
+_FOR_STAFF = {
+    *("index", "login.log_out", "metrics.scrape"),
+    *("live.picture", "live.thumbnail", "live.cameras", "live.state", "live.snooze"),
+    *("review.events", "review.calendar", "review.event", "review.acknowledge", "review.mark"),
+    *("downloads.snapshot", "downloads.clip", "downloads.playback", "downloads.progress"),
+}
 
 
 def login_routes(access: Access, cookie_name: str) -> Blueprint:
@@ -41,6 +49,12 @@ def login_routes(access: Access, cookie_name: str) -> Blueprint:
             request.headers.get("X-CSRF-Token", ""), g.session.csrf_token
         ):
             abort(403, "This page is out of date. Reload it.")
+        return admit(g.session.role)
+
+    def admit(role: Role) -> ResponseReturnValue | None:
+        g.role, g.address = role, _client_address()
+        if role == "staff" and request.endpoint and request.endpoint not in _FOR_STAFF:
+            return jsonify(error="Only the owner's password may do that."), 403
         return None
 
     @routes.after_app_request
@@ -61,17 +75,17 @@ def login_routes(access: Access, cookie_name: str) -> Blueprint:
     def check_scraper() -> ResponseReturnValue | None:
         given = _scrapers_password()
         try:
-            if given is not None and check_password(given):
-                return None
+            if given is not None and (role := check_password(given)):
+                return admit(role)
         except TooManyAttemptsError as error:
             return jsonify(error=str(error)), 429, {"Retry-After": str(error.wait_s)}
         return jsonify(error="Log in first."), 401, {"WWW-Authenticate": 'Basic realm="fightcam"'}
 
-    def check_password(password: str) -> bool:
+    def check_password(password: str) -> Role | None:
         address = _client_address()
-        if not (right := access.check_password(password, address)):
+        if not (role := access.check_password(password, address)):
             _log.warning("web: wrong password from %r", address)
-        return right
+        return role
 
     @routes.get("/login")
     def form() -> str:
@@ -80,18 +94,18 @@ def login_routes(access: Access, cookie_name: str) -> Blueprint:
     @routes.post("/login")
     def log_in() -> ResponseReturnValue:
         try:
-            if not check_password(request.form.get("password", "")):
+            if not (role := check_password(request.form.get("password", ""))):
                 return render_template("login.html", error="That is not the password."), 403
         except TooManyAttemptsError as error:
             return render_template("login.html", error=str(error)), 429, {"Retry-After": str(error.wait_s)}
         response = make_response(redirect(_with_camera("./"), 303))
         response.set_cookie(
             cookie_name,
-            access.open_session().token,
+            access.open_session(role).token,
             max_age=SESSION_S,
             httponly=True,
             samesite="Lax",
-            secure=(request.origin or "").startswith("https://"),  # as the browser sees it, past any proxy
+            secure=request.is_secure or (request.origin or "").startswith("https://"),  # also past a proxy
         )
         return response
 

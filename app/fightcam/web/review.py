@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import tzinfo
 from typing import Annotated, Any
 
-from flask import Blueprint, abort, request
+from flask import Blueprint, abort, g, request
 from pydantic import BaseModel, Field
 
 from fightcam.config.schema import Config
@@ -14,10 +14,15 @@ from fightcam.evidence.selection import MarkFilter, Selection, span_of
 from fightcam.evidence.store import StoredEvent
 from fightcam.learning.peaks import Label
 from fightcam.service.supervisor import Service
-from fightcam.web.bodies import asked_event, read_body, read_query
+from fightcam.web.bodies import asked_event, audit, read_body, read_query
 
 _PAGE = 24
 _MAX_LISTED = 240
+_MARKING = {
+    "fight": "marked as a fight",
+    "false_alarm": "marked as a false alarm",
+    None: "cleared the mark of",
+}
 
 _Number = Annotated[int, Field(ge=0, lt=2**63)]
 
@@ -100,6 +105,7 @@ def review_routes(service: Service) -> Blueprint:
         if not is_unanswered(event_id):  # these need no working disk
             asked_event(service, event_id)
         service.acknowledge(event_id)
+        audit(service, f"acknowledged {event_id}")
         return {}
 
     @routes.put("/events/<event_id>/label")
@@ -107,6 +113,8 @@ def review_routes(service: Service) -> Blueprint:
         new, old, store = read_body(_Mark), asked_event(service, event_id), service.store
         if old.start.test:
             abort(409, "A test alarm cannot be marked.")
+        if g.role == "staff" and old.label not in (None, new.label) and new.label != "fight":
+            abort(403, "Only the owner may take a mark back.")
         weaker = old.label not in (None, new.label) and not new.confirmed
         # One place is left for the next event, whose end is when the list is pruned.
         if weaker and event_id in store.surplus(service.config.storage.max_events - 1, (event_id, new.label)):
@@ -118,6 +126,7 @@ def review_routes(service: Service) -> Blueprint:
                 "confirm": "Only its mark keeps this clip. Without it, the clip and snapshot are deleted."
             }
         store.mark(event_id, new.label)
+        audit(service, _MARKING[new.label], old)
         if new.label:
             service.answers.dismiss(event_id)
         service.learner.refresh()
@@ -126,7 +135,16 @@ def review_routes(service: Service) -> Blueprint:
     @routes.delete("/events/<event_id>")
     @routes.delete("/events/<event_id>/pictures")
     def delete(event_id: str) -> dict[str, Any]:
-        service.delete(asked_event(service, event_id), only_pictures=request.path.endswith("/pictures"))
+        found, only_pictures = asked_event(service, event_id), request.path.endswith("/pictures")
+        service.delete(found, only_pictures)
+        what = (
+            "the pictures of"
+            if only_pictures
+            else "the marked fight"
+            if found.label == "fight"
+            else "the event"
+        )
+        audit(service, f"deleted {what}", found)
         service.learner.refresh()
         return {}
 
@@ -146,6 +164,7 @@ def _summary(event: StoredEvent, config: Config) -> dict[str, Any]:
         "label": event.label,
         "acknowledged": event.acknowledged
         and event.acknowledged.astimezone(media.alerted.tzinfo).isoformat(),
+        "found": event.provenance.found,
         "snapshot": event.snapshot is not None,
         "clip": event.clip_state,
         "cut": event.clip and event.provenance.why_cut,

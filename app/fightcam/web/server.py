@@ -1,6 +1,7 @@
 """Keeps the page in step with the `web` settings. A camera without a password never loads it."""
 
 import threading
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 from fightcam.config.sections.web import WebConfig
@@ -8,13 +9,13 @@ from fightcam.service.supervisor import Service
 from fightcam.worker import run_reporting_errors
 
 if TYPE_CHECKING:
-    from fightcam.web.http import Server
+    from fightcam.web.http import Page
 
 
 class PageServer:
     def __init__(self, service: Service) -> None:
         self._service = service
-        self._server: Server | None = None
+        self._server: Page | None = None
         self._config: WebConfig | None = None
 
     def update(self) -> None:
@@ -24,19 +25,25 @@ class PageServer:
         """
         if (config := self._service.config.web) != self._config:
             self.close()
-            arguments = ("web_page", self._service.health, lambda: self._start(config), True)
-            starting = threading.Thread(target=run_reporting_errors, args=arguments, daemon=True)
-            starting.start()
-            starting.join()
+            self._run(lambda: self._start(config))
+        if self._server and self._server.lacks_tls:
+            self._run(self._server.serve_tls)
 
     def close(self) -> None:
         server, self._server, self._config = self._server, None, None
         if server is not None:
             server.close()
 
+    def _run(self, job: Callable[[], None]) -> None:
+        """Runs a job on a daemon thread, so that the threads which it starts cannot delay the exit."""
+        arguments = ("web_page", self._service.health, job, True)
+        starting = threading.Thread(target=run_reporting_errors, args=arguments, daemon=True)
+        starting.start()
+        starting.join()
+
     def _start(self, config: WebConfig) -> None:
         if config.password is not None:
-            from fightcam.web.http import start_server
+            from fightcam.web.http import Page
 
-            self._server = start_server(self._service, config, config.password.get_secret_value())
+            self._server = Page(self._service, config)
         self._config = config

@@ -10,7 +10,7 @@ from fightcam.config.edit import Edit, EditConflictError, save_tuning
 from fightcam.config.tuning import Tuning
 from fightcam.errors import FightcamError
 from fightcam.service.supervisor import Service
-from fightcam.web.bodies import asked_camera, read_body
+from fightcam.web.bodies import asked_camera, audit, read_body
 from fightcam.web.scores import peaks
 
 
@@ -42,6 +42,7 @@ def tune_routes(service: Service) -> Blueprint:
             return {"error": f"Not saved: {error}.", "theirs": error.theirs.model_dump(mode="json")}, 412
         except FightcamError as error:
             abort(422, f"Not saved: {error}")
+        audit(service, _in_words(Tuning.of(camera.config), saved), camera)
         try:
             service.reload()
             if edit.sets_threshold or saved.threshold != old_threshold:
@@ -69,3 +70,13 @@ def tune_routes(service: Service) -> Blueprint:
         }
 
     return routes
+
+
+def _in_words(old: Tuning, new: Tuning) -> str:
+    """What a save has changed, for the audit log."""
+    changes = [
+        f"{key} from {was} to {now}" if key in ("threshold", "false_alarms_per_week") else key
+        for (key, was), (_, now) in zip(old, new, strict=True)
+        if was != now
+    ]
+    return f"tuned {', '.join(changes) or 'the threshold back to that of the file'}".replace("None", "unset")

@@ -168,7 +168,7 @@ def _read_files(watch: _Watcher, settings: ScanSettings, paths: Iterable[Path]) 
 
 
 def _watch(watch: _Watcher, settings: ScanSettings, minutes: float) -> bool:
-    source = open_source(settings.config.camera)
+    source = open_source(settings.config.camera, settings.config.storage.path)
     with (
         _live_client(None if source.simulated else settings.embedder) as client,
         closing(source.frames()) as frames,

@@ -8,7 +8,8 @@ from pathlib import Path
 import click
 
 from fightcam.config.schema import Config
-from fightcam.config.sections.camera import RTSP
+from fightcam.config.sections.camera import NETWORK
+from fightcam.config.sections.web import WEAK
 from fightcam.errors import FightcamError
 from fightcam.outputs import gpio
 from fightcam.outputs.registry import outputs_set
@@ -26,13 +27,16 @@ def command(file: Path, as_json: bool) -> None:
             raise FightcamError(f"{file}: gpio.pin: {hazard.detail} {hazard.remedy}")
         for warning in _warnings(camera):
             click.echo(f"warning: {f'{name}: ' if config.cameras else ''}{warning}", err=True)
+    for key in config.web.weak_passwords:
+        click.echo(f"warning: web.{key} {WEAK}", err=True)
     if not as_json:
         click.echo(f"{file} is valid.")
         return
     settings = config.model_dump(mode="json")
     for one in (settings, *settings["cameras"].values()):
-        if one["camera"]["source"].startswith(RTSP):
-            one["camera"]["source"] = "**********"  # Cameras take passwords in any part of the address.
+        for key in ("source", "main_stream"):
+            if (one["camera"][key] or "").startswith(NETWORK):
+                one["camera"][key] = "**********"  # Cameras take passwords in any part of the address.
     click.echo(json.dumps(settings, indent=2))
 
 

@@ -34,7 +34,7 @@ def _check_source(_context: click.Context, _option: click.Parameter, source: str
             open_source(CameraConfig(source=source))
         except ValidationError:
             raise click.BadParameter(
-                "must be picamera, demo, a device, an rtsp:// address or a file"
+                "must be picamera, demo, a device, a stream's address or a file"
             ) from None
     return source
 

@@ -5,15 +5,22 @@ import re
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, SecretStr, ValidationInfo, field_validator
+from pydantic import AfterValidator, BeforeValidator, Field, SecretStr, ValidationInfo, field_validator
 
 from fightcam.config.fields import Integer, Number, SectionWithPassword, beside_config, password_field
 
-RTSP = "rtsp://"
+RTSP = ("rtsp://", "rtsps://")
+NETWORK = (*RTSP, "http://", "https://")
 
 
 def _digits(value: Any) -> Any:
     return int(value) if isinstance(value, str) and value.isdecimal() else value
+
+
+def _fingerprint(text: str) -> str:
+    if not re.fullmatch(r"([0-9a-fA-F]{2}[: ]?){32}", text):
+        raise ValueError("must be a SHA-256 fingerprint: 32 pairs of 0 to 9 and A to F")
+    return bytes.fromhex(text.replace(":", "")).hex(":").upper()
 
 
 class CameraConfig(SectionWithPassword):
@@ -26,7 +33,8 @@ class CameraConfig(SectionWithPassword):
         min_length=1,
         repr=False,
         description="picamera, demo (a simulated scene, repeated), a USB camera such as /dev/video0, "
-        "an rtsp:// address, or a video file (played in real time, then fightcam exits).",
+        "an rtsp:// or rtsps:// address, an http:// or https:// stream of JPEGs, "
+        "or a video file (played in real time, then fightcam exits).",
     )
     main_stream: str | None = Field(
         default=None,
@@ -34,13 +42,22 @@ class CameraConfig(SectionWithPassword):
         description="The rtsp:// address of the same camera's full-size stream. Clips are recorded from it.",
         examples=["rtsp://192.168.1.20/stream1"],
     )
-    username: str | None = Field(default=None, description="The RTSP camera's user.", examples=["viewer"])
-    password: SecretStr | None = password_field("The RTSP camera's password.", variable)
+    username: str | None = Field(default=None, description="A network camera's user.", examples=["viewer"])
+    password: SecretStr | None = password_field("A network camera's password.", variable)
+    certificate: Annotated[str, AfterValidator(_fingerprint)] | None = Field(
+        default=None,
+        description="The SHA-256 of the camera's TLS certificate. By default, the first one that is seen.",
+    )
     width: Integer = Field(
         default=640, ge=160, le=1920, multiple_of=2, description="Pi and USB cameras: pixels."
     )
-    height: Integer = Field(
-        default=480, ge=120, le=1080, multiple_of=2, description="Pi and USB cameras: pixels."
+    height: Integer | None = Field(
+        default=None,
+        ge=120,
+        le=1080,
+        multiple_of=2,
+        description="Pi and USB cameras: pixels. By default 480, or what shows a Pi camera's whole view.",
+        examples=[480],
     )
     fps: Integer = Field(
         default=20,
@@ -72,21 +89,22 @@ class CameraConfig(SectionWithPassword):
     @field_validator("source")
     @classmethod
     def _known_source(cls, source: str, info: ValidationInfo) -> str:
-        if source in ("picamera", "demo") or source.startswith(RTSP):
+        if source in ("picamera", "demo") or source.startswith(NETWORK):
             return source
         path = beside_config(Path(source), info).absolute()
         is_device = path.is_relative_to("/dev")
         is_named_like_a_file = re.fullmatch(r"[^:@]+\.\d?[A-Za-z][A-Za-z0-9]{1,4}", source)
         if not (is_device or is_named_like_a_file or os.path.isfile(path)):  # noqa: PTH113 (never raises)
             raise ValueError(
-                "must be picamera, demo, a device under /dev, an rtsp:// address or a video file"
+                "must be picamera, demo, a device under /dev, an rtsp://, rtsps://, http:// or https:// "
+                "address, or a video file"
             )
         return str(path)
 
     @field_validator("main_stream")
     @classmethod
     def _beside_a_substream(cls, address: str | None, info: ValidationInfo) -> str | None:
-        source = info.data.get("source", RTSP)
+        source = info.data.get("source", RTSP[0])
         if address is not None and not (address.startswith(RTSP) and source.startswith(RTSP)):
-            raise ValueError("must be an rtsp:// address, and so must the source")
+            raise ValueError("must be an rtsp:// or rtsps:// address, and so must the source")
         return address

@@ -21,7 +21,7 @@ class DetectionConfig(Section):
         le=1,
         description="The score that counts as fighting. Lower catches more fights and raises more false "
         "alarms. By default, the one stored in the model.",
-        examples=[0.93],
+        examples=[0.95],
     )
     false_alarms_per_week: Number | None = Field(
         default=None,

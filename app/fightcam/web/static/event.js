@@ -1,6 +1,6 @@
 // One event's dialog: its clip and scores, marking it, handing it over and deleting it.
 
-import { byId, confirmed, duration, element, poll, reporting, toast } from "./page.js";
+import { byId, confirmed, duration, element, isStaff, poll, reporting, toast } from "./page.js";
 import { prepared } from "./prepared.js";
 import { api, pictureAddress } from "./requests.js";
 import { drawTrace } from "./trace.js";
@@ -30,7 +30,7 @@ export function when(time, plusS = 0, dateStyle = "medium") {
 export function facts(event) {
   return [
     event.camera,
-    !event.test && `Score ${event.score.toFixed(2)}`,
+    event.found ? "found on the disk" : !event.test && `Score ${event.score.toFixed(2)}`,
     event.ended ? (event.duration_s === null ? "interrupted" : duration(event.duration_s)) : "going on",
     event.zone,
     CLIPS[event.clip],
@@ -88,7 +88,7 @@ function show(event) {
   byId("marks").hidden = event.test;
   for (const button of byId("marks").children) {
     if (button.dataset.mark) button.ariaPressed = button.dataset.mark === event.label;
-    else button.disabled = event.label === null;
+    button.disabled = button.dataset.mark ? isStaff && event.label === "fight" && !button.matches("[aria-pressed=true]") : event.label === null;
   }
   byId("downloads").firstElementChild.disabled = event.clip !== "kept";
   byId("delete-pictures").disabled = event.clip !== "kept" && !event.snapshot;

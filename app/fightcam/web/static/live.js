@@ -1,9 +1,10 @@
 // The Live view: picture, score, arming and health.
 
-import { byId, confirmed, duration, element, reporting } from "./page.js";
+import { byId, confirmed, duration, element, isStaff, reporting } from "./page.js";
 import { showPictures } from "./picture.js";
 import { api } from "./requests.js";
 import { drawTrace } from "./trace.js";
+import { followWalkTest } from "./walk.js";
 
 const TEST_MS = 30000;
 
@@ -12,11 +13,12 @@ let shownHealth;
 export function openLive(signal) {
   byId("test-outcome").replaceChildren();
   showPictures(byId("live-picture"), signal, 100);
+  if (!isStaff) followWalkTest(signal);
 }
 
 /** `state` is null while the camera cannot be reached. */
 export function showState(state) {
-  byId("arm").disabled = !state || state.armed;
+  byId("arm").disabled = !state || (isStaff ? !state.snoozed : state.armed);
   byId("disarm").disabled = !state || !(state.armed || state.snoozed);
   byId("score").value = state?.score?.toFixed(2) ?? "–";
   if (!state) {
@@ -59,6 +61,10 @@ async function testAlarm() {
 
 for (const [id, armed] of Object.entries({ arm: true, disarm: false })) {
   byId(id).onclick = reporting(async () => showState(await api("armed", "PUT", { armed })));
+}
+if (isStaff) {
+  const onclick = reporting(async () => showState(await api("snooze", "PUT", { minutes: 0 })));
+  Object.assign(byId("arm"), { textContent: "End snooze", onclick });
 }
 byId("snooze").onclick = () => byId("choose-snooze").showModal();
 for (const button of byId("snooze-lengths").children) {

@@ -4,14 +4,16 @@ import { openEvent, showMediaAgain } from "./event.js";
 import { openLearn } from "./learn.js";
 import { openLive, showState } from "./live.js";
 import { openOverview, showCameras } from "./overview.js";
-import { byId, element, poll, reporting, stateWords } from "./page.js";
+import { byId, element, isStaff, poll, reporting, stateWords } from "./page.js";
 import { showFaultOn } from "./picture.js";
 import { api, followMasks, logOut } from "./requests.js";
 import { openReview, reviewAddress } from "./review.js";
+import { openSite } from "./site.js";
 import { openTune } from "./tune.js";
 import { isSoundOn, showUnanswered } from "./unanswered.js";
 
-const VIEWS = { overview: openOverview, live: openLive, tune: openTune, review: openReview, learn: openLearn };
+const VIEWS = { overview: openOverview, live: openLive, tune: openTune, review: openReview, learn: openLearn, site: openSite };
+if (isStaff) for (const name of ["tune", "learn", "site"]) delete VIEWS[name];
 const PRESSING = ["Fight", "Test alarm", "Disarmed", "Snoozed", "Needs attention", "Armed"];
 const SILENT_MS = 2500;
 const overviewLink = document.querySelector('nav a[href="#overview"]');
@@ -37,10 +39,11 @@ function showFaults(problems) {
 }
 
 async function refresh(view) {
-  const { cameras, unanswered, masks } = await api("cameras");
+  const { cameras, unanswered, masks, weak_passwords } = await api("cameras");
   showUnanswered(unanswered);
+  Object.assign(byId("weak-password"), { hidden: !weak_passwords.length || view === "tune", textContent: weak_passwords.join(" ") });
   if (followMasks(masks)) showMediaAgain();
-  const state = view === "overview" || (view === "review" && cameras.length > 1) ? null : await api("state");
+  const state = view === "overview" || (["review", "site"].includes(view) && cameras.length > 1) ? null : await api("state");
   answeredAt = performance.now();
   overviewLink.hidden = cameras.length < 2;
   const forgotten = cameras.filter((camera) => camera.left_disarmed).map(({ name }) => name);

@@ -3,6 +3,9 @@
 const DOUBLE_TAP_MS = 500;
 const SAME_SPOT_PX = 24;
 
+export const isStaff = document.querySelector("meta[name=role]").content === "staff";
+document.body.classList.toggle("staff", isStaff);
+
 export const byId = (id) => document.getElementById(id);
 
 export function element(tag, properties = {}, ...children) {

@@ -5,6 +5,7 @@ const TIMEOUT_MS = 10000;
 const camera = new URLSearchParams(location.search).get("camera");
 const loginDialog = document.getElementById("log-in-again");
 const tokenOf = (page) => page.querySelector("meta[name=csrf-token]")?.content;
+const roleOf = (page) => page.querySelector("meta[name=role]").content;
 const parsed = async (response) => new DOMParser().parseFromString(await response.text(), "text/html");
 let csrfToken = tokenOf(document);
 let masks = document.querySelector("meta[name=masks]").content;
@@ -71,7 +72,9 @@ export const api = async (path, ...rest) => (await request(`api/${path}`, ...res
 /** After a login in another tab. */
 async function renewToken() {
   const old = csrfToken;
-  csrfToken = tokenOf(await parsed(await fetch("./"))) ?? old;
+  const page = await parsed(await fetch("./"));
+  if (tokenOf(page) && roleOf(page) !== roleOf(document)) location.reload();
+  csrfToken = tokenOf(page) ?? old;
   return csrfToken !== old;
 }
 

@@ -1,7 +1,7 @@
 // The Review view: finding stored events. The filters are part of the page's address.
 
 import { facts, when } from "./event.js";
-import { byId, count, element, poll, reporting } from "./page.js";
+import { byId, count, element, isStaff, poll, reporting } from "./page.js";
 import { api, pictureAddress } from "./requests.js";
 
 const MARKS = { fight: ["Fight", "bad"], false_alarm: ["False alarm", "good"] };
@@ -30,7 +30,7 @@ export function openReview(signal, wanted = filters ?? "") {
   }
   let newest;
   poll(signal, 4000, async () => {
-    await Promise.all([fetchEvents(), fetchWaitingMarks()]);
+    await Promise.all([fetchEvents(), isStaff || fetchWaitingMarks()]);
     if (newest !== (newest = listed[0]?.id ?? null)) await fetchCalendar();
   }, (error) => Object.assign(byId("review-note"), { textContent: error.message, className: "problem" }));
 }
