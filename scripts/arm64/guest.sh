@@ -98,8 +98,8 @@ passed "a healthy release stays"
 
 echo 'gpoi: 1' >>$FOLDER/fightcam.yaml
 pid=$(main_pid)
-refused pass
-[[ $(main_pid) == "$pid" ]]
+if CODE=pass bash -c "$(declare -f upgrade); upgrade"; then false; fi
+[[ $(main_pid) == "$pid" && $(find /opt/fightcam -mindepth 1 -maxdepth 1 | wc -l) == 3 ]]
 passed "with settings that the new release refuses, the service is not even stopped"
 systemctl restart fightcam
 grep 'line 4: gpoi' $FOLDER/fightcam-error.txt

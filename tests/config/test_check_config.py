@@ -31,7 +31,8 @@ def test_it_warns_of_a_missing_file_and_of_no_output(tmp_path):
 
 
 def test_json_shows_the_settings_without_secrets(tmp_path):
-    text = "name: 007\ncamera:\n  source: rtsp://me:hunter2@cam/1\n  main_stream: rtsp://cam/hunter2\nweb:\n  password: hunter2\n"
+    text = "name: 007\ncamera:\n  source: rtsp://me:hunter2@cam/1\n"
+    text += "  main_stream: rtsp://cam/hunter2\nweb:\n  password: hunter2\n"
     result = check_config(tmp_path, text, "--json")
     assert json.loads(result.stdout)["name"] == "007"
     assert "hunter2" not in result.stdout + result.stderr and "web.password is too easy" in result.stderr

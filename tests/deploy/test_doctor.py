@@ -27,12 +27,15 @@ CHECKS = [
     "config",
     "service",
     "camera",
+    "view",
     "model",
     "verifier",
     "speed",
     "gpio",
     "broker",
     "notify",
+    "capacity",
+    "web",
     "storage",
     "clock",
 ]
@@ -59,7 +62,7 @@ def configure(tmp_path, board):
 
 @pytest.fixture
 def examine(monkeypatch):
-    monkeypatch.setattr(doctor, "_TIMED_S", 1)
+    monkeypatch.setattr("fightcam.service.capacity._TIMED_S", 1)
     return lambda path: dict(doctor.examine(path))
 
 
@@ -142,7 +145,7 @@ def test_a_camera_that_hangs_does_not_hang_the_other_checks(configure, examine, 
         released.wait()
         yield Scene().frame(0)
 
-    monkeypatch.setattr(doctor, "open_source", lambda _: Source("the camera", frames))
+    monkeypatch.setattr(doctor, "open_source", lambda *_: Source("the camera", frames))
     monkeypatch.setattr("fightcam.sources.probe.CAMERA_LIMIT_S", 0.1)
     findings = examine(configure())
     released.set()
@@ -152,7 +155,7 @@ def test_a_camera_that_hangs_does_not_hang_the_other_checks(configure, examine, 
 def test_a_processor_that_cannot_keep_up_fails(configure, examine, monkeypatch):
     frames = []
     monkeypatch.setattr(Detector, "push", lambda self, frame: frames.append(frame))
-    monkeypatch.setattr(doctor.time, "thread_time", lambda: 0.15 * len(frames))
+    monkeypatch.setattr("fightcam.service.capacity.time.thread_time", lambda: 0.15 * len(frames))
     name, detail = only_failure(examine(configure()))
     assert name == "speed"
     assert "150.0% of one core" in detail

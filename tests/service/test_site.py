@@ -139,7 +139,7 @@ def test_status_doctor_events_and_the_test_alarm_name_the_camera(tmp_path, board
     def invoke(*arguments):
         return CliRunner().invoke(cli, [*arguments, "-c", str(tmp_path / "fightcam.yaml")])
 
-    monkeypatch.setattr(doctor, "_TIMED_S", 1)
+    monkeypatch.setattr("fightcam.service.capacity._TIMED_S", 1)
     with Site(tmp_path, {"door": {"gpio": HOLD}, "yard": {"gpio": {"pin": 27}}}) as site:
         site.fight("yard")
         site["yard"].health.report("covered", "Covered.")

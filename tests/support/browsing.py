@@ -34,7 +34,7 @@ def logged_in(browser, screen, url, **options):
 
 
 def log_in(page):
-    page.get_by_label("Password").fill(PASSWORD)
+    page.get_by_label("Password", exact=True).fill(PASSWORD)
     press(page, "Log in")
 
 

@@ -26,7 +26,7 @@ def test_scan_decides_by_motion_and_each_result_says_so(no_network, tmp_path):
 
 
 def test_doctor_says_so_and_fetch_fails_in_words(no_network, tmp_path, monkeypatch):
-    monkeypatch.setattr(doctor, "_TIMED_S", 1)
+    monkeypatch.setattr("fightcam.service.capacity._TIMED_S", 1)
     (tmp_path / "f.yaml").write_text("camera: {source: none.mp4}\nstorage: {path: state}\n")
     finding = dict(doctor.examine(tmp_path / "f.yaml"))["verifier"]
     assert finding.verdict == "FAIL" and "fightcam fetch" in finding.remedy

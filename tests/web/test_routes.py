@@ -95,7 +95,8 @@ def test_no_answer_holds_a_secret_or_may_be_cached(app, owner, camera):
     event = camera.fight()
     camera.edit("  password: broker", "  pasword: broker")
     wait_for(lambda: "config" in camera.service.health.problems)
-    answers = [owner.get(path) for method, path in private_routes(app, event.id) if method == "GET"]
+    paths = {path for method, path in private_routes(app, event.id) if method == "GET"}
+    answers = [owner.get(path) for path in paths - {"/api/backup"}]  # which is there to keep them
     answers.append(save(owner, threshold=0.5))
     assert "pasword" in answers[-1].json["error"]
     for answer in answers:
