@@ -1,4 +1,4 @@
-# A tag such as v0.1.0 makes a pre-release with the card image, its Imager manifest and an aarch64 wheel.
+# A tag such as v0.2.0 makes a pre-release with the card image, its Imager manifest and an aarch64 wheel.
 # It stays one until someone has booted the image on a board. A draft would not do: Imager cannot fetch from it.
 name: Release
 
