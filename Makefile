@@ -60,6 +60,7 @@ bench-appliance: .venv/installed-dev
 	$(BIN)/python -m scripts.bench.viewers
 	$(BIN)/python -m scripts.bench.cameras --data "$(DATA)"
 	$(BIN)/python -m scripts.bench.events
+	$(BIN)/python -m scripts.bench.site
 	$(BIN)/python -m scripts.bench.memory
 
 neon-cycles: .venv/installed-dev
