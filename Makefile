@@ -55,6 +55,7 @@ bench: .venv/installed-dev
 
 bench-appliance: .venv/installed-dev
 	$(BIN)/python -m scripts.bench.whole --data "$(DATA)"
+	$(BIN)/python -m scripts.bench.waking --data "$(DATA)"
 	$(BIN)/python -m scripts.bench.latency
 	$(BIN)/python -m scripts.bench.faults
 	$(BIN)/python -m scripts.bench.viewers

@@ -43,6 +43,12 @@ class Frame:
     sharper: "Frame | None" = None
     """The same view with more pixels, for sources that have it at hand."""
 
+    skipped: int = 0
+    """How many frames before it were not decoded, as the scene has not changed since the last that was."""
+
+    age_s: float = 0.0
+    """How late it is, if it was kept while the source slept and decoded on waking."""
+
     @property
     def sharpest(self) -> "Frame":
         return self.sharper or self

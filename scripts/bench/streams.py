@@ -11,15 +11,22 @@ BUSY = "calm/normal/cdnet-pedestrians-01.mp4"
 FIGHTS = ("surveillance/fight/fi068.mp4", "surveillance/fight/fi016.mp4")
 SETTLING_S = 25  # the pre-roll is full by then
 
-_H264 = "-c:v libx264 -preset veryfast -tune zerolatency -b:v 700k -pix_fmt yuv420p"
+NOISE = ",noise=alls=4:allf=t"
+SIZES = {360: (640, "700k"), 720: (1280, "2000k")}
+"""Width and bit rate, by height."""
+
+_H264 = "-c:v libx264 -preset veryfast -tune zerolatency -pix_fmt yuv420p"
 
 Packets = list[bytes]
 
 
-def encoded(video: Path, seconds: float = 20, before: str = "", after: str = "") -> Packets:
-    """At 640x360 and 700 kbit/s. `before` and `after` are FFmpeg filters, each with its comma."""
-    filters = f"{before}fps={FPS},scale=640:360,setsar=1{after}"
-    options = f"-t {seconds} -vf {filters} {_H264}"
+def encoded(
+    video: Path, seconds: float = 20, before: str = "", after: str = "", height: int = 360
+) -> Packets:
+    """At one of the `SIZES`. `before` and `after` are FFmpeg filters, each with its comma."""
+    width, bit_rate = SIZES[height]
+    filters = f"{before}fps={FPS},scale={width}:{height},setsar=1{after}"
+    options = f"-t {seconds} -vf {filters} {_H264} -b:v {bit_rate}"
     command = [
         "ffmpeg",
         "-v",

@@ -21,18 +21,16 @@ from scripts.demo import running_camera
 from support.rtsp import RtspCamera
 from support.waiting import wait_for
 
-from .streams import BUSY, FIGHTS, SETTLING_S, Packets, Programme, cpu_s, encoded, private_mb
+from .streams import BUSY, FIGHTS, NOISE, SETTLING_S, SIZES, Packets, Programme, cpu_s, encoded, private_mb
 
 SCENES = {"empty": BUSY, "walkers": BUSY, "busy": "calm/normal/vtest-01.mp4", "fight": FIGHTS[0]}
 
 
-def scene(name: str, data: Path) -> Packets:
+def scene(name: str, data: Path, height: int) -> Packets:
     """The empty one is a real still with sensor noise. It is long, or its loop would count as frozen."""
     if name == "empty":
-        return encoded(
-            data / SCENES[name], 90, "trim=end_frame=1,loop=-1:1,setpts=N/20/TB,", ",noise=alls=4:allf=t"
-        )
-    return encoded(data / SCENES[name])
+        return encoded(data / SCENES[name], 90, "trim=end_frame=1,loop=-1:1,setpts=N/20/TB,", NOISE, height)
+    return encoded(data / SCENES[name], height=height)
 
 
 @contextmanager
@@ -60,13 +58,13 @@ def fightcam(urls: list[str], verifier: str) -> Iterator[int]:
 
 
 @contextmanager
-def motion(urls: list[str]) -> Iterator[int]:
+def motion(urls: list[str], height: int) -> Iterator[int]:
     with tempfile.TemporaryDirectory() as folder:
         lines = [
             "daemon off",
             f"target_dir {folder}",
-            "width 640",
-            "height 360",
+            f"width {SIZES[height][0]}",
+            f"height {height}",
             "movie_output on",
             "movie_passthrough on",
         ]
@@ -84,11 +82,11 @@ def decode(url: str) -> None:
         deque(container.decode(video=0), maxlen=0)
 
 
-def trial(packets: Packets, count: int, seconds: float, with_off: bool) -> str:
+def trial(packets: Packets, height: int, count: int, seconds: float, with_off: bool) -> str:
     programs = {
         "fightcam": lambda urls: fightcam(urls, "auto"),
         **({"without the verifier": lambda urls: fightcam(urls, "off")} if with_off else {}),
-        "motion": motion,
+        "motion": lambda urls: motion(urls, height),
         "decoding": lambda urls: started(sys.executable, "-m", __spec__.name, "--decode", *urls),
     }
     with ExitStack() as stack:
@@ -116,6 +114,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--scenes", nargs="+", choices=SCENES, default=SCENES)
     parser.add_argument("--cameras", nargs="+", type=int, default=[1, 8])
+    parser.add_argument("--height", type=int, choices=SIZES, default=360)
     parser.add_argument("--data", type=Path, default=Path("data"))
     parser.add_argument("--seconds", type=float, default=40)
     parser.add_argument("--decode", nargs="+", help=argparse.SUPPRESS)
@@ -123,11 +122,10 @@ def main() -> None:
     for url in options.decode or ():
         threading.Thread(target=decode, args=[url]).start()
     for name in () if options.decode else options.scenes:
-        packets = scene(name, options.data)
+        packets = scene(name, options.data, options.height)
         for count in options.cameras:
-            print(
-                f"{name}, {count} cameras: {trial(packets, count, options.seconds, count == 1)}", flush=True
-            )
+            result = trial(packets, options.height, count, options.seconds, count == 1)
+            print(f"{name}, {count} cameras: {result}", flush=True)
 
 
 if __name__ == "__main__":

@@ -2,7 +2,7 @@
 
 import time
 from contextlib import closing
-from itertools import islice
+from itertools import cycle, islice
 
 import cv2
 import numpy as np
@@ -22,9 +22,16 @@ from support.waiting import wait_for
 HOLD = {"pin": 17, "mode": "hold"}
 
 
-def smooth(scene):
-    """Without its noise, so that its packets are as small as a real camera's."""
-    return lambda *size: cv2.blur(scene.draw(*size), (5, 5))
+def with_a_walker(scene):
+    """So it does not sleep. It lacks its noise, so that its packets are as small as a real camera's."""
+    places = cycle(range(20, 280, 3))
+
+    def draw(*size):
+        picture = cv2.blur(scene.draw(*size), (5, 5))
+        picture[100:160, (left := next(places)) : left + 20] = 20
+        return picture
+
+    return draw
 
 
 def take(count, **settings):
@@ -62,7 +69,7 @@ def test_fights_begin_and_end_whatever_the_timestamps(tmp_path, board, fault):
 @pytest.mark.parametrize("transport", [{}, {"udp_only": True}, {"burst": 10}], ids=["tcp", "udp", "bursts"])
 def test_a_calm_scene_comes_in_batches_that_lose_nothing(tmp_path, transport):
     scene, evidence = Scene(), {"enabled": True, "pre_roll_s": 2, "post_roll_s": 0.5, "min_free_mb": 5}
-    with RtspCamera(smooth(scene), **transport) as server:
+    with RtspCamera(with_a_walker(scene), **transport) as server:
         settings = {"source": f"rtsp://{server.address}"}
         with Camera(tmp_path, scene=scene, camera=settings, evidence=evidence) as camera:
             camera.detector.batch_s = STILL_BATCH_S

@@ -43,7 +43,12 @@ def running(name, *arguments, port, home):
 def test_prometheus_scrapes_with_the_pages_password(camera, tmp_path):
     (tmp_path / "password").write_text(f"{PASSWORD}\n")
     config = documented("scrape_configs").replace("/etc/prometheus/fightcam-password", "password")
-    config = config.replace("front-door.local:8080", f"127.0.0.1:{camera.port}")
+    camera.edit("web:", f"web:\n  tls_port: {(tls_port := free_port())}")
+    wait_for(lambda: listening(tls_port) and (tmp_path / "store/tls.pem").exists())
+    subprocess.run(
+        ["openssl", "x509", "-in", "store/tls.pem", "-out", "camera.crt"], cwd=tmp_path, check=True
+    )
+    config = config.replace("/etc/prometheus/", "").replace("front-door.local:8443", f"127.0.0.1:{tls_port}")
     (tmp_path / "prometheus.yml").write_text(f"global: {{scrape_interval: 1s}}\n{config}")
     port, session = free_port(), requests.Session()
     session.trust_env = False

@@ -153,8 +153,7 @@ class Camera:
     def live_picture(self, max_side: int | None = None, with_heat: bool = True) -> LivePicture | None:
         """The latest picture, or None. Motion heat is computed only for a moment after each call for it."""
         loop, reader = self._loop, self._loop.reader
-        if with_heat:
-            reader.want_heat()
+        reader.note_viewer(with_heat)
         taken_at = reader.frame_at
         if (frame := reader.frame) is None:
             return None

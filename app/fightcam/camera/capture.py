@@ -17,6 +17,7 @@ log = logging.getLogger(__name__)
 _MAX_WAITING_S = 0.35
 _MAX_LEAD_S = 1.2  # beyond it, the source's clock has leapt
 _MAX_WAITING_FRAMES = 24
+_MAX_WAITING_LATE = 3  # frames that come late after a sleep wait for room, so none is dropped
 _MAX_WAITING_PIXELS = 4_000_000
 _FIRST_RETRY_S = 0.5
 _LAST_RETRY_S = 5.0
@@ -63,8 +64,7 @@ class Capture:
             self._woken = False
             if not self._waiting:
                 return None
-            if self.source.can_wait:
-                self._changed.notify()
+            self._changed.notify()
             return self._waiting.popleft()
 
     def wake(self) -> None:
@@ -147,9 +147,11 @@ class Capture:
 
     def _put(self, captured: CapturedFrame, can_wait: bool) -> bool:
         frame, waiting, batch_window = captured.frame, self._waiting, self.source.batch_window
+        can_wait, ahead = (True, _MAX_WAITING_LATE) if frame.age_s else (can_wait, _MAX_WAITING_FRAMES)
         with self._changed:
             if can_wait:
-                self._changed.wait_for(lambda: len(waiting) < _MAX_WAITING_FRAMES or self._interrupt.is_set())
+                self._changed.notify()  # of frames that wait for their batch
+                self._changed.wait_for(lambda: len(waiting) < ahead or self._interrupt.is_set())
             if self._interrupt.is_set():
                 return False
             room = min(_MAX_WAITING_FRAMES, _MAX_WAITING_PIXELS // frame.gray.size)

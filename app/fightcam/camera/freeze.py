@@ -25,6 +25,18 @@ def between_captions(picture: Sized) -> slice:
     return slice(edge, len(picture) - edge)
 
 
+def could_be_frozen(before: Image, gray: Image) -> bool:
+    """Whether two pictures of one size differ by no more than a frozen one does from itself."""
+    rows, step = between_captions(gray), max(1, min(gray.shape) // 60)
+    first, second = (np.ascontiguousarray(one[rows][::step, ::step]) for one in (before, gray))
+    return cv2.norm(first, second, cv2.NORM_L1, lit := _lit(second)) <= _SAME_LEVELS * cv2.countNonZero(lit)
+
+
+def _lit(sample: Image) -> Image:
+    """A mask of the pixels that are neither black nor white, as those have no noise to show."""
+    return ((sample > 24) & (sample < 230)).astype(np.uint8)
+
+
 class FreezeDetector:
     """Finds a frozen picture: nothing has moved for `frozen_s`, and the pixels of that long ago are back."""
 
@@ -42,8 +54,7 @@ class FreezeDetector:
         if self._moved(small) or (self._earlier and self._earlier[0][1].shape != sample.shape):
             self._earlier.clear()
             self.frozen = False
-        lit = ((sample > 24) & (sample < 230)).astype(np.uint8)  # black and white have no noise to show
-        if self._has_returned(sample, lit, now_s, frozen_s):
+        if self._has_returned(sample, _lit(sample), now_s, frozen_s):
             self.frozen, self._same_at_s = True, now_s
         elif now_s - self._same_at_s >= _UNFREEZE_PERIODS * frozen_s:
             self.frozen = False

@@ -21,6 +21,7 @@ from fightcam.camera.requests import Requests
 from fightcam.camera.saved_commands import SavedCommands
 from fightcam.camera.setup import CameraSetup
 from fightcam.camera.status import BLINDING_PROBLEMS
+from fightcam.camera.stillness import Stillness
 from fightcam.camera.view_check import MESSAGES as VIEW_MESSAGES
 from fightcam.camera.view_check import ViewCheck
 from fightcam.camera.walk_test import WALK_MINUTES, WalkTest
@@ -79,7 +80,7 @@ class Loop:
         self.packets = PacketFeed(self.alerts.recorder, self._health, self._clock)
         self.peaks = PeakLog(setup.config, self._device, lambda: scorer_id(self.setup))
         self.walk_test: WalkTest | None = None
-        self._view = ViewCheck(self._watched_area)
+        self._begin_view()
         self._update_at = 0.0
         self._test_ends_at = math.inf
         self._disarmed_s = -math.inf
@@ -122,8 +123,7 @@ class Loop:
             new.detector.reset()
             self.reader.capture.reopen(new.source)
         if new.source is not old.source or new.detector is not old.detector:
-            self._view = ViewCheck(self._watched_area)
-            self._report_view()
+            self._begin_view()
         self.reader.detector, self.reader.config = new.detector, new.config.camera
         self.alerts.simulated = new.source.simulated
         self.alerts.configure(new.config)
@@ -155,6 +155,11 @@ class Loop:
     @property
     def _watched_area(self) -> WatchedArea:
         return WatchedArea(self.setup.config.detection.zones, self.setup.config.detection.ignore)
+
+    def _begin_view(self) -> None:
+        self._view = ViewCheck(self._watched_area)
+        self.reader.stillness = Stillness(self._watched_area, self.setup.config.camera.rotation)
+        self._report_view()
 
     def _report_view(self) -> None:
         for code, message in VIEW_MESSAGES.items():
@@ -260,7 +265,10 @@ class Loop:
             self.alerts.recorder.set_paused(was_armed)
         self.packets.update(self.setup.source, self.reader.frame is not None)
         self.reader.needs_every_frame = bool(
-            self.alerts.current or self.alerts.recorder.takes_frames or self.setup.config.phases.enabled
+            self.alerts.current
+            or self.alerts.recorder.takes_frames
+            or self.setup.config.phases.enabled
+            or self._walking
         )
         blind = self.reader.frame is None or not self._health.problems.keys().isdisjoint(BLINDING_PROBLEMS)
         self.peaks.count("disarmed_s" if not self.arming[0] else "blind_s" if blind else "watched_s")

@@ -10,6 +10,7 @@ from typing import Protocol
 from fightcam.camera.capture import Capture, CapturedFrame
 from fightcam.camera.picture_checks import MESSAGES, PictureChecks
 from fightcam.camera.scores import ScoreHistory
+from fightcam.camera.stillness import Stillness
 from fightcam.clock import Clock
 from fightcam.config.sections.camera import CameraConfig
 from fightcam.detection.assessment import ANALYSIS_HZ, MIN_USABLE_HZ, AnalysisCounter, Assessment
@@ -20,6 +21,7 @@ from fightcam.detection.verifier.head import Lesson
 from fightcam.errors import FightcamError
 from fightcam.frames import Floats, Frame
 from fightcam.health import Health
+from fightcam.sources.file import with_lead_in
 from fightcam.sources.live import Source
 
 HANG_S = 45.0
@@ -31,7 +33,7 @@ _RATE_WINDOW_S = 5.0
 _REOPEN_FROZEN_S = 60.0
 _MAX_ABANDONED = 3
 _MAX_DROPPED = 0.1
-_HEAT_WANTED_S = 2.0
+_VIEWED_S = 2.0
 _HEAT_EVERY_S = 0.15
 
 
@@ -71,16 +73,19 @@ class _Rate:
         self._times: deque[float] = deque(maxlen=1000)
         self.hz = 0.0
 
+    def add(self, time_s: float) -> None:
+        self._times.append(time_s)
+
     def update(self, now_s: float, happened: bool, span_s: float) -> None:
         if happened:
-            self._times.append(now_s)
+            self.add(now_s)
         while self._times and self._times[0] < now_s - _RATE_WINDOW_S:
             self._times.popleft()
         self.hz = len(self._times) / min(max(span_s, 1.0), _RATE_WINDOW_S)
 
 
 class CameraReader:
-    """Feeds frames to the detector, on the loop's thread. Others may read it and call `want_heat`."""
+    """Feeds frames to the detector, on the loop's thread. Others may read it and call `note_viewer`."""
 
     def __init__(
         self, source: Source, detector: LiveDetector, config: CameraConfig, health: Health, clock: Clock
@@ -102,6 +107,9 @@ class CameraReader:
         self.needs_every_frame = False
         """Whether an alert, the recorder or the early warning needs each frame as it comes."""
 
+        self.stillness: Stillness | None = None
+        """Without it the source never sleeps."""
+
         self._health, self._clock = health, clock
         self._picture_checks, self._analysis_counter = PictureChecks(), AnalysisCounter()
         self._connection = self._abandoned = 0
@@ -112,10 +120,14 @@ class CameraReader:
 
         self._taken_at: float | None = None
         self._reopened_s = self._heat_s = -math.inf
-        self._heat_wanted_until = 0.0
+        self._viewed_until = self._heat_wanted_until = 0.0
 
-    def want_heat(self) -> None:
-        self._heat_wanted_until = self._clock.monotonic() + _HEAT_WANTED_S
+    def note_viewer(self, wants_heat: bool) -> None:
+        """Keeps the source awake for a moment, and perhaps has motion heat computed."""
+        self._viewed_until = self._clock.monotonic() + _VIEWED_S
+        if wants_heat:
+            self._heat_wanted_until = self._viewed_until
+        self.capture.source.sleep.is_unchanged = None
 
     def step(self, timeout_s: float) -> tuple[Frame | None, Assessment | None]:
         """The next frame and its assessment. Frame times start at 0, and never jump or go back.
@@ -124,19 +136,25 @@ class CameraReader:
         """
         captured = self.capture.take(timeout_s)
         if captured is None:
+            self._allow_sleep()
             self._check_silence()
             return None, self._assess_silence()
         self._health.report("camera", None)
         started = time.perf_counter()
         self.frame_at = self._clock.monotonic()
+        before_s = self._time_s
         self.frame = frame = self._retime(captured)
         self._check_picture(frame)
         started = self.stages["picture_checks"].add(started)
-        assessment = self.detector.push(frame)
+        assessment = Assessment(frame.time_s, 0.0) if frame.skipped else self.detector.push(frame)
         if assessment is not None:
             self.stages["detector"].add(started)
             self._note(assessment)
-        self._set_batch_window(analysed=assessment is not None)
+        self._allow_sleep()
+        if frame.skipped:
+            self._count_skipped(frame, before_s)
+        else:
+            self._set_batch_window(analysed=assessment is not None)
         self._check_rate(self._analysis_counter.counts(frame.time_s, assessment))
         self._check_drops()
         unassessed = self._now_s - self._assessed_s > _RATE_WINDOW_S
@@ -177,20 +195,39 @@ class CameraReader:
         frame, now = captured.frame, self._clock.monotonic()
         step_s = frame.time_s - self._source_s
         reopened = captured.connection != self._connection
-        if reopened or not 0 <= step_s <= _MAX_STEP_S:
+        if reopened or not (0 <= step_s <= _MAX_STEP_S or frame.skipped):
             step_s = 0.0 if self._taken_at is None else now - self._taken_at
             self.detector.restart()
+        elif self.frame and self.frame.skipped and not frame.skipped:
+            self.detector.restart()
+            for still in with_lead_in([self.frame]):  # so that it is ready for the first frame after a sleep
+                self.detector.push(still)
         elif not step_s and self._taken_at is not None:
             step_s = now - self._taken_at
         self._time_s += step_s
         if self.capture.source.can_wait:
             self._now_s = self._time_s
         else:  # the frames of a batch are spread over the time that they show
-            self._now_s = now - self.capture.lead_s(captured)
+            self._now_s = now - max(self.capture.lead_s(captured), frame.age_s)
         if reopened:
             self._restarted_s = self._assessed_s = self._now_s
         self._connection, self._source_s, self._taken_at = captured.connection, frame.time_s, now
         return replace(frame, time_s=self._time_s)
+
+    def _allow_sleep(self) -> None:
+        is_wanted = self.needs_every_frame or self._clock.monotonic() <= self._viewed_until
+        stillness = None if is_wanted or self.detector.batch_s <= MIN_ANALYSIS_STEP_S else self.stillness
+        self.capture.source.sleep.is_unchanged = stillness.is_unchanged if stillness else None
+
+    def _count_skipped(self, frame: Frame, before_s: float) -> None:
+        """Adds the frames of a sleep to the rates, as the still ones that they were."""
+        step_s = (frame.time_s - before_s) / (frame.skipped + 1)
+        still: Assessment | None = Assessment(before_s, 0.0)
+        for back_s in (count * step_s for count in range(frame.skipped, 0, -1)):
+            self.frame_rate.add(self._now_s - back_s)
+            if self._analysis_counter.counts(frame.time_s - back_s, still):
+                self.analysis_rate.add(self._now_s - back_s)
+            still = None
 
     def _set_batch_window(self, analysed: bool) -> None:
         source, batch_s = self.capture.source, min(self.detector.batch_s, self.config.timeout_s / 4)
@@ -253,7 +290,8 @@ class CameraReader:
             return
         if now - capture.active_at > HANG_S:
             raise CameraHangs(f"{capture.source.name} hangs; fightcam must be restarted to free it")
-        deadline = capture.asked_at + _OPENING_S if frame_at is None else frame_at + self.config.timeout_s
+        patience_s = self.config.timeout_s + capture.source.sleep.gap_s
+        deadline = capture.asked_at + _OPENING_S if frame_at is None else frame_at + patience_s
         if error or now > deadline:
             self._health.report("camera", error or f"No pictures arrive from {capture.source.name}.")
             self.failed, self.frame, self.assessment, self.heat = True, None, None, None

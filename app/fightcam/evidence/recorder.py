@@ -72,7 +72,7 @@ class Recorder(Worker):
     def add_frame(self, frame: Frame, unraised_since_s: float | None = None) -> None:
         """Takes a frame. `unraised_since_s` is the start of a fight that waits, as during a cooldown."""
         self._clock_offset_s, self._unraised_since_s = (
-            frame.time_s - self._clock.monotonic(),
+            frame.time_s + frame.age_s - self._clock.monotonic(),
             unraised_since_s,
         )
         if self.takes_frames:

@@ -22,17 +22,27 @@ class Arrival(NamedTuple):
     """How long it may have lain in the socket before that."""
 
 
+def _ended_by_an_empty_one(packets: Iterable[av.Packet]) -> Iterator[av.Packet]:
+    """Ends a stream that fails as FFmpeg ends any other, so that its last batch is not lost."""
+    try:
+        yield from packets
+    except (av.FFmpegError, OSError):
+        yield av.Packet()
+        raise
+
+
 def in_batches(
     packets: Iterable[av.Packet], batch_window: BatchWindow, clock: StreamClock
 ) -> Iterator[list[Arrival]]:
     """Groups packets. Outside the batch window each comes alone, at once. The caller moves `clock` on."""
     batch: list[Arrival] = []
     asked_at, slept_s = time.monotonic(), 0.0
-    for packet in packets:
+    for packet in _ended_by_an_empty_one(packets):
         batch.append(Arrival(packet, now := time.monotonic(), slept_s))
         has_no_backlog = now - asked_at > clock.step_s / 3  # as it was waited for
         time_s = clock.time_s + len(batch) * clock.step_s
-        if not (packet.size and clock.step_s and batch_window.covers(time_s, len(batch))):
+        flows = packet.size and clock.step_s and now - asked_at < batch_window.length_s
+        if not (flows and batch_window.covers(time_s, len(batch))):
             yield batch
             batch, slept_s = [], 0.0
         elif has_no_backlog and clock.follows_stamps and not slept_s:

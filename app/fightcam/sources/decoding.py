@@ -1,6 +1,7 @@
 """Decoding within a limit on size, and PyAV's pictures as upright frames."""
 
 from contextlib import suppress
+from dataclasses import replace
 from fractions import Fraction
 
 import av
@@ -61,7 +62,13 @@ def check_headers(stream: av.VideoStream, packet: av.Packet, name: object) -> No
     check_size(parser, name)
 
 
-def to_frame(picture: av.VideoFrame, time_s: float, source: av.VideoStream | av.VideoCodecContext) -> Frame:
+def to_frame(
+    picture: av.VideoFrame,
+    time_s: float,
+    source: av.VideoStream | av.VideoCodecContext,
+    skipped: int = 0,
+    age_s: float = 0.0,
+) -> Frame:
     """An upright Frame with square pixels. Usually `gray` is the decoder's own luma plane, uncopied."""
     turns = round(picture.rotation / 90) % 4
     planar = picture if picture.format.name in _LUMA_FIRST else picture.reformat(format="yuv420p", threads=1)
@@ -80,7 +87,7 @@ def to_frame(picture: av.VideoFrame, time_s: float, source: av.VideoStream | av.
         pixels = cv2.resize(colour.to_ndarray(), size) if size else colour.to_ndarray()
         return np.array(np.rot90(pixels, turns), np.uint8, order="C")
 
-    return Frame(np.rot90(gray, turns) if turns else gray, time_s, to_bgr)
+    return Frame(np.rot90(gray, turns) if turns else gray, time_s, to_bgr, None, skipped, age_s)
 
 
 def _square_size(width: int, height: int, tagged: Fraction | None) -> tuple[int, int] | None:
@@ -99,4 +106,4 @@ def turned(frame: Frame, degrees: int) -> Frame:
     if not (turns := -degrees // 90 % 4):
         return frame
     gray, sharper = np.rot90(frame.gray, turns), frame.sharper and turned(frame.sharper, degrees)
-    return Frame(gray, frame.time_s, lambda: np.rot90(frame.bgr(), turns).copy(), sharper)
+    return replace(frame, gray=gray, to_bgr=lambda: np.rot90(frame.bgr(), turns).copy(), sharper=sharper)

@@ -17,7 +17,7 @@ from fightcam.sources.file import check_video, read_video
 from fightcam.sources.network import Packets, network_frames, network_packets
 from fightcam.sources.pi_encoder import PiEncoder
 from fightcam.sources.picamera import picamera_frames
-from fightcam.sources.taps import BatchWindow, PacketTap
+from fightcam.sources.taps import BatchWindow, PacketTap, SleepControl
 from fightcam.sources.trust import Trust
 from fightcam.sources.usb import usb_frames
 
@@ -46,6 +46,7 @@ class Source:
     """A better stream of the same view, only for recording."""
 
     batch_window: BatchWindow = field(default_factory=BatchWindow)
+    sleep: SleepControl = field(default_factory=SleepControl)
     is_compressed: bool = False
     """Whether its frames can wait through a long batch window as packets, which take little room."""
 
@@ -62,13 +63,15 @@ def open_source(camera: CameraConfig, storage: Path | None = None) -> Source:
         frames = partial(picamera_frames, camera, PiEncoder(camera, tap))
         return Source("the Pi camera", _turned(frames, rotation % 180), tap=tap)
     if name.startswith(NETWORK):
-        batch_window, main, trust = BatchWindow(), camera.main_stream, Trust(camera.certificate, storage)
+        batch_window, sleep = BatchWindow(), SleepControl()
+        main, trust = camera.main_stream, Trust(camera.certificate, storage)
         return Source(
             public_name(name),
-            _turned(partial(network_frames, camera, trust, tap, batch_window), rotation),
+            _turned(partial(network_frames, camera, trust, tap, batch_window, sleep), rotation),
             tap=tap if name.startswith(RTSP) and not main else None,
             main_stream=partial(network_packets, camera, trust, main) if main else None,
             batch_window=batch_window,
+            sleep=sleep,
             is_compressed=True,
         )
     if name.startswith("/dev/"):

@@ -1,9 +1,9 @@
-"""A live source's side channels: its compressed packets, and how long its frames may wait."""
+"""A live source's side channels: its compressed packets, how long its frames may wait, and its sleep."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fightcam.frames import Packet
+from fightcam.frames import Frame, Packet
 
 
 @dataclass(slots=True)
@@ -11,6 +11,17 @@ class PacketTap:
     """Passes a source's packets, each with its age in seconds, to a listener that must not wait."""
 
     listener: Callable[[Packet, float], None] | None = None
+
+
+@dataclass(slots=True)
+class SleepControl:
+    """Lets a source decode only its key frames while nothing moves."""
+
+    is_unchanged: Callable[[Frame, Frame], bool] | None = None
+    """The reader's test of two key frames. While it is None, every frame is wanted."""
+
+    gap_s: float = 0.0
+    """Set by the source: how much longer than usual its next frame may take."""
 
 
 @dataclass(slots=True)
