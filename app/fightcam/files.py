@@ -10,6 +10,7 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import BinaryIO
 
 _claiming = threading.Lock()
 
@@ -26,8 +27,12 @@ def sha256_of(path: Path) -> str:
 
 def chunks_of(path: Path) -> Iterator[bytes]:
     with path.open("rb") as file:
-        while chunk := file.read(65_536):
-            yield chunk
+        yield from chunks_in(file)
+
+
+def chunks_in(file: BinaryIO) -> Iterator[bytes]:
+    while chunk := file.read(65_536):
+        yield chunk
 
 
 @contextmanager

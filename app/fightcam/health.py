@@ -2,6 +2,7 @@
 
 import logging
 import threading
+from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
 log = logging.getLogger(__name__)
@@ -24,6 +25,11 @@ class Health:
         self._device = device
         self._lock = threading.Lock()
         self._problems: dict[str, str] = {}
+
+    def report_one_of(self, messages: Mapping[str, str], present: str | None) -> None:
+        """Of problems that exclude each other, reports the one that is `present`, and clears the rest."""
+        for code, message in messages.items():
+            self.report(code, message if code == present else None)
 
     def report(self, code: str, message: str | None) -> None:
         """Sets the problem with this code. A message of None clears it."""

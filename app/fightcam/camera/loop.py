@@ -159,11 +159,7 @@ class Loop:
     def _begin_view(self) -> None:
         self._view = ViewCheck(self._watched_area)
         self.reader.stillness = Stillness(self._watched_area, self.setup.config.camera.rotation)
-        self._report_view()
-
-    def _report_view(self) -> None:
-        for code, message in VIEW_MESSAGES.items():
-            self._health.report(code, message if code == self._view.problem else None)
+        self._health.report_one_of(VIEW_MESSAGES, None)
 
     def _guarded_step(self) -> None:
         """Takes one step. A failure is reported, not raised, so that the other cameras go on."""
@@ -209,7 +205,7 @@ class Loop:
         if assessment:
             self._take_assessment(assessment)
         if assessment and assessment.box and not self.setup.source.simulated and self._view.push(frame):
-            self._report_view()
+            self._health.report_one_of(VIEW_MESSAGES, self._view.problem)
         if walk_test := self._walking:
             walk_test.add_frame(frame)
         if armed:

@@ -6,10 +6,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from fightcam.camera.analysed_view import AnalysedView
 from fightcam.detection.zones import WatchedArea
-from fightcam.detection.zoom import Zoom
 from fightcam.frames import Box, Frame, Image
-from fightcam.motion.sampler import analysis_shape, resized
 
 LARGE_ENOUGH = 48
 """The longer side of what moves, in the pixels that are analysed: about 320 by 240."""
@@ -35,10 +34,8 @@ class MoverFinder:
     """Compares pictures a quarter of a second apart, within the part that the detector analyses."""
 
     def __init__(self, watched_area: WatchedArea) -> None:
-        self._watched_area, self._zoom = watched_area, Zoom(watched_area)
-        self._shape: tuple[int, ...] = ()
-        self._analysed = (0, 0)
-        self._hidden: NDArray[np.bool_] | None = None
+        self._watched_area = watched_area
+        self._view: AnalysedView | None = None
         self._before: Image | None = None
         self._before_s = -np.inf
         self._centre: NDArray[np.float64] | None = None
@@ -46,19 +43,14 @@ class MoverFinder:
     def push(self, frame: Frame) -> Mover | None:
         if 0 <= (step_s := frame.time_s - self._before_s) < _STEP_S[0]:
             return None
-        if frame.gray.shape != self._shape:
-            self._shape, self._before = frame.gray.shape, None
-            self._zoom = Zoom.onto_zones(self._watched_area, frame.sharpest.gray.shape)
-            self._analysed = analysis_shape(*self._zoom.crop(frame).gray.shape)
-            self._hidden = self._zoom.watched_area.hidden(self._analysed)
-        picture = np.asarray(cv2.blur(resized(self._zoom.crop(frame).gray, self._analysed), (3, 3)), np.uint8)
+        if self._view is None or self._view.frame_shape != frame.gray.shape:
+            self._view, self._before = AnalysedView(self._watched_area, frame), None
+        picture = np.asarray(cv2.blur(self._view.picture(frame), (3, 3)), np.uint8)
         before, centre = self._before, self._centre
         self._before, self._before_s, self._centre = picture, frame.time_s, None
         if before is None or not 0 <= step_s <= _STEP_S[1]:
             return None
-        changed = cv2.absdiff(picture, before) > _CHANGED_LEVELS
-        if self._hidden is not None:
-            changed &= ~self._hidden
+        changed = self._view.changed(before, picture, _CHANGED_LEVELS)
         if not _MIN_PIXELS <= np.count_nonzero(changed) <= _MAX_CHANGED * changed.size:
             return None
         joined = cv2.morphologyEx(changed.view(np.uint8), cv2.MORPH_CLOSE, _JOINING)
@@ -66,7 +58,7 @@ class MoverFinder:
         x, y, width, height = cv2.boundingRect(max(outlines, key=cv2.contourArea))
         self._centre = np.array([x + width / 2, y + height / 2])
         size, travel = max(width, height), 0 if centre is None else abs(self._centre - centre).max()
-        rows, columns = self._analysed
-        box = self._zoom.to_picture(Box(x / columns, y / rows, width / columns, height / rows))
+        rows, columns = self._view.shape
+        box = self._view.zoom.to_picture(Box(x / columns, y / rows, width / columns, height / rows))
         assert box is not None
         return Mover(box, size >= LARGE_ENOUGH, bool(_MIN_TRAVEL * size <= travel < size))

@@ -242,8 +242,7 @@ class CameraReader:
         self._picture_checks.push(Frame(frame.gray, self._now_s), self.config.frozen_s)
         problem = self._picture_checks.problem
         if problem != before:
-            for code, message in MESSAGES.items():
-                self._health.report(code, message if code == problem else None)
+            self._health.report_one_of(MESSAGES, problem)
             if before == "frozen":
                 self.detector.restart()  # the jump to the present is not motion
         due = self._now_s - self._reopened_s >= _REOPEN_FROZEN_S

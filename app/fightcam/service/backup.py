@@ -16,7 +16,7 @@ from fightcam.config.cut_off import ConfigRevision
 from fightcam.config.schema import Config
 from fightcam.evidence.store import EventStore
 from fightcam.evidence.zip_stream import zipped
-from fightcam.files import chunks_of
+from fightcam.files import chunks_in, chunks_of
 from fightcam.service.config_file import named_files
 from fightcam.sources.trust import CERTIFICATES
 
@@ -74,7 +74,7 @@ class _Backup:
                 yield self._entry(f"storage/{part}", f"{self._manifest.storage}/{part}", [file.read_bytes()])
         for name, file in sorted(_media(store).items()) if with_clips else ():
             with suppress(FileNotFoundError), file.open("rb") as opened:  # it may expire meanwhile
-                chunks, mode = iter(lambda: opened.read(1 << 16), b""), file.stat().st_mode & 0o640
+                chunks, mode = chunks_in(opened), file.stat().st_mode & 0o640
                 yield self._entry(f"media/{name}", f"{self._manifest.media}/{name}", chunks, mode)
         yield MANIFEST, [self._manifest.model_dump_json(indent=1).encode()]
 
@@ -117,4 +117,4 @@ def _copy_of_events(store: EventStore) -> Iterator[bytes]:
             copy.executescript("DELETE FROM outbox")
         file = Path(named.name).open("rb")  # noqa: SIM115 (it goes on without a name, so a kill leaves nothing)
     with file:
-        yield from iter(lambda: file.read(1 << 16), b"")
+        yield from chunks_in(file)
