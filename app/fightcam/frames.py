@@ -1,7 +1,8 @@
 """What every source yields, and the geometry that the rest of the program shares."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from itertools import chain
 from typing import NamedTuple
 
 import cv2
@@ -58,6 +59,13 @@ class Frame:
         if self.to_bgr is not None:
             return self.to_bgr()
         return np.asarray(cv2.cvtColor(self.gray, cv2.COLOR_GRAY2BGR), np.uint8)
+
+
+def with_lead_in(frames: Iterable[Frame]) -> Iterator[Frame]:
+    """Holds a clip's first frame for half a second before it starts, to cover the detector's warm-up."""
+    frames = iter(frames)
+    first = next(frames)
+    return chain((replace(first, time_s=first.time_s + step / 10) for step in range(-5, 0)), [first], frames)
 
 
 class Packet(NamedTuple):

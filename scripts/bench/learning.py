@@ -17,9 +17,10 @@ from fightcam.detection.detector import Detector
 from fightcam.detection.episodes import EpisodeRules, find_episodes
 from fightcam.detection.scorer import margin_of, score_of
 from fightcam.detection.verifier.head import NO_LOOKS, Head, LookRows, read_head
+from fightcam.frames import with_lead_in
 from fightcam.learning.lessons import fit_lesson
 from fightcam.learning.references import read_references
-from fightcam.sources.file import read_video, with_lead_in
+from fightcam.sources.file import read_video
 from fightcam.training.fight.embeddings import cached_client
 from fightcam.video.writer import VideoWriter
 from scripts.bench.held_out import HALVES, MIN_PEAKS, Fold, SeenClip, held_out_folds

@@ -23,10 +23,10 @@ from fightcam.detection.detector import LABELS, Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules
 from fightcam.detection.model import Model
 from fightcam.detection.trace import Trace, count_alarms
-from fightcam.frames import Frame
+from fightcam.frames import Frame, with_lead_in
 from fightcam.motion.sampler import analysis_shape, resized
 from fightcam.progress import with_progress
-from fightcam.sources.file import read_video, with_lead_in
+from fightcam.sources.file import read_video
 from fightcam.training.dataset import Clip, load_clips
 from fightcam.training.fight.embeddings import cached_client
 from fightcam.training.nuisances import NUISANCES

@@ -29,7 +29,15 @@ Delays = dict[tuple[str, int], float]
 """From a fight's start to its first alert, by camera and by the fight's first packet."""
 
 
-def programmes(clips: list[Path], cameras: int, still_s: float) -> dict[str, tuple[Packets, list[int]]]:
+def fight_clips(data: Path, count: int) -> list[Path]:
+    return random.Random(0).sample(
+        sorted(clip for name in SETS for clip in (data / name / "fight").iterdir()), count
+    )
+
+
+def programmes(
+    clips: list[Path], cameras: int, still_s: float, height: int = 360
+) -> dict[str, tuple[Packets, list[int]]]:
     """For each camera: its packets, and where each fight starts. That is anywhere between two key frames."""
     rng, plans = random.Random(0), dict[str, tuple[Packets, list[int]]]()
     for index, clip in enumerate(clips):
@@ -37,7 +45,7 @@ def programmes(clips: list[Path], cameras: int, still_s: float) -> dict[str, tup
         held = int(still_s * FPS) + rng.randrange(KEY_EVERY)
         starts.append(len(packets) + held)
         holding = f",tpad=start={held}:start_mode=clone:stop=-1:stop_mode=clone{NOISE}"
-        packets += encoded(clip, held / FPS + _FIGHT_S, after=holding)
+        packets += encoded(clip, held / FPS + _FIGHT_S, after=holding, height=height)
     return plans
 
 
@@ -58,8 +66,7 @@ def main() -> None:
     parser.add_argument("--cameras", type=int, default=6)
     parser.add_argument("--still", type=float, default=60, help="seconds before each fight")
     options = parser.parse_args()
-    clips = sorted(clip for name in SETS for clip in (options.data / name / "fight").iterdir())
-    plans = programmes(random.Random(0).sample(clips, options.clips), options.cameras, options.still)
+    plans = programmes(fight_clips(options.data, options.clips), options.cameras, options.still)
     starts, delays = {name: plan[1] for name, plan in plans.items()}, dict[str, Delays]()
     with ExitStack() as stack, requests.Session() as viewer:
         runs = {}

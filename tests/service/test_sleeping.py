@@ -50,7 +50,7 @@ def test_it_stays_healthy_and_then_raises_a_fight_with_its_pre_roll(asleep):
     event_id, store = camera.fight().id, camera.service.store
     clip = wait_for(lambda: (event := store.get(event_id)).provenance.clip_sha256 and event.clip)
     assert 38 <= [frame.gray[4, 4] > 128 for frame in read_video(clip)].index(True) <= 55
-    assert np.diff(camera.detector.times_s[pushed + 5 :]) == pytest.approx(0.05, abs=1e-3)
+    assert np.diff(camera.detector.times_s[pushed:]) == pytest.approx(0.05, abs=1e-3)
     assert not camera.service.camera().status().dropped_frames and not camera.problems
 
 
@@ -84,6 +84,7 @@ def test_a_covered_picture_is_reported(asleep):
 
 
 def test_a_frozen_picture_is_reported(asleep):
-    camera, server, _ = asleep
+    camera, server, reader = asleep
     server.session.frozen = True
     wait_for(lambda: "frozen" in camera.problems, 30)
+    assert not reader.frame.skipped

@@ -8,23 +8,15 @@ import cv2
 import numpy as np
 import pytest
 
-from fightcam.camera.stillness import Stillness
 from fightcam.detection.zones import WatchedArea
 from fightcam.frames import Frame
 from fightcam.sources.decoding import to_frame
 from fightcam.sources.sleep import Sleeper
+from fightcam.sources.stillness import Stillness
 from fightcam.sources.taps import BatchWindow, SleepControl
+from support.room import EVERYWHERE, picture
 
 FPS, KEY_EVERY = 10, 10
-ROOM = cv2.resize(np.random.default_rng(0).integers(70, 190, (12, 16), np.uint8), (320, 240))
-EVERYWHERE = WatchedArea({}, ())
-
-
-def picture(index, walker_at=None, noise=4):
-    gray = ROOM + np.random.default_rng(index).integers(0, noise + 1, ROOM.shape, np.uint8)
-    if walker_at is not None:
-        gray[100:160, walker_at : walker_at + 20] = 30
-    return gray
 
 
 def encode(pictures, codec="libx264", key_every=KEY_EVERY, more=""):
@@ -112,10 +104,6 @@ def test_a_key_frame_that_does_not_come_wakes_it_in_time():
 def test_streams_that_could_not_wake_whole_and_in_time_stay_awake(stream):
     seen = numbers(play(encode(map(picture, range(130)), **stream)))
     assert seen == list(range(len(seen))) and len(seen) > 125
-
-
-def test_a_picture_that_may_be_frozen_stays_awake():
-    assert numbers(play(encode([picture(0)] * 80))) == list(range(80))
 
 
 def is_unchanged(paint, watched_area=EVERYWHERE, rotation=0, size=(320, 240)):

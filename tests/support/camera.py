@@ -74,6 +74,8 @@ class PaintedDetector:
 
     def push(self, frame):
         timeline.wait(self.may_go_on)
+        if frame.skipped:
+            return Assessment(frame.time_s, 0.0)
         self.times_s.append(frame.time_s)
         score = float(frame.gray[2 : _PATCH - 2, 2 : _PATCH - 2].mean()) / 255
         return Assessment(frame.time_s, score, Box(0.2, 0.3, 0.3, 0.5), self.zone)

@@ -10,8 +10,9 @@ from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.trace import Trace
 from fightcam.detection.verifier.embedder import make_embedder
 from fightcam.detection.verifier.pool import NetworkPool
+from fightcam.frames import with_lead_in
 from fightcam.sources.demo import BRAWL_END_S, BRAWL_START_S, FPS, demo_frames
-from fightcam.sources.file import read_video, with_lead_in
+from fightcam.sources.file import read_video
 from fightcam.training.cache import code_behind
 from fightcam.training.dataset import Clip, load_clips
 from fightcam.training.fight.classifiers import Svm, fit_svm_pipeline

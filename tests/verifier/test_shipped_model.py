@@ -13,8 +13,8 @@ from fightcam.detection.episodes import EpisodeRules, find_episodes
 from fightcam.detection.verifier.embedder import make_embedder
 from fightcam.detection.verifier.pool import NetworkPool
 from fightcam.detection.zones import WatchedArea
-from fightcam.frames import Frame
-from fightcam.sources.file import read_video, with_lead_in
+from fightcam.frames import Frame, with_lead_in
+from fightcam.sources.file import read_video
 from fightcam.training.nuisances import rain
 from support.command import fightcam, json_lines
 

@@ -21,7 +21,6 @@ from fightcam.camera.requests import Requests
 from fightcam.camera.saved_commands import SavedCommands
 from fightcam.camera.setup import CameraSetup
 from fightcam.camera.status import BLINDING_PROBLEMS
-from fightcam.camera.stillness import Stillness
 from fightcam.camera.view_check import MESSAGES as VIEW_MESSAGES
 from fightcam.camera.view_check import ViewCheck
 from fightcam.camera.walk_test import WALK_MINUTES, WalkTest
@@ -32,6 +31,7 @@ from fightcam.errors import FightcamError, VideoError
 from fightcam.events import EndReason, Event, ScoreCurve
 from fightcam.frames import Frame
 from fightcam.outputs.output import OutputContext
+from fightcam.sources.stillness import Stillness
 
 if TYPE_CHECKING:
     from fightcam.phases.live import PreFightWarning

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from fightcam.camera.analysed_view import AnalysedView
+from fightcam.detection.analysed_view import AnalysedView
 from fightcam.detection.zones import WatchedArea
 from fightcam.frames import Box, Frame, Image
 

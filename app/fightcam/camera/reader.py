@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 from typing import Protocol
 
 from fightcam.camera.capture import Capture, CapturedFrame
+from fightcam.camera.freeze import could_be_frozen
 from fightcam.camera.picture_checks import MESSAGES, PictureChecks
 from fightcam.camera.scores import ScoreHistory
-from fightcam.camera.stillness import Stillness
 from fightcam.clock import Clock
 from fightcam.config.sections.camera import CameraConfig
 from fightcam.detection.assessment import ANALYSIS_HZ, MIN_USABLE_HZ, AnalysisCounter, Assessment
@@ -21,8 +21,8 @@ from fightcam.detection.verifier.head import Lesson
 from fightcam.errors import FightcamError
 from fightcam.frames import Floats, Frame
 from fightcam.health import Health
-from fightcam.sources.file import with_lead_in
 from fightcam.sources.live import Source
+from fightcam.sources.stillness import Stillness
 
 HANG_S = 45.0
 """A source that is silent this long hangs: all of them give up sooner by themselves."""
@@ -146,7 +146,7 @@ class CameraReader:
         self.frame = frame = self._retime(captured)
         self._check_picture(frame)
         started = self.stages["picture_checks"].add(started)
-        assessment = Assessment(frame.time_s, 0.0) if frame.skipped else self.detector.push(frame)
+        assessment = self.detector.push(frame)
         if assessment is not None:
             self.stages["detector"].add(started)
             self._note(assessment)
@@ -198,10 +198,6 @@ class CameraReader:
         if reopened or not (0 <= step_s <= _MAX_STEP_S or frame.skipped):
             step_s = 0.0 if self._taken_at is None else now - self._taken_at
             self.detector.restart()
-        elif self.frame and self.frame.skipped and not frame.skipped:
-            self.detector.restart()
-            for still in with_lead_in([self.frame]):  # so that it is ready for the first frame after a sleep
-                self.detector.push(still)
         elif not step_s and self._taken_at is not None:
             step_s = now - self._taken_at
         self._time_s += step_s
@@ -216,8 +212,14 @@ class CameraReader:
 
     def _allow_sleep(self) -> None:
         is_wanted = self.needs_every_frame or self._clock.monotonic() <= self._viewed_until
-        stillness = None if is_wanted or self.detector.batch_s <= MIN_ANALYSIS_STEP_S else self.stillness
-        self.capture.source.sleep.is_unchanged = stillness.is_unchanged if stillness else None
+        is_calm = self.detector.batch_s > MIN_ANALYSIS_STEP_S
+        may_sleep = self.stillness and is_calm and not is_wanted
+        self.capture.source.sleep.is_unchanged = self._is_still_but_alive if may_sleep else None
+
+    def _is_still_but_alive(self, before: Frame, frame: Frame) -> bool:
+        """Frames without any noise between them keep the source awake: telling a freeze takes every frame."""
+        is_still = self.stillness is not None and self.stillness.is_unchanged(before, frame)
+        return is_still and not could_be_frozen(before.gray, frame.gray)
 
     def _count_skipped(self, frame: Frame, before_s: float) -> None:
         """Adds the frames of a sleep to the rates, as the still ones that they were."""

@@ -9,7 +9,7 @@ from pathlib import Path
 from fightcam.detection.assessment import Assessment
 from fightcam.detection.model import Model, load_model, shipped_model_path
 from fightcam.detection.observers import MIN_ANALYSIS_STEP_S, known_definitions, make_observer, zoom_for
-from fightcam.detection.scorer import Scorer
+from fightcam.detection.scorer import MotionResult, Scorer
 from fightcam.detection.verifier.candidates import GATE_MARGIN, LOOK_FRAMES, CandidateProposer, Look
 from fightcam.detection.verifier.client import VerifierClient
 from fightcam.detection.verifier.evidence import EvidenceAccumulator
@@ -17,7 +17,7 @@ from fightcam.detection.verifier.head import Lesson, read_head
 from fightcam.detection.zones import WatchedArea
 from fightcam.detection.zoom import Zoom
 from fightcam.errors import ModelError
-from fightcam.frames import Floats, Frame, Polygon
+from fightcam.frames import Floats, Frame, Polygon, with_lead_in
 
 LABELS = ("normal", "fight")
 EXAMPLES = "examples"
@@ -64,6 +64,7 @@ class Detector:
         self.embedder = head.embedder if head else None
         self._evidence = EvidenceAccumulator(head, client)
         self._moving: deque[Frame] = deque(maxlen=LOOK_FRAMES)
+        self._still_key: Frame | None = None
         self._shape: tuple[int, ...] = ()
         self._set_zoom(Zoom(self._watched_area))
         self._last_s = math.inf
@@ -71,13 +72,16 @@ class Detector:
 
     def push(self, frame: Frame) -> Assessment | None:
         """Assesses a frame; None if it is skipped, as it came too soon after the last or repeats it."""
-        if frame.gray.shape != self._shape:
-            self._shape = frame.gray.shape
-            self._set_zoom(zoom_for(self.model.card.features, self._watched_area, frame))
-        observation = self._observer.push(self._zoom.crop(frame))
-        if observation is None:
+        if frame.skipped:
+            self._still_key = frame
+            return self._evidence.push(Assessment(frame.time_s, 0.0))
+        if still_key := self._still_key:
+            self.restart()
+            for held in with_lead_in([still_key]):  # so that it is ready for the first frame after a sleep
+                self._score_motion(held)
+        result, look = self._score_motion(frame), None
+        if result is None:
             return None
-        result, look = self._scorer.push(observation), None
         if self.embedder and self._proposer and self._evidence.has_verifier:
             if result.motion.box is not None:
                 self._moving.append(frame)
@@ -129,6 +133,7 @@ class Detector:
         self._observer.reset()
         self._proposer = CandidateProposer(self._head.rule.every_s) if self._head else None
         self._moving.clear()
+        self._still_key = None
 
     def reset(self) -> None:
         """Forgets all earlier frames and looks, to begin other footage."""
@@ -139,6 +144,13 @@ class Detector:
     def heat(self) -> Floats:
         """Recent unsteady motion over the whole picture, from 0 to 1."""
         return self._zoom.whole_heat(self._observer.heat())
+
+    def _score_motion(self, frame: Frame) -> MotionResult | None:
+        if frame.gray.shape != self._shape:
+            self._shape = frame.gray.shape
+            self._set_zoom(zoom_for(self.model.card.features, self._watched_area, frame))
+        observation = self._observer.push(self._zoom.crop(frame))
+        return self._scorer.push(observation) if observation else None
 
     def _set_zoom(self, zoom: Zoom) -> None:
         self._zoom = zoom

@@ -16,6 +16,7 @@ from jinja2 import Environment, PackageLoader
 
 from fightcam.errors import VideoError
 from fightcam.files import write_atomically
+from fightcam.frames import Frame
 from fightcam.overwriting import SIGNATURE, refuse_overwriting
 from fightcam.search.results import ScanResult
 from fightcam.search.scanner import ScanWithCurve
@@ -62,8 +63,13 @@ class Report:
         )
         cutting: dict[_Moment, tuple[VideoWriter, ExitStack]] = {}
         unpictured, thumbnail = set(waiting), b""
+        spans_s = [(one.start_s - _BEFORE_S, one.end_s + _AFTER_S) for one in waiting]
+
+        def is_outside_cuts(before: Frame, frame: Frame) -> bool:
+            return not any(from_s <= frame.time_s and before.time_s <= to_s for from_s, to_s in spans_s)
+
         with ExitStack() as all_cuts, suppress(VideoError):  # the result tells of the fault
-            for frame in self._settings.frames(Path(result.file)):
+            for frame in self._settings.frames(Path(result.file), is_outside_cuts):
                 now_s = frame.time_s
                 while waiting and now_s >= waiting[0].start_s - _BEFORE_S:
                     moment, cut = waiting.pop(0), all_cuts.enter_context(ExitStack())

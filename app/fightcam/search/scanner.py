@@ -50,11 +50,13 @@ class _Tally:
         self.duration_s = self.filmed_s = self._last_s = self._step_s = 0.0
         self.analysed, self._analysis_counter = 0, AnalysisCounter()
 
-    def add_frame(self, time_s: float, assessment: Assessment | None) -> None:
-        self.analysed += self._analysis_counter.counts(time_s, assessment)
-        if time_s - self._last_s <= _MAX_STEP_S:  # else the recorder had stopped
-            self._step_s = time_s - self._last_s
-            self.filmed_s += self._step_s
+    def add_frame(self, frame: Frame, assessment: Assessment | None) -> None:
+        time_s = frame.time_s
+        if not frame.skipped:
+            self.analysed += self._analysis_counter.counts(time_s, assessment)
+            if time_s - self._last_s <= _MAX_STEP_S:  # else the recorder had stopped
+                self._step_s = time_s - self._last_s
+                self.filmed_s += self._step_s
         self._last_s, self.duration_s = time_s, time_s + self._step_s  # the last frame lasts too
 
     def add(self, one: Assessment) -> None:
@@ -106,13 +108,15 @@ class Scanner:
         return self._own.detector
 
     def scan(self, path: Path, viewer: Viewer | None = None) -> ScanWithCurve:
+        """Still stretches are skipped, unless there is a `viewer`."""
         tally, errors, notes = _Tally(self.settings), list[str](), list[str]()
+        can_skip = None if viewer else self.settings.stillness().is_unchanged
 
         def frames() -> Iterator[Frame]:
             try:
                 if self.settings.fps is None and is_untimed(path):
                     notes.append(UNTIMED)
-                yield from replace(self.settings, fps=self.settings.fps or GUESSED_FPS).frames(path)
+                yield from replace(self.settings, fps=self.settings.fps or GUESSED_FPS).frames(path, can_skip)
             except VideoError as error:
                 errors.append(str(error))
 
@@ -120,7 +124,7 @@ class Scanner:
             takewhile(lambda _: not self.stopping.is_set(), frames())
         ):
             if frame:
-                tally.add_frame(frame.time_s, assessment)
+                tally.add_frame(frame, assessment)
             if assessment:
                 tally.add(assessment)
             if frame and viewer:

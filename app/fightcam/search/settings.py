@@ -16,11 +16,13 @@ from fightcam.detection.verifier.client import VerifierClient
 from fightcam.detection.verifier.embedder import Embedder
 from fightcam.detection.verifier.head import read_head
 from fightcam.detection.verifier.pool import NetworkPool
+from fightcam.detection.zones import WatchedArea
 from fightcam.errors import FightcamError
 from fightcam.frames import Frame
 from fightcam.search.read_ahead import read_ahead
 from fightcam.sources.decoding import turned
 from fightcam.sources.file import read_video
+from fightcam.sources.stillness import SkipTest, Stillness
 
 
 @dataclass(frozen=True, slots=True)
@@ -66,11 +68,15 @@ class ScanSettings:
             fps,
         )
 
-    def frames(self, video: Path) -> Iterator[Frame]:
+    def frames(self, video: Path, can_skip: SkipTest | None = None) -> Iterator[Frame]:
         """A video's frames, turned as the camera's are, since zones and masks are drawn on those."""
         rotation = self.config.camera.rotation
-        frames = (turned(frame, rotation) for frame in read_video(video, self.fps, self.threads))
+        frames = (turned(frame, rotation) for frame in read_video(video, self.fps, self.threads, can_skip))
         return read_ahead(frames) if self.threads > 1 else frames
+
+    def stillness(self) -> Stillness:
+        detection = self.config.detection
+        return Stillness(WatchedArea(detection.zones, detection.ignore), self.config.camera.rotation)
 
     def networks(self) -> NetworkPool | None:
         """The networks for videos, or None.

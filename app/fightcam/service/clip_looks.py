@@ -10,10 +10,10 @@ from fightcam.detection.detector import Detector
 from fightcam.detection.verifier.candidates import Look
 from fightcam.detection.verifier.client import OfflineClient
 from fightcam.errors import DataError, NetworkError, VideoError
-from fightcam.frames import Floats, Frame
+from fightcam.frames import Floats, Frame, with_lead_in
 from fightcam.learning.peaks import Peak, strongest_peak
 from fightcam.sources.decoding import turned
-from fightcam.sources.file import read_video, video_duration_s, with_lead_in
+from fightcam.sources.file import read_video, video_duration_s
 
 MAX_CLIP_S = 60.0
 

@@ -1,10 +1,9 @@
 """Video files, read as fast as they decode."""
 
 import logging
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator
 from contextlib import closing, contextmanager, suppress
-from dataclasses import replace
-from itertools import chain, islice
+from itertools import islice
 from pathlib import Path
 
 import av
@@ -12,7 +11,9 @@ from av.container import InputContainer
 
 from fightcam.errors import VideoError
 from fightcam.frames import Frame
-from fightcam.sources.decoding import SIZE_LIMIT, check_size, decode, to_frame
+from fightcam.sources.decoding import SIZE_LIMIT, check_size
+from fightcam.sources.playback import Player, Stamps, Timeline
+from fightcam.sources.stillness import SkipTest
 
 log = logging.getLogger(__name__)
 
@@ -57,10 +58,12 @@ def video_duration_s(path: Path) -> float | None:
         return container.duration / av.time_base if container.duration else None
 
 
-def read_video(path: Path, fps: float | None = None, threads: int = 1) -> Generator[Frame, None, None]:
+def read_video(
+    path: Path, fps: float | None = None, threads: int = 1, can_skip: SkipTest | None = None
+) -> Generator[Frame, None, None]:
     """Upright frames with rising times from 0. Raises VideoError, at the end if the file is cut off.
 
-    `fps` is for a file that states no rate.
+    `fps` is for a file that states no rate. With `can_skip`, still stretches give only their key frames.
     """
     with _open(path) as (container, stream):
         stream.codec_context.thread_type, stream.codec_context.thread_count = "AUTO", threads
@@ -69,23 +72,14 @@ def read_video(path: Path, fps: float | None = None, threads: int = 1) -> Genera
             log.warning("%s: %s", path, UNTIMED)
         step_s = 1 / float((fps if untimed else stream.guessed_rate) or GUESSED_FPS)
         in_decoding_order = container.format.name == "avi"  # it has no times for showing B-frames
-        offset_s, last_s, count = 0.0, -step_s, 0
-        for picture in _decode(path, container, stream):
-            stamp_s = None if untimed else _due_s(picture) if in_decoding_order else picture.time
-            if stamp_s is not None and (count == 0 or stamp_s + offset_s < last_s - 1):
-                offset_s = last_s + step_s - stamp_s  # the start, or the join between two recordings
-            last_s = last_s + step_s if stamp_s is None else max(stamp_s + offset_s, last_s + 1e-3)
+        stamps: Stamps = None if untimed else "decoded" if in_decoding_order else "shown"
+        timeline = Timeline(step_s, stamps, stream.time_base)
+        count = 0
+        for frame in _play(path, container, stream, Player(stream, path, timeline, can_skip)):
             count += 1
-            yield to_frame(picture, last_s, stream)
+            yield frame
         if count < 2:
             raise VideoError(f"{path}: holds {'a single picture' if count else 'no picture'}, not a video")
-
-
-def with_lead_in(frames: Iterable[Frame]) -> Iterator[Frame]:
-    """Holds a clip's first frame for half a second before it starts, to cover the detector's warm-up."""
-    frames = iter(frames)
-    first = next(frames)
-    return chain((replace(first, time_s=first.time_s + step / 10) for step in range(-5, 0)), [first], frames)
 
 
 def check_video(path: Path) -> None:
@@ -131,27 +125,24 @@ def _open(path: Path, **options: str) -> Iterator[tuple[InputContainer, av.Video
         raise VideoError(f"{path}: not a video, or cut off ({error.strerror})") from error
 
 
-def _decode(path: Path, container: InputContainer, stream: av.VideoStream) -> Iterator[av.VideoFrame]:
-    reached_s, damaged, ends_torn, position = 0.0, 0, False, 0
+def _play(path: Path, container: InputContainer, stream: av.VideoStream, player: Player) -> Iterator[Frame]:
+    reached_s, ends_torn, position = 0.0, False, 0
     try:
         for packet in container.demux():
             if packet.size:
                 ends_torn = packet.is_corrupt
                 reached_s = max(reached_s, _end_s(packet))
-            if packet.stream is not stream:
-                continue
-            pictures = decode(stream, packet, path)
-            damaged += pictures is None
-            yield from pictures or ()
-            position = packet.pos or 0
+            if packet.stream is stream:
+                yield from player.push(packet)
+                position = packet.pos or 0
     except av.InvalidDataError as error:
-        yield from stream.decode(None)
+        yield from player.push(av.Packet())
         if not _only_an_index_follows(path, position):
             raise VideoError(f"{path}: not a video from here on, or cut off ({error.strerror})") from error
 
     _check_length(path, reached_s, _stated_length_s(container, stream), ends_torn)
-    if damaged:
-        log.warning("%s: skipped %d damaged frames", path, damaged)
+    if player.damaged:
+        log.warning("%s: skipped %d damaged frames", path, player.damaged)
 
 
 def _only_an_index_follows(path: Path, position: int) -> bool:
@@ -160,12 +151,6 @@ def _only_an_index_follows(path: Path, position: int) -> bool:
         is_theirs = file.read(3) == b"HXV"
         file.seek(position)
         return is_theirs and b"HXFI" in file.read(_SD_CARD_INDEX_BYTES)
-
-
-def _due_s(picture: av.VideoFrame) -> float | None:
-    return (
-        None if picture.dts is None or picture.time_base is None else float(picture.dts * picture.time_base)
-    )
 
 
 def _end_s(packet: av.Packet) -> float:

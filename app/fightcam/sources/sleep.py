@@ -6,19 +6,13 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import av
-from av.video.frame import PictureType
 
 from fightcam.frames import Frame
 from fightcam.sources.decoding import to_frame
+from fightcam.sources.stillness import MAX_KEY_STEP_S, StillKeys
 from fightcam.sources.taps import BatchWindow, SleepControl
 
-MAX_KEY_STEP_S = 2.1
-"""A stream whose key frames are farther apart stays awake, as it could wake too late."""
-
 _CATCH_UP = 2  # more frames for each that arrives; any faster, and the verifier would miss looks
-_MIN_KEY_STEP_S = 0.4  # below it, there is little to save
-_STILL_S = 3.5
-_SWELL, _SWELL_BYTES = 2, 200  # over the largest packet between the last two key frames
 _BATCH_S = 0.5
 
 Pictures = list[av.VideoFrame] | None
@@ -44,16 +38,13 @@ class Sleeper:
         batch_window: BatchWindow,
     ) -> None:
         self._codec, self._decode, self._control, self._batch_window = codec, decode, control, batch_window
-        self._key: Frame | None = None
-        self._still_s = 0.0
-        self._largest = self._swollen = 0
+        self._keys, self._largest = StillKeys(), 0
         self._sleeping: list[_Kept] = []
         """While asleep: the last key frame's packet, and those since."""
 
         self._late: deque[_Kept] = deque()
         """After waking: the packets that are still to be decoded."""
 
-        self._due_s = 0.0
         control.gap_s = 0.0
 
     @property
@@ -71,10 +62,10 @@ class Sleeper:
         """
         is_in_order = pictures and len(pictures) == 1 and pictures[0].pts == packet.pts
         if not (pictures and is_in_order and is_timed and self._control.is_unchanged):
-            self._key = None
+            self._keys.forget()
         elif not packet.is_keyframe:
             self._largest = max(self._largest, packet.size)
-        elif self._is_still(pictures[0], frames[0]) and self._still_s >= _STILL_S:
+        elif self._allows_sleep(pictures[0], frames[0]):
             self._sleep_from(_Kept(packet, frames[0].time_s, 0.0))
 
     def keep(self, packet: av.Packet, time_s: float, read_at: float, is_timed: bool) -> list[Frame]:
@@ -89,7 +80,7 @@ class Sleeper:
                 if frame := self._unchanged_key(kept):
                     self._sleep_from(kept)
                     return [frame]
-            elif packet.size <= self._swollen:
+            elif packet.size <= self._keys.swollen_bytes:
                 self._largest = max(self._largest, packet.size)
                 self._allow_batch(time_s)
                 return []
@@ -101,7 +92,8 @@ class Sleeper:
         if self._sleeping:
             self._decode_afresh(self._sleeping[0].packet)  # the next frames are made from it
             self._late.extend(self._sleeping[1:])
-            self._sleeping, self._key = [], None
+            self._sleeping = []
+            self._keys.forget()
             self._batch_window.span_s = (0.0, 0.0)
 
     def catch_up(self, arrived: int) -> list[Frame]:
@@ -117,30 +109,14 @@ class Sleeper:
             self._control.gap_s = 0.0
         return frames
 
-    def _is_still(self, picture: av.VideoFrame, frame: Frame) -> bool:
-        """Takes a key frame. Says whether it stands alone, comes soon after the last, and shows the same."""
-        before, self._key = self._key, frame
-        largest, self._largest = self._largest, 0
-        self._swollen = _SWELL * largest + _SWELL_BYTES
-        step_s = frame.time_s - before.time_s if before else 0.0
-        is_unchanged = self._control.is_unchanged
-        is_still = bool(
-            before
-            and is_unchanged
-            and largest
-            and _MIN_KEY_STEP_S <= step_s <= MAX_KEY_STEP_S
-            and picture.key_frame
-            and picture.pict_type == PictureType.I
-            and is_unchanged(before, frame)
-        )
-        self._still_s = self._still_s + step_s if is_still else 0.0
-        self._due_s = frame.time_s + step_s
-        return is_still
+    def _allows_sleep(self, picture: av.VideoFrame, frame: Frame) -> bool:
+        largest, self._largest, is_unchanged = self._largest, 0, self._control.is_unchanged
+        return is_unchanged is not None and self._keys.allow_sleep(picture, frame, largest, is_unchanged)
 
     def _unchanged_key(self, kept: _Kept) -> Frame | None:
         for picture in self._decode_afresh(kept.packet) or ():
             frame = to_frame(picture, kept.time_s, self._codec, skipped=len(self._sleeping) - 2)
-            return frame if self._is_still(picture, frame) else None
+            return frame if self._allows_sleep(picture, frame) else None
         return None
 
     def _decode_afresh(self, packet: av.Packet) -> Pictures:
@@ -153,4 +129,4 @@ class Sleeper:
 
     def _allow_batch(self, time_s: float) -> None:
         """Lets packets gather in the socket, but not beyond the next key frame."""
-        self._batch_window.span_s = (time_s, min(time_s + _BATCH_S, self._due_s))
+        self._batch_window.span_s = (time_s, min(time_s + _BATCH_S, self._keys.next_due_s))

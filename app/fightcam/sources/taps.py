@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from fightcam.frames import Frame, Packet
+from fightcam.frames import Packet
+from fightcam.sources.stillness import SkipTest
 
 
 @dataclass(slots=True)
@@ -17,7 +18,7 @@ class PacketTap:
 class SleepControl:
     """Lets a source decode only its key frames while nothing moves."""
 
-    is_unchanged: Callable[[Frame, Frame], bool] | None = None
+    is_unchanged: SkipTest | None = None
     """The reader's test of two key frames. While it is None, every frame is wanted."""
 
     gap_s: float = 0.0

@@ -9,8 +9,9 @@ import click
 from fightcam.cli.phases_options import data_options
 from fightcam.detection.detector import Detector, load_fight_model
 from fightcam.detection.episodes import EpisodeRules
+from fightcam.frames import with_lead_in
 from fightcam.phases.anchoring import find_anchors
-from fightcam.sources.file import read_video, with_lead_in
+from fightcam.sources.file import read_video
 from fightcam.training.dataset import Clip
 from fightcam.training.fight.embeddings import cached_client
 from fightcam.training.phases.evaluation import Detected, evaluate

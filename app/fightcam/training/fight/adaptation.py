@@ -8,12 +8,13 @@ from fightcam.detection.detector import EXAMPLES, Detector
 from fightcam.detection.model import Model
 from fightcam.detection.scorer import APPEARANCE_WEIGHTS
 from fightcam.errors import ModelError
+from fightcam.frames import with_lead_in
 from fightcam.learning.footage import Footage
 from fightcam.learning.references import stored_references
 from fightcam.learning.site_model import SiteModel
 from fightcam.progress import with_progress
 from fightcam.sources.decoding import turned
-from fightcam.sources.file import read_video, with_lead_in
+from fightcam.sources.file import read_video
 from fightcam.training.dataset import Clip
 from fightcam.training.fight.classifiers import Svm
 from fightcam.training.fight.embeddings import cached_client

@@ -16,9 +16,9 @@ from fightcam.detection.verifier.embedder import Embedder
 from fightcam.detection.verifier.pool import NetworkPool
 from fightcam.detection.zones import WatchedArea
 from fightcam.detection.zoom import Zoom
-from fightcam.frames import Floats, Frame, Image
+from fightcam.frames import Floats, Frame, Image, with_lead_in
 from fightcam.progress import with_progress
-from fightcam.sources.file import read_video, with_lead_in
+from fightcam.sources.file import read_video
 from fightcam.training.cache import cached_embedding
 from fightcam.training.fight.degradation import degraded
 

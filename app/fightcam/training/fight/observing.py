@@ -12,9 +12,9 @@ import numpy as np
 from fightcam.detection import appearance
 from fightcam.detection.observers import make_observer
 from fightcam.detection.zones import WatchedArea
-from fightcam.frames import Floats, Frame
+from fightcam.frames import Floats, Frame, with_lead_in
 from fightcam.motion.sampler import analysis_shape, resized
-from fightcam.sources.file import read_video, video_duration_s, with_lead_in
+from fightcam.sources.file import read_video, video_duration_s
 from fightcam.training.augment import augmented
 from fightcam.training.cache import Arrays
 
