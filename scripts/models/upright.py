@@ -12,7 +12,14 @@ import numpy as np
 from sklearn.linear_model import Ridge
 
 from fightcam.camera.movers import MoverFinder
-from fightcam.camera.view_check import FEWEST_VIEWS, TURNED_LEAD, VIEW_STEP_S, turned_appearances, turned_lead
+from fightcam.camera.view_check import (
+    FEWEST_VIEWS,
+    TURNED_LEAD,
+    VIEW_STEP_S,
+    is_enough,
+    turned_appearances,
+    turned_lead,
+)
 from fightcam.detection.zones import WatchedArea
 from fightcam.frames import Floats
 from fightcam.sources.file import read_video
@@ -41,6 +48,11 @@ def views_of(clip: Path) -> list[Floats]:
     return views
 
 
+def seen_at_once(ratings: Floats) -> Floats:
+    """The rows that the camera takes before it only glances."""
+    return next((ratings[:count] for count in range(len(ratings)) if is_enough(ratings[:count])), ratings)
+
+
 def fit(scenes: list[Floats]) -> Floats:
     rows = np.concatenate(scenes)
     weights = np.concatenate([np.full(4 * len(one), len(one) ** -0.7) for one in scenes])
@@ -65,7 +77,9 @@ def main(data: Path, output: Path) -> None:
     for fold in range(FOLDS):
         weights = fit([one for index, one in enumerate(scenes) if index % FOLDS != fold])
         tested = [one @ weights for one in scenes[fold::FOLDS] if len(one) >= FEWEST_VIEWS]
-        leads += [[turned_lead(np.roll(one, turns, axis=1)) for turns in range(4)] for one in tested]
+        leads += [
+            [turned_lead(seen_at_once(np.roll(one, turns, axis=1))) for turns in range(4)] for one in tested
+        ]
     called_turned = (np.array(leads) > TURNED_LEAD).sum(axis=0).tolist()
     click.echo(f"Of {len(leads)} scenes, called turned after 0, 1, 2 and 3 quarter turns: {called_turned}")
     np.savez_compressed(output, allow_pickle=False, weights=fit(scenes))

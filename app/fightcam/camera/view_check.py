@@ -55,6 +55,12 @@ def turned_lead(uprightness: Floats) -> float:
     return max(others) - first
 
 
+def is_enough(uprightness: Floats) -> bool:
+    """Whether these rows of ratings settle the matter. For a view that looks upright, a few do."""
+    count = len(uprightness)
+    return count >= _REMEMBERED_VIEWS or (count >= FEWEST_VIEWS and turned_lead(uprightness) < 0)
+
+
 @cache
 def _upright_weights() -> Floats:
     with np.load(str(resources.files("fightcam.models") / "upright.npz")) as arrays:
@@ -72,24 +78,27 @@ class ViewCheck:
         self._large: deque[bool] = deque(maxlen=_REMEMBERED_SIZES)
         self._uprightness: deque[Floats] = deque(maxlen=_REMEMBERED_VIEWS)
         self._viewed_s = -np.inf
+        self._has_viewed = self._is_turned = False
 
     @property
     def has_judged(self) -> bool:
         return len(self._large) >= _FEWEST_SIZES
 
     def push(self, frame: Frame) -> Mover | None:
-        has_viewed = len(self._uprightness) == _REMEMBERED_VIEWS
         is_glancing = frame.time_s % _GLANCE_EVERY_S < _GLANCE_S
-        if has_viewed and self.problem is None and not is_glancing:
+        if self._has_viewed and self.has_judged and not (self.problem or is_glancing):
             return None
         if (mover := self._finder.push(frame)) is None:
             return None
         if mover.travels:  # swaying leaves do not
             self._large.append(mover.is_large)
-        if abs(frame.time_s - self._viewed_s) >= VIEW_STEP_S and (is_glancing or not has_viewed):
+        if abs(frame.time_s - self._viewed_s) >= VIEW_STEP_S and (is_glancing or not self._has_viewed):
             self._viewed_s = frame.time_s
             self._uprightness.append(turned_appearances(frame, mover.box) @ _upright_weights())
-        if len(self._uprightness) >= FEWEST_VIEWS and turned_lead(np.array(self._uprightness)) > TURNED_LEAD:
+            ratings = np.array(self._uprightness)
+            self._has_viewed = is_enough(ratings)
+            self._is_turned = len(ratings) >= FEWEST_VIEWS and turned_lead(ratings) > TURNED_LEAD
+        if self._is_turned:
             self.problem = "turned"
         else:
             is_small = self.has_judged and sum(self._large) < _LARGE_SHARE * len(self._large)
