@@ -11,7 +11,7 @@ from copy import copy
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache, partial
-from itertools import takewhile
+from itertools import cycle, takewhile
 from pathlib import Path
 
 import av
@@ -36,6 +36,7 @@ Change = Callable[[list[Frame]], Iterable[Frame]]
 HARSH, MILD = 1.0, 0.3
 PLAIN_FIGHTS = 24
 INCIDENT_SETS = ("surveillance", "cctv-actions", "vioperu", "ut-interaction")
+CROWDS = ("vtest", "shops-02", "shops-06", "shops-07")
 JOINED, SHORT = 4, 3
 
 
@@ -145,15 +146,16 @@ def short_of_memory(model: Model) -> Model:
 
 
 def after_a_crowd(clips: Sequence[Clip], models: Models) -> None:
-    """Each fight cuts in after a busy street, whose plainly normal looks have spaced the next ones out."""
-    (street,) = (opening(clip, 6) for clip in clips if clip.scene == "vtest")
+    """Each fight cuts in after a busy scene, whose clearly normal looks have spaced the next ones out."""
+    crowds = cycle([opening(next(clip for clip in clips if clip.scene == name), 50) for name in CROWDS])
     fights, rng = (
         [clip for clip in clips if clip.set == "surveillance" and clip.is_fight],
         np.random.default_rng(0),
     )
     alerts_s: dict[str, list[float]] = defaultdict(list)
     for clip in with_progress(fights, "After a crowd"):
-        model, before = models[clip.scene], street[: rng.integers(len(street) // 2, len(street))]
+        model, crowd = models[clip.scene], next(crowds)
+        before = crowd[: rng.integers(2 * len(crowd) // 3, len(crowd))]
         own = list(read_video(clip.path))
         before = [Frame(resized(frame.gray, own[0].gray.shape), frame.time_s) for frame in before]
         for name, frames in (("alone", own), ("after a crowd", joined([before, own]))):
