@@ -22,6 +22,8 @@ class AnsweredLook(NamedTuple):
     from_s: float
     to_s: float
     frames: Sequence[Frame] = ()
+    """Every other one, up to the last: enough to show the look, in half the memory."""
+
     row: NDArray[np.void] | None = None
     """The look's embedding and cues, for learning: an array of one row, as `Head.evidence` takes it."""
 

@@ -1,26 +1,23 @@
 """The page's certificate, which each device makes for itself, and TLS under its server."""
 
-import ipaddress
 import logging
 import os
 import socket
 import ssl
-from contextlib import suppress
-from datetime import UTC, datetime
+import subprocess
+import sys
 from typing import Any
 
 from cheroot.makefile import MakeFile
 from cheroot.ssl import Adapter
 
-from fightcam.config.addresses import own_addresses
 from fightcam.fingerprints import fingerprint
 from fightcam.service.backup import CERTIFICATE_FILE
 from fightcam.service.supervisor import Service
 
 log = logging.getLogger(__name__)
 
-# The clock may be wrong at the first start, and a new certificate would teach people to ignore the warning.
-_VALID = datetime(2020, 1, 1, tzinfo=UTC), datetime(2120, 1, 1, tzinfo=UTC)
+_MAKE_CERTIFICATE = (sys.executable, "-P", "-m", "fightcam.web.certificate")
 
 
 class TlsAdapter(Adapter):
@@ -53,7 +50,8 @@ def own_certificate(service: Service) -> str:
         return pem
     except (OSError, ValueError):
         log.info("%s is missing or damaged, so a new certificate is made", path)
-    service.save_file(CERTIFICATE_FILE, (pem := _new_certificate()).encode())
+    pem = subprocess.check_output(_MAKE_CERTIFICATE, text=True)
+    service.save_file(CERTIFICATE_FILE, pem.encode())
     return pem
 
 
@@ -63,27 +61,3 @@ def _context(pem: str) -> ssl.SSLContext:
         print(pem, file=file, flush=True)
         context.load_cert_chain(f"/proc/self/fd/{file.fileno()}", password="")
     return context
-
-
-def _new_certificate() -> str:
-    from cryptography import x509
-    from cryptography.hazmat.primitives import hashes, serialization
-    from cryptography.hazmat.primitives.asymmetric import ec
-
-    key, host = ec.generate_private_key(ec.SECP256R1()), socket.gethostname()
-    names: list[x509.GeneralName] = [x509.DNSName("localhost")]
-    with suppress(ValueError):  # a host name that DNS does not allow
-        names += [x509.DNSName(host), x509.DNSName(f"{host}.local")]
-    names += [x509.IPAddress(ipaddress.ip_address(one)) for one in ("127.0.0.1", *own_addresses())]
-    serial = x509.random_serial_number()
-    subject = x509.Name([x509.NameAttribute(x509.OID_COMMON_NAME, f"fightcam {serial % 16**8:08x}")])
-    certificate = (
-        x509.CertificateBuilder(subject, subject, key.public_key(), serial, *_VALID)
-        .add_extension(x509.SubjectAlternativeName(names), critical=False)
-        .add_extension(x509.BasicConstraints(ca=False, path_length=None), critical=True)
-        .add_extension(x509.ExtendedKeyUsage([x509.OID_SERVER_AUTH]), critical=False)
-        .sign(key, hashes.SHA256())
-    )
-    pem = serialization.Encoding.PEM
-    secret = key.private_bytes(pem, serialization.PrivateFormat.PKCS8, serialization.NoEncryption())
-    return (certificate.public_bytes(pem) + secret).decode()

@@ -19,7 +19,7 @@ from fightcam.outputs.gpio import open_line
 from fightcam.outputs.registry import NO_OUTPUT, outputs_set
 from fightcam.service import control
 from fightcam.service.config_file import lines_in_use
-from fightcam.service.memory import limit_heaps
+from fightcam.service.memory import HeapTrimmer, limit_heaps
 from fightcam.service.supervisor import Service
 from fightcam.sources.live import open_source
 from fightcam.web.server import PageServer
@@ -66,7 +66,7 @@ def command(config_path: Path | None, source: str | None, as_json: bool, release
             log.warning("%s%s", camera.health.log_prefix, NO_OUTPUT)
     page = PageServer(service)
     try:
-        service.run([page.update])
+        service.run([page.update, HeapTrimmer().update])
     except FightcamError as error:
         if not service.hangs:
             raise

@@ -7,10 +7,11 @@ from dataclasses import dataclass, replace
 
 from fightcam.detection.assessment import ANALYSIS_HZ, AnsweredLook, Assessment
 from fightcam.detection.scorer import score_of
-from fightcam.detection.verifier.candidates import FRAME_SLACK_S, GATE_MARGIN, MARGIN_JUMP, Look
+from fightcam.detection.verifier.candidates import FRAME_SLACK_S, GATE_MARGIN, MARGIN_JUMP, Candidate, Look
 from fightcam.detection.verifier.client import MAX_WAIT_S, Answer, VerifierClient
-from fightcam.detection.verifier.head import Head, LookRows, look_rows
+from fightcam.detection.verifier.head import Head, look_rows
 from fightcam.detection.verifier.rule import MAX_LOOKS
+from fightcam.frames import Box
 
 _RUN_GAP_S = 1.2  # from an answer to the next look's last frame; a longer gap starts a new run of looks
 _NEXT_LOOK_S = 1.0  # by then, motion that goes on has asked for another look
@@ -20,15 +21,16 @@ _MIN_SHOWN_S = 0.3  # or an answer that follows at once would end it before it c
 
 @dataclass(frozen=True, slots=True)
 class _ScoredLook:
-    look: Look
-    row: LookRows
+    candidate: Candidate
+    box: Box | None
+    look: AnsweredLook
     evidence: float
     is_clearly_normal: bool
     answered_s: float
 
     @property
     def expires_s(self) -> float:
-        return max(self.answered_s, self.look.candidate.time_s + _NEXT_LOOK_S) + _HELD_S
+        return max(self.answered_s, self.candidate.time_s + _NEXT_LOOK_S) + _HELD_S
 
 
 class EvidenceAccumulator:
@@ -99,20 +101,20 @@ class EvidenceAccumulator:
             self._is_current = False
         if not (self._latest and self._is_current):
             return replace(motion, score=min(motion.score, score_of(GATE_MARGIN)))
-        candidate, frames, zoom, _ = self._latest.look
-        answered = AnsweredLook(candidate.times_s[0], candidate.time_s, frames, self._latest.row)
-        score, box = score_of(self._latest.evidence), zoom.to_picture(candidate.box)
-        return replace(motion, score=score, box=box, zone=candidate.zone, ready=True, look=answered)
+        latest, score = self._latest, score_of(self._latest.evidence)
+        return replace(
+            motion, score=score, box=latest.box, zone=latest.candidate.zone, ready=True, look=latest.look
+        )
 
     def _can_skip(self, head: Head, look: Look) -> bool:
         if not (self._latest and self._latest.is_clearly_normal):
             return False
-        last, new = self._latest.look.candidate, look.candidate
+        last, new = self._latest.candidate, look.candidate
         is_soon = new.time_s - last.time_s + FRAME_SLACK_S < head.rule.pause_s
         return is_soon and new.motion_margin < last.motion_margin + MARGIN_JUMP
 
     def _score_answer(self, head: Head, answer: Answer, now_s: float) -> _ScoredLook:
-        candidate, before = answer.look.candidate, self._latest
+        (candidate, frames, zoom, _), before = answer.look, self._latest
         if before is None or before.is_clearly_normal or candidate.time_s - before.answered_s > _RUN_GAP_S:
             self._margins.clear()
         row = look_rows(answer.embedding[None], candidate.motion_margin)
@@ -121,4 +123,6 @@ class EvidenceAccumulator:
         is_clearly_normal = head.rule.is_clearly_normal(margin + max(taught, 0))
         evidence = head.rule.evidence([margin] if is_clearly_normal else self._margins)
         row["carried"] = evidence - margin
-        return _ScoredLook(answer.look, row, evidence + taught, is_clearly_normal, now_s)
+        look = AnsweredLook(candidate.times_s[0], candidate.time_s, frames[1::2], row)
+        box = zoom.to_picture(candidate.box)
+        return _ScoredLook(candidate, box, look, evidence + taught, is_clearly_normal, now_s)
