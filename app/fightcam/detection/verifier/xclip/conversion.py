@@ -4,12 +4,12 @@ The network is a vision transformer whose frames exchange a message token in eve
 transformer layer over the frames (Ni et al. 2022). Constant factors are folded into the weights.
 
 One graph serves any number of frames, so that models of all releases share the weights in memory. XNNPACK
-can follow only one unknown length through a reshape, so attention heads are slices.
+can follow only one unknown length through a reshape, so every other is spelled out.
 """
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -27,6 +27,17 @@ _EPSILON = 1e-5
 _GELU_SLOPE = 1.702
 _RGB_MEAN = 255 * np.array([0.485, 0.456, 0.406], np.float32)
 _RGB_DEVIATION = 255 * np.array([0.229, 0.224, 0.225], np.float32)
+
+
+class _Sizes(NamedTuple):
+    """Of one attention's inputs. The number of frames is given as -1."""
+
+    batch: int
+    queries: int
+    keys: int
+
+
+_ACROSS_FRAMES = _Sizes(1, -1, -1)
 
 
 def convert(weights: Weights, path: Path) -> None:
@@ -72,34 +83,39 @@ class _Builder:
         classes = graph.part(x, 1, 0, 1)
         message = self._dense(graph.reshape(classes, [1, -1, TOKEN_WIDTH]), f"{name}.message_fc")
         heard = self._normalised(message, f"{name}.message_ln")
-        message = graph.add(message, self._attention(heard, heard, f"{name}.message_attn", TOKEN_WIDTH))
+        message = graph.add(
+            message, self._attention(heard, heard, f"{name}.message_attn", TOKEN_WIDTH, _ACROSS_FRAMES)
+        )
 
         queries, message = (self._normalised(one, f"{name}.layer_norm1") for one in (x, message))
         keys = graph.concatenate([queries, graph.reshape(message, [-1, 1, TOKEN_WIDTH])])
         if last:
             x, queries = classes, graph.part(queries, 1, 0, 1)
-        attended = self._attention(queries, keys, f"{name}.self_attn", TOKEN_WIDTH)
+        sizes = _Sizes(-1, 1 if last else GRID**2 + 1, GRID**2 + 2)
+        attended = self._attention(queries, keys, f"{name}.self_attn", TOKEN_WIDTH, sizes)
         return self._fed_forward(graph.add(x, attended), name)
 
     def _across_frames(self, frames: int) -> int:
         graph, name = self._graph, "mit.encoder.layers.0"
         x = graph.add(frames, self._frame_positions)
         seen = self._normalised(x, f"{name}.layer_norm1")
-        x = graph.add(x, self._attention(seen, seen, f"{name}.self_attn", VIDEO_WIDTH))
+        x = graph.add(x, self._attention(seen, seen, f"{name}.self_attn", VIDEO_WIDTH, _ACROSS_FRAMES))
         return graph.add(self._fed_forward(x, name), frames)
 
-    def _attention(self, queries: int, keys: int, name: str, width: int) -> int:
-        graph, mixed = self._graph, []
-        parts = ((queries, "q", _HEAD_WIDTH**-0.5), (keys, "k", 1), (keys, "v", 1))
-        projected = [self._dense(x, f"{name}.{part}_proj", factor) for x, part, factor in parts]
-        for start in range(0, width, _HEAD_WIDTH):
-            query, key, value = (graph.part(x, 2, start, start + _HEAD_WIDTH) for x in projected)
-            matches = graph.product(query, key, transposed=True)
-            shares = graph.op("SOFTMAX", matches, options="SoftmaxOptions", beta=1.0)
-            mixed.append(graph.product(shares, value))
-        # XNNPACK leaves a join of more than five tensors to slower code.
-        fours = [graph.concatenate(mixed[start : start + 4], axis=2) for start in range(0, len(mixed), 4)]
-        return self._dense(graph.concatenate(fours, axis=2), f"{name}.out_proj")
+    def _attention(self, queries: int, keys: int, name: str, width: int, sizes: _Sizes) -> int:
+        graph = self._graph
+
+        def by_head(x: int, part: str, count: int, factor: float = 1) -> int:
+            projected = self._dense(x, f"{name}.{part}_proj", factor)
+            heads = graph.reshape(projected, [sizes.batch, count, width // _HEAD_WIDTH, _HEAD_WIDTH])
+            return graph.op("TRANSPOSE", heads, graph.indices([0, 2, 1, 3]))
+
+        query = by_head(queries, "q", sizes.queries, _HEAD_WIDTH**-0.5)
+        matches = graph.product(query, by_head(keys, "k", sizes.keys), transposed=True)
+        shares = graph.op("SOFTMAX", matches, options="SoftmaxOptions", beta=1.0)
+        mixed = graph.product(shares, by_head(keys, "v", sizes.keys))
+        by_token = graph.op("TRANSPOSE", mixed, graph.indices([0, 2, 1, 3]))
+        return self._dense(graph.reshape(by_token, [sizes.batch, sizes.queries, width]), f"{name}.out_proj")
 
     def _fed_forward(self, x: int, name: str) -> int:
         graph = self._graph
