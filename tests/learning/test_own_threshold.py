@@ -1,5 +1,7 @@
 """The budget of false alarms on a running camera. Days pass by the store's age."""
 
+import re
+
 import numpy as np
 import pytest
 from playwright.sync_api import expect
@@ -52,6 +54,10 @@ def test_a_proposal_waits_for_a_tap_and_its_budget_is_remembered(browser, tmp_pa
         expect(page.locator("#apply")).not_to_have_text(strict)
         page.locator("#trades").scroll_into_view_if_needed()
         check_layout(page, "calibration")
+        expect(page.locator("#trades tr", has_text="now").locator("> :last-child")).to_have_text(
+            re.compile(r"^\d+$")
+        )
+        expect(page.locator("#trades .chosen")).to_contain_text("% more)")
         proposed = float(page.locator("#apply").text_content().removeprefix("Use "))
         page.locator("#apply").click()
         wait_for(lambda: bar.camera.service.camera().threshold == proposed < 0.8)

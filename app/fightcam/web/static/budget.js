@@ -50,12 +50,19 @@ function sentences({ threshold, threshold_source, proposed, keeps_budget, floor,
   return [seen, outlook, keeping];
 }
 
+/** The reference fights only compare thresholds: their share is not that of this camera's fights. */
+function comparison(caught, caughtNow) {
+  const percent = caughtNow ? Math.round((100 * (caught - caughtNow)) / caughtNow) : 0;
+  return percent ? `${caught} (${Math.abs(percent)}% ${percent > 0 ? "more" : "fewer"})` : `${caught}`;
+}
+
 function showTrades({ threshold, proposed, busy_days, trades, totals }) {
+  const caughtNow = trades.find((trade) => trade.threshold === threshold)?.caught;
   byId("trades").tBodies[0].replaceChildren(...trades.map(({ threshold: at, alarms, per_week, interval, caught }) => {
     const name = [decimal(at), at === threshold && "now", at === proposed && at !== threshold && "proposed"].filter(Boolean).join(" ");
-    const share = totals.references ? `${Math.round((100 * caught) / totals.references)}% (${caught})` : "unknown";
+    const fights = totals.references ? comparison(caught, caughtNow) : "unknown";
     const weekly = busy_days < 1 / 24 ? "" : `${rate(per_week)} (${rate(interval[0])} to ${rate(interval[1])}); `;
-    return tableRow([name, `${weekly}${alarms} seen`, share], at === proposed ? "chosen" : "");
+    return tableRow([name, `${weekly}${alarms} seen`, fights], at === proposed ? "chosen" : "");
   }));
 }
 
