@@ -1,4 +1,4 @@
-"""Against Home Assistant's own MQTT integration; docs/home-assistant.md says how to install it."""
+"""Against Home Assistant's own MQTT integration; docs/testing.md says how to install it."""
 
 import json
 import os

@@ -16,7 +16,7 @@ from support.receivers import TOKEN
 from support.waiting import wait_for
 
 ZONE = 'a/b?c=d&e#"{id}" é'
-DOCS = (Path(__file__).parents[2] / "docs/recorders.md").read_text()
+DOCS = (Path(__file__).parents[2] / "docs/notifications.md").read_text()
 
 
 def query(path):
@@ -63,7 +63,7 @@ def zoneminder(method, path, body):
     ],
 )
 def test_the_recipe_satisfies_its_stand_in(tmp_path, http, name, accepts, count):
-    recipe = re.search(rf"(?ms)^## {name}.*?^```yaml\n(.*?)^```", DOCS)[1]
+    recipe = "notify:\n  requests:\n" + re.search(rf"(?m)^    # {name}.*\n((?:    [- ].*\n)+)", DOCS)[1]
     recipe = re.sub(r"https?://nvr[:\d]*", f"http://127.0.0.1:{http.server_port}", recipe)
     assert "nvr" not in recipe
     settings = write_config(tmp_path)

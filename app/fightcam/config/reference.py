@@ -40,31 +40,19 @@ _PAGE_HEAD = f"""\
 
 <!-- Made from app/fightcam/config/ by: python -m fightcam.config.reference docs -->
 
-One YAML file holds every setting. [fightcam.yaml](fightcam.yaml) is the commented example that the
-installer puts in `/etc/fightcam`. The camera follows edits as it runs.
+One YAML file holds every setting, in UTF-8 and at most {MAX_BYTES // 1000} kB. \
+[fightcam.yaml](fightcam.yaml) is the commented example.
+`fightcam check-config FILE` names the key and line of each mistake, and then fails. \
+No message shows a password.
 
-```console
-$ fightcam check-config fightcam.yaml
-error: fightcam.yaml, line 3: mqtt.prot: unknown key; did you mean port?
-fightcam.yaml, line 5: gpio.pin: must be a whole number
-```
+The key decides the type: `password: 0123` and `name: off` are text, `tls: off` is false, and `pin: 017` \
+is 17. An empty value is
+not set. Duplicate or unknown keys, tabs and curly quotes are refused, and so are settings that could never \
+alert. Put passwords in
+`'single quotes'`. {Config.__doc__}
 
-The exit status is 0 only for a valid file. No message shows a password.
-
-## How the file is read
-
-| You write | It means |
-|---|---|
-| `password: 0123`, `name: off`, `start: 22:30` | Exactly that text: the key decides the type |
-| `tls: off`, `no` or `false`; `on`, `yes` or `true` | False; true |
-| `pin: 017` | 17: numbers are decimal |
-| `host:`, `host: null`, or a section with no keys | Not set |
-| A byte-order mark, or Windows line ends | The same as without |
-| A duplicate or unknown key, a tab as indent, curly quotes | Refused, with key and line |
-| A password that YAML would cut short, such as `#abc` or `!abc` | Refused: put it in `'single quotes'` |
-| A zone or the whole picture inside `ignore`, or a threshold of 1 | Refused: it could never alert |
-
-The file is UTF-8, of at most {MAX_BYTES // 1000} kB.
+| Key | Default | Allowed | Meaning |
+|---|---|---|---|
 """
 
 _BOUNDS = {
@@ -162,25 +150,20 @@ def _allowed(schema: dict[str, Any]) -> str:
 def _page_lines(section: type[BaseModel], prefix: str) -> Iterator[str]:
     schema = section.model_json_schema()
     properties = schema.get("$defs", {}).get(section.__name__, schema)["properties"]
-    yield from ("", f"## `{prefix[:-1]}`" if prefix else "## Top level", "")
-    yield from (
-        _as_markdown(section.__doc__),
-        "",
-        "| Key | Default | Allowed | Meaning |",
-        "|---|---|---|---|",
-    )
     for name, field in _fields(section):
-        if _subsection(field):
-            continue
-        is_unset = field.is_required() or field.default_factory is not None or field.default in (None, (), {})
-        default = "" if is_unset else f"`{_as_yaml(field.default)}`"
-        meaning = _as_markdown(field.description)
-        if field.examples:
-            meaning += f" Example: `{_as_yaml(field.examples[0])}`"
-        yield f"| `{name}` | {default} | {_allowed(properties[name])} | {meaning} |"
-    for name, field in _fields(section):
+        if held := _subsection(field):
+            yield f"| **`{prefix}{name}`** | | | {_as_markdown(held.__doc__)} |"
+        else:
+            yield _row(f"{prefix}{name}", field, properties[name])
         if inner := section_in(field.annotation):
             yield from _page_lines(inner, f"{prefix}{name}.")
+
+
+def _row(key: str, field: FieldInfo, schema: dict[str, Any]) -> str:
+    is_unset = field.is_required() or field.default_factory is not None or field.default in (None, (), {})
+    default = "" if is_unset else f"`{_as_yaml(field.default)}`"
+    example = f" Example: `{_as_yaml(field.examples[0])}`" if field.examples else ""
+    return f"| `{key}` | {default} | {_allowed(schema)} | {_as_markdown(field.description)}{example} |"
 
 
 def _as_markdown(text: str | None) -> str:

@@ -1,4 +1,7 @@
-"""The paper's optional first step: find the camera's motion, and undo the blur that it caused."""
+"""The paper's optional first step: find the camera's motion, and undo the blur that it caused.
+
+Like the paper, it takes the shutter to stay open between frames. With a shorter one it sharpens too much.
+"""
 
 import math
 

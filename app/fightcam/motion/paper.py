@@ -1,6 +1,6 @@
 """The whole-frame method of Deniz et al. 2014: measures of each pair of frames, and 14 features of a window.
 
-docs/paper-method.md explains the choices that the paper leaves open.
+`paper_reference` explains the choices that the paper leaves open.
 """
 
 from typing import Literal

@@ -1,4 +1,14 @@
-"""The paper's step in plain NumPy and double precision: the definition that every back end is held to."""
+"""The paper's step in plain NumPy and double precision: the definition that every back end is held to.
+
+Each frame's power spectrum is divided by the last one's for acceleration, and the other way round for
+deceleration. Each ratio is projected along lines at 0, 20, ... 160 degrees; the nine peaks are its profile.
+
+What the paper leaves open:
+- Its text divides power spectra, and its Algorithm 1 complex ones, which have no maximum. This takes power.
+- A noise floor in each bin avoids division by zero. Bins that hold less give a ratio near 1.
+- Only a disc of frequencies counts, as on the rectangle the longest lines would win whatever is shown.
+- Peaks are divided by those of an unchanged picture. The paper's scaling to 1 alters neither statistic.
+"""
 
 import numpy as np
 from numpy.typing import NDArray
