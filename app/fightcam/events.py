@@ -17,6 +17,8 @@ ScoreCurve = list[tuple[float, float]]
 """Pairs of seconds after the alert (negative before it) and score."""
 
 ID_PATTERN = r"\d{8}-\d{6}-[0-9a-f]{8}"
+STORING_S = 2.0
+"""How long a disk that hangs may hold up what waits for an event to be stored."""
 
 
 def new_event_id(time: datetime) -> str:
@@ -72,3 +74,7 @@ class Alert:
     trace: ScoreCurve | None = None
     is_stored: threading.Event = field(default_factory=threading.Event)
     """Set once the event would outlast a crash, or never will."""
+
+    def wait_until_stored(self, now: float) -> None:
+        """Waits for `is_stored`, but no longer than `STORING_S` from the event. `now` is monotonic."""
+        self.is_stored.wait(max(self.raised_at + STORING_S - now, 0))

@@ -3,6 +3,7 @@
 import json
 import shutil
 import sqlite3
+import time
 from contextlib import closing, contextmanager
 
 import pytest
@@ -73,6 +74,24 @@ def test_new_events_wait_for_a_backlog_that_is_locked_but_the_alarm_does_not(tmp
             wait_for(lambda: len(pairs(heard)) == 3)
             assert wait_for(lambda: camera.service.store.get(new.id)).end is None
     assert pairs(heard)[:3] == [(old.id, "fight_start"), (old.id, "fight_end"), (new.id, "fight_start")]
+
+
+def test_pictures_follow_their_event_onto_a_slow_disk(tmp_path, monkeypatch):
+    """After a kill between the two, the pictures would be listed as a fight that nobody was told of."""
+    add, files_before = EventStore.add, []
+
+    def add_slowly(events, entry, *more):
+        if entry.event.event_type == "fight_start":
+            time.sleep(0.5)
+            files_before.append(list((tmp_path / "store/media").iterdir()))
+        add(events, entry, *more)
+
+    monkeypatch.setattr(EventStore, "add", add_slowly)
+    with Camera(tmp_path, evidence={"enabled": True, "post_roll_s": 0, "min_free_mb": 5}) as camera:
+        wait_for(lambda: camera.service.store.database.exists and (tmp_path / "store/media").exists())
+        start = camera.fight()
+        wait_for(lambda: (event := camera.service.store.get(start.id)) and event.snapshot and event.clip)
+    assert files_before == [[]]
 
 
 def test_a_folder_that_is_deleted_and_made_again_is_used(tmp_path):

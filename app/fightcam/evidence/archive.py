@@ -116,6 +116,7 @@ class Archive(Worker):
 
     def _begin(self, alert: Alert, jpeg: bytes, pre_roll: list[Packet], camera: Config) -> None:
         event_id, masks, first_s = alert.event.id, camera.privacy.masks, pre_roll[0].time_s
+        alert.wait_until_stored(self._clock.monotonic())  # or a crash would leave pictures without an event
         with self._writing():
             self._check_room(make_room=True)
             write_atomically(self._store.media_file(event_id, ".jpg"), jpeg, 0o640)

@@ -286,7 +286,7 @@ class Mqtt(Worker, Output):
     def _finish(self) -> None:
         with suppress(OutputError):
             while self._connection is not None and self._outbox and not self._is_refused:
-                self._outbox.wait_until_stored()
+                self._outbox.oldest.alert.wait_until_stored(self._clock.monotonic())
                 self._deliver_oldest(self._connection)
         if self._removed:
             self._withdraw()

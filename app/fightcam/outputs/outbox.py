@@ -6,11 +6,10 @@ from collections import deque
 from dataclasses import dataclass, replace
 
 from fightcam.clock import Clock
-from fightcam.events import Alert, Event
+from fightcam.events import STORING_S, Alert, Event
 
 log = logging.getLogger(__name__)
 
-_STORING_S = 2.0
 _BACKLOG_S = 15.0
 
 
@@ -44,13 +43,10 @@ class Outbox:
     def is_ready(self) -> bool:
         if not self._waiting or self._clock.monotonic() < self._backlog_due_at:
             return False
-        return self.oldest.alert.is_stored.is_set() or self.age_s(self.oldest) > _STORING_S
+        return self.oldest.alert.is_stored.is_set() or self.age_s(self.oldest) > STORING_S
 
     def age_s(self, waiting: PendingEvent) -> float:
         return self._clock.monotonic() - waiting.alert.raised_at
-
-    def wait_until_stored(self) -> None:
-        self.oldest.alert.is_stored.wait(max(_STORING_S - self.age_s(self.oldest), 0))
 
     def add(self, alert: Alert) -> None:
         self._waiting.append(PendingEvent(replace(alert, frame=None, trace=None)))
