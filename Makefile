@@ -51,6 +51,7 @@ robustness: .venv/installed-dev
 bench: .venv/installed-dev
 	$(BIN)/python -m scripts.bench.kernels --data "$(DATA)"
 	$(BIN)/python -m scripts.bench.scan --data "$(DATA)"
+	$(BIN)/python -m scripts.bench.skipping --data "$(DATA)"
 	$(BIN)/python -m scripts.bench.verifier
 
 bench-appliance: .venv/installed-dev
