@@ -40,16 +40,14 @@ _PAGE_HEAD = f"""\
 
 <!-- Made from app/fightcam/config/ by: python -m fightcam.config.reference docs -->
 
-One YAML file holds every setting, in UTF-8 and at most {MAX_BYTES // 1000} kB. \
-[fightcam.yaml](fightcam.yaml) is the commented example.
-`fightcam check-config FILE` names the key and line of each mistake, and then fails. \
-No message shows a password.
+One YAML file holds every setting, in UTF-8 and at most {MAX_BYTES // 1000} kB.
+[fightcam.yaml](fightcam.yaml) is the commented example. `fightcam check-config FILE` names the key and line
+of each mistake, and then fails. No message shows a password.
 
-The key decides the type: `password: 0123` and `name: off` are text, `tls: off` is false, and `pin: 017` \
-is 17. An empty value is
-not set. Duplicate or unknown keys, tabs and curly quotes are refused, and so are settings that could never \
-alert. Put passwords in
-`'single quotes'`. {Config.__doc__}
+The key decides the type: `password: 0123` and `name: off` are text, `tls: off` is false, and `pin: 017`
+is 17. An empty value is not set. Duplicate or unknown keys, tabs and curly quotes are refused, and so are
+settings that could never alert. Put passwords in `'single quotes'`.
+{Config.__doc__}
 
 | Key | Default | Allowed | Meaning |
 |---|---|---|---|
